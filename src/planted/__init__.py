@@ -1,0 +1,53 @@
+"""Find the structure hidden in a matrix, fast, with a proof that anyone can recheck."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ._blocks.api import find_block as find_block
+    from ._blocks.api import find_blocks as find_blocks
+    from ._blocks.api import solve_laros as solve_laros
+    from ._blocks.results import Block as Block
+    from ._blocks.results import Blocks as Blocks
+    from ._blocks.results import ConvexSolution as ConvexSolution
+    from ._blocks.results import StopReason as StopReason
+    from ._core.inputs import Table as Table
+    from ._core.progress import Progress as Progress
+    from ._core.result import Status as Status
+    from .check import Certificate as Certificate
+    from .check import InputError as InputError
+    from .check import Verdict as Verdict
+    from .check import verify as verify
+    from .io import read_matrix as read_matrix
+
+# Names load on first use, so that `planted --help` and `verify` never wait for Numba.
+_NAMES = {
+    "._blocks.api": ("find_block", "find_blocks", "solve_laros"),
+    "._blocks.results": ("Block", "Blocks", "ConvexSolution", "StopReason"),
+    "._core.inputs": ("Table",),
+    "._core.progress": ("Progress",),
+    "._core.result": ("Status",),
+    ".check": ("Certificate", "InputError", "Verdict", "verify"),
+    ".io": ("read_matrix",),
+}
+_HOMES = {name: home for home, names in _NAMES.items() for name in names}
+_MODULES = ("check", "models", "plot")
+
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        value = getattr(import_module(_HOMES[name], __name__), name)
+    elif name in _MODULES:
+        value = import_module(f".{name}", __name__)
+    elif name == "__version__":
+        value = import_module("importlib.metadata").version(__name__)
+    else:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = value
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted([*_HOMES, *_MODULES, "__version__"])

@@ -1,0 +1,1 @@
+"""What every problem shares: statuses, results, input rules, effort and progress."""

@@ -1,0 +1,86 @@
+"""The input rules: what counts as a matrix, a count, a number or a choice."""
+
+import numbers
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from ..check import InputError
+from ..check.data import Stored, canonical
+
+MatrixLike: TypeAlias = Any
+"""A NumPy array, a SciPy sparse array or matrix, a DataFrame, or a `Table`."""
+
+Seed: TypeAlias = int | np.random.Generator | None
+
+_Option = TypeVar("_Option")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """A matrix with its names.
+
+    Attributes:
+        values: A NumPy array or a SciPy sparse array.
+        row_names, col_names: Lists of strings, or None.
+        notes: What the reader decided about the file, one sentence each.
+    """
+
+    values: Stored
+    row_names: list[str] | None = None
+    col_names: list[str] | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def __repr__(self) -> str:
+        return f"Table({' x '.join(map(str, self.values.shape))})"
+
+
+def as_table(data: MatrixLike, name: str = "the matrix") -> Table:
+    """Validated float64 values, with any names. They may be the caller's own: never write them."""
+    values = canonical(data, name)
+    if hasattr(data, "row_names"):
+        labels = data.row_names, data.col_names
+    elif hasattr(data, "columns"):
+        labels = getattr(data, "index", None), data.columns
+    else:
+        return Table(values)
+    names = [None if side is None else [str(label) for label in side] for side in labels]
+    for side, length, kind in zip(names, values.shape, ("row", "column"), strict=True):
+        if side is not None and len(side) != length:
+            raise InputError(f"{name} has {len(side)} {kind} names for {length} {kind}s")
+    return Table(values, names[0], names[1])
+
+
+def names_at(names: list[str] | None, indices: np.ndarray) -> list[str] | None:
+    return None if names is None else [names[index] for index in indices.tolist()]
+
+
+def as_number(name: str, value: object, low: float, high: float) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise InputError(f"{name} must be a number, not {value!r}")
+    if not low <= float(value) <= high:
+        raise InputError(f"{name} must be from {low:g} to {high:g}, not {value}")
+    return float(value)
+
+
+def as_count(name: str, value: object, least: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    return int(value)
+
+
+def as_choice(name: str, value: _Option, options: Collection[_Option]) -> _Option:
+    if not isinstance(value, str | None) or value not in options:
+        raise InputError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}")
+    return value
+
+
+def as_generator(rng: Seed) -> np.random.Generator:
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError) as cause:
+        raise InputError(
+            f"rng must be a nonnegative integer, a NumPy Generator or None, not {rng!r}"
+        ) from cause

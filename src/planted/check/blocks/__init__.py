@@ -1,0 +1,18 @@
+"""The theorem for blocks: minimise ‖X‖* + θ‖X‖₁ subject to A•X ≥ 1. See docs/blocks-theorem.md."""
+
+from .bounds import Bounds, check_witness
+from .evidence import MAX_THETA, MIN_THETA, Solution, Witness
+from .residual import Residual
+from .run import check_blocks, failure_share
+
+__all__ = [
+    "MAX_THETA",
+    "MIN_THETA",
+    "Bounds",
+    "Residual",
+    "Solution",
+    "Witness",
+    "check_blocks",
+    "check_witness",
+    "failure_share",
+]

@@ -1,0 +1,76 @@
+"""Two-sided bounds on the optimum, from a solution and a witness."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import Rejected, require
+from ..norms import require_norm_below
+from ..rounding import above, below, exact_sum, gamma, norm_above, product_size
+from .dual import witness_operator
+from .evidence import Solution, Witness
+from .kantorovich import measure, require_exact_optimum
+from .residual import Residual
+
+MAX_SOLUTION_ENTRIES = 2**26
+"""The largest support of a solution of rank above one, which is multiplied out."""
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """The optimum lies in [lower, upper], in the data's units, and the solution attains `upper`.
+
+    `obstacle` says why the solution is not proved to be the only optimum; it is None if it is.
+    """
+
+    lower: float
+    upper: float
+    obstacle: str | None
+    failure_probability: float
+
+
+def check_witness(
+    residual: Residual, solution: Solution, witness: Witness, failure_probability: float
+) -> Bounds:
+    """Establish all that this evidence can, or reject it."""
+    require(solution.rank == 1 or not witness.pinned, "only a rank-one witness can be pinned")
+    row_products = residual.times(solution.v)
+    upper = _objective_above(solution, *row_products)
+    operator = witness_operator(residual, solution, witness)
+    risk = require_norm_below(operator, witness.norm_bound, failure_probability)
+
+    level = above(witness.tau / solution.theta)
+    norm = witness.norm_bound
+    obstacle: str | None = "the witness is not pinned to the block"
+    if witness.pinned:
+        measured = measure(residual, solution, witness, operator, row_products)
+        norm = above(level * (max(1, measured.second) + measured.leak))
+        try:
+            require_exact_optimum(measured)
+            obstacle = None
+        except Rejected as rejection:
+            obstacle = str(rejection)
+    require(norm < math.inf, "the witness overflows")
+    lower = below(1 / max(norm, level))
+    unit = 2.0**-residual.exponent
+    require(lower * unit > 2.0**-1000 and upper * unit < math.inf, "the optimum is out of range")
+    return Bounds(lower * unit, upper * unit, obstacle, risk)
+
+
+def _objective_above(solution: Solution, products: np.ndarray, errors: np.ndarray) -> float:
+    """An upper bound on (‖X‖* + θ‖X‖₁) / R•X, given R v and its errors."""
+    u, v = solution.u[solution.rows], solution.v[solution.cols]
+    products, errors = products[solution.rows], errors[solution.rows]
+    uncertainty = exact_sum(np.abs(u) * (errors + gamma(2) * np.abs(products)))
+    correlation = below(exact_sum(u * products) - above(uncertainty))
+    require(correlation > 2.0**-300, "the solution does not correlate with the data")
+
+    if solution.rank == 1:
+        entry_sum = exact_sum(np.abs(u)) * exact_sum(np.abs(v))
+    else:
+        count = len(u) * len(v)
+        require(count <= MAX_SOLUTION_ENTRIES, "the solution's support is too large to check")
+        rounding = gamma(solution.rank) * math.sqrt(count) * norm_above(u) * norm_above(v)
+        entry_sum = float(np.abs(u @ v.T).sum()) * (1 + gamma(count)) + rounding
+    return above((product_size(u, v) + solution.theta * entry_sum) / correlation)

@@ -1,0 +1,67 @@
+"""One block's evidence, read strictly from a certificate."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..data import padded
+from ..errors import require
+from ..fields import Fields
+from ..rounding import HUGE
+
+MIN_THETA = 1e-9
+MAX_THETA = 1e9
+
+
+@dataclass(frozen=True)
+class Solution:
+    """The matrix X = u vᵀ, up to scale. The factors are full length, with a column for each rank."""
+
+    theta: float
+    rows: np.ndarray
+    cols: np.ndarray
+    u: np.ndarray
+    v: np.ndarray
+
+    @property
+    def rank(self) -> int:
+        return self.u.shape[1]
+
+    @classmethod
+    def read(cls, scalars: Fields, arrays: Fields, shape: tuple[int, int]) -> "Solution":
+        theta = scalars.number("theta", MIN_THETA, MAX_THETA)
+        rows, cols = arrays.indices("rows", shape[0]), arrays.indices("cols", shape[1])
+        u = arrays.floats("u", rows.size, None, limit=2)
+        v = arrays.floats("v", cols.size, u.shape[1], limit=2)
+        require(u.any(axis=1).all() and v.any(axis=1).all(), "u or v is zero on the stated support")
+        require(u.shape[1] <= min(rows.size, cols.size), "u has more columns than X can have")
+        return cls(theta, rows, cols, padded(u, rows, shape[0]), padded(v, cols, shape[1]))
+
+
+@dataclass(frozen=True)
+class Witness:
+    """The dual matrix Y: left rightᵀ, clipped entry by entry to within `tau` of the residual R.
+
+    A pinned witness is R - tau sign(u) sign(v)ᵀ on the block instead. `norm_bound` is said to exceed
+    the norm of Y - (tau / theta) u vᵀ if the witness is pinned, and otherwise the norm of Y.
+    """
+
+    tau: float
+    pinned: bool
+    norm_bound: float
+    left: np.ndarray
+    right: np.ndarray
+
+    @classmethod
+    def read(cls, scalars: Fields, arrays: Fields, shape: tuple[int, int]) -> "Witness":
+        left, right = [], []
+        for part in ("coarse", "fine"):
+            left.append(arrays.floats(f"{part}_left", shape[0], None))
+            right.append(arrays.floats(f"{part}_right", shape[1], left[-1].shape[1]))
+        return cls(
+            tau=scalars.number("tau", 1 / HUGE, HUGE),
+            pinned=scalars.choice("pinned", (True, False)),
+            norm_bound=scalars.number("norm_bound", 1 / HUGE, HUGE),
+            left=np.hstack(left),
+            right=np.hstack(right),
+        )

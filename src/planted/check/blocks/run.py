@@ -1,0 +1,104 @@
+"""Checks a certificate for a sequence of blocks, rebuilding each residual from the data."""
+
+import sys
+from typing import Any
+
+from ..certificate import Certificate
+from ..data import canonical, digest, padded
+from ..errors import Rejected, require
+from ..fields import Fields
+from ..norms import FAILURE_BUDGET
+from ..verdict import Verdict, relative_gap
+from ..weighting import WEIGHTINGS, apply_weighting
+from .bounds import check_witness
+from .evidence import Solution, Witness
+from .residual import Residual
+
+_OBJECTIVE_TOLERANCE = 1e-6
+
+
+def failure_share(index: int) -> float:
+    """Block `index`'s part of the failure budget. The parts add up to less than the whole."""
+    return FAILURE_BUDGET / ((index + 1) * (index + 2))
+
+
+def check_blocks(data: Any, certificate: Certificate) -> Verdict:
+    matrix = canonical(data)
+    require(digest(matrix) == certificate.digest, "the certificate is for other data")
+    claim, arrays = Fields(certificate.claim, "the claim"), Fields(certificate.arrays, "the file")
+    weighting = claim.choice("weighting", WEIGHTINGS)
+    blocks = claim.take("blocks")
+    require(isinstance(blocks, list) and blocks, "the claim lists no blocks")
+    claim.finish()
+
+    residual = Residual.of(apply_weighting(matrix, weighting, arrays.group("weighting")))
+    statuses, gap, risk = [], 0.0, 0.0
+    for index, block in enumerate(blocks):
+        try:
+            scalars, evidence = Fields(block, "the claim"), arrays.group(f"block{index}")
+            solution = Solution.read(scalars, evidence, residual.shape)
+            statuses.append(scalars.choice("status", ("proved", "bounded")))
+            block_gap, block_risk = _check_claim(
+                residual, solution, scalars, evidence, statuses[-1], failure_share(index)
+            )
+            gap, risk = max(gap, block_gap), risk + block_risk
+            if scalars.choice("has_factor", (True, False) if index == len(blocks) - 1 else (True,)):
+                residual = _deflate(residual, solution, evidence)
+            scalars.finish()
+            evidence.finish()
+        except Rejected as rejection:
+            raise Rejected(f"block {index + 1}: {rejection}") from None
+    arrays.finish()
+    sentence = _sentence(statuses, solution, gap, weighting)
+    return Verdict(ok=True, claim=sentence, gap=gap, failure_probability=risk)
+
+
+def _check_claim(
+    residual: Residual,
+    solution: Solution,
+    scalars: Fields,
+    evidence: Fields,
+    status: str,
+    failure_probability: float,
+) -> tuple[float, float]:
+    """The claim's gap, and the chance that it was accepted wrongly."""
+    objective = scalars.number("objective", 0, sys.float_info.max)
+    lower_bound = scalars.number("lower_bound", 0, sys.float_info.max)
+    witness = Witness.read(scalars, evidence, residual.shape)
+    bounds = check_witness(residual, solution, witness, failure_probability)
+    require(
+        bounds.upper <= objective <= bounds.upper * (1 + _OBJECTIVE_TOLERANCE),
+        "the stated objective is not the solution's",
+    )
+    require(lower_bound <= bounds.lower, "the witness does not give the stated lower bound")
+    require(status == "bounded" or bounds.obstacle is None, f"not proved: {bounds.obstacle}")
+    return relative_gap(objective, lower_bound), bounds.failure_probability
+
+
+def _deflate(residual: Residual, solution: Solution, evidence: Fields) -> Residual:
+    rows, cols = solution.rows, solution.cols
+    w = padded(evidence.floats("w", rows.size), rows, residual.shape[0])
+    h = padded(evidence.floats("h", cols.size), cols, residual.shape[1])
+    return residual.deflated(rows, cols, w, h)
+
+
+def _sentence(statuses: list[str], last: Solution, gap: float, weighting: str | None) -> str:
+    matrix = f"the {weighting}-weighted matrix" if weighting else "the matrix"
+    proved = statuses.count("proved")
+    # Two digits can round down by 5%, and the sentence must not claim more than was checked.
+    within = f"within {gap * 1.05:.2g} of the optimum, relatively"
+    if len(statuses) == 1:
+        subject = (
+            f"At theta = {last.theta:.6g}, the stated {last.rows.size} x {last.cols.size} block"
+        )
+        if proved:
+            return f"{subject} is exactly the support of the unique, rank-one optimum for {matrix}."
+        return f"{subject} of {matrix} has an objective {within}."
+    outcomes = [f"{proved} proved to be exactly the unique, rank-one optimum's support"] * (
+        proved > 0
+    )
+    outcomes += [f"{len(statuses) - proved} {within}"] * (proved < len(statuses))
+    return (
+        f"Of {len(statuses)} blocks, each at its stated theta in {matrix} less the earlier blocks' "
+        f"factors: {', and '.join(outcomes)}."
+    )

@@ -1,0 +1,97 @@
+"""The certificate container and its file format, as specified in docs/certificates.md."""
+
+import json
+import os
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .errors import InputError
+
+FORMAT = "planted-certificate"
+VERSION = 1
+
+# Certificates are written uncompressed. One that was zipped again may expand this much, or
+# to this size, whichever is larger.
+MAX_EXPANSION = 20
+ALWAYS_ALLOWED_BYTES = 2**26
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Certificate:
+    """A claim about some data, with the evidence that lets `verify` recheck it.
+
+    Attributes:
+        problem: The theorem that it appeals to, such as "blocks".
+        digest: The SHA-256 digest of the data that it speaks of.
+        claim: The claim and the evidence's scalars, as JSON values.
+        arrays: The evidence's arrays, by name.
+    """
+
+    problem: str
+    digest: str
+    claim: dict[str, Any]
+    arrays: dict[str, np.ndarray]
+
+    def __repr__(self) -> str:
+        return f"Certificate({self.problem!r}, digest={str(self.digest)[:12]}...)"
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write an `.npz` archive at exactly `path`. It appears whole or not at all."""
+        header = {"format": FORMAT, "version": VERSION}
+        header |= {"problem": self.problem, "digest": self.digest, "claim": self.claim}
+        members: dict[str, Any] = {"header": np.array(json.dumps(header)), **self.arrays}
+        draft = Path(f"{os.fspath(path)}.{os.getpid()}.partial")
+        try:
+            with draft.open("wb") as file:
+                np.savez(file, allow_pickle=False, **members)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Certificate":
+        """Read a saved certificate. Nothing is unpickled, and nothing is believed yet."""
+        try:
+            arrays = _read_archive(path)
+            header = json.loads(arrays.pop("header").item())
+            if header["format"] != FORMAT:
+                raise ValueError(f"its format is {header['format']!r}")
+            version = header["version"]
+            if version == VERSION:
+                return cls(header["problem"], header["digest"], header["claim"], arrays)
+        except KeyError as missing:
+            raise InputError(f"{path} is not a certificate: it has no {missing}") from missing
+        except _UNREADABLE as cause:
+            raise InputError(f"cannot read the certificate {path}: {cause}") from cause
+        raise InputError(
+            f"{path} has certificate version {version!r}, and this release reads version "
+            f"{VERSION}; upgrade planted"
+        )
+
+
+_UNREADABLE = (
+    OSError,
+    EOFError,
+    ValueError,
+    TypeError,
+    MemoryError,
+    RuntimeError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
+
+
+def _read_archive(path: str | os.PathLike[str]) -> dict[str, np.ndarray]:
+    with zipfile.ZipFile(path) as archive:
+        expanded = sum(member.file_size for member in archive.infolist())
+        if expanded > max(ALWAYS_ALLOWED_BYTES, MAX_EXPANSION * Path(path).stat().st_size):
+            raise ValueError(f"it expands to {expanded:,} bytes, over {MAX_EXPANSION}x its size")
+        return {
+            name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name))
+            for name in archive.namelist()
+        }

@@ -1,0 +1,165 @@
+"""The canonical form of a data matrix, and its digest."""
+
+import hashlib
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+import scipy.sparse as sp
+
+from .errors import InputError
+
+Stored: TypeAlias = np.ndarray | sp.csr_array
+"""Finite float64 values: C-ordered, or CSR with sorted, distinct indices and no stored zeros."""
+
+MAX_SIDE = 2**27
+MAX_EXPONENT = 900
+_DIGEST_ROWS = 1024
+
+
+def canonical(data: Any, name: str = "the matrix") -> Stored:
+    """Validate an array, sparse matrix, DataFrame or table. The caller's data is never written."""
+    if hasattr(data, "row_names"):
+        data = data.values
+    if hasattr(data, "columns") and hasattr(data, "dtypes"):
+        data = _frame_values(data, name)
+    if np.ma.is_masked(data):
+        raise InputError(f"{name} has {np.ma.count_masked(data)} masked entries; fill them first")
+    if not sp.issparse(data):
+        try:
+            data = np.asarray(data)
+        except (TypeError, ValueError) as cause:
+            raise InputError(f"{name} is not a rectangular array of numbers: {cause}") from cause
+    if data.dtype.kind not in "biuf":
+        raise InputError(f"{name} holds {data.dtype} values; give real numbers")
+    if data.ndim != 2 or not 0 < min(data.shape) <= max(data.shape) <= MAX_SIDE:
+        raise InputError(
+            f"{name} has shape {data.shape}; give two dimensions, each from 1 to {MAX_SIDE:,}"
+        )
+    with np.errstate(over="ignore"):
+        if sp.issparse(data):
+            matrix: Stored = _canonical_sparse(data, name)
+        else:
+            matrix = np.ascontiguousarray(data, dtype=np.float64)
+    _require_finite(matrix, name)
+    return matrix
+
+
+def entries(matrix: Stored) -> np.ndarray:
+    """The stored values, as a flat view."""
+    return matrix.reshape(-1) if isinstance(matrix, np.ndarray) else matrix.data
+
+
+def with_entries(matrix: Stored, values: np.ndarray) -> Stored:
+    """A matrix with the same layout and other values."""
+    if isinstance(matrix, np.ndarray):
+        return values.reshape(matrix.shape)
+    return sp.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def per_entry(
+    matrix: Stored, row_values: np.ndarray, col_values: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The stored values, with their rows' and columns' values in shapes that broadcast."""
+    if isinstance(matrix, np.ndarray):
+        return matrix, row_values[:, None], col_values
+    return matrix.data, np.repeat(row_values, np.diff(matrix.indptr)), col_values[matrix.indices]
+
+
+def padded(values: np.ndarray, indices: np.ndarray, length: int) -> np.ndarray:
+    """`values` at `indices`, and zero elsewhere."""
+    result = np.zeros((length, *values.shape[1:]))
+    result[indices] = values
+    return result
+
+
+def normalise(matrix: Stored) -> tuple[Stored, int]:
+    """A copy divided by 2**exponent, so that its largest size is in [1/2, 1), and the exponent."""
+    values = entries(matrix)
+    largest = max(values.max(initial=0), -values.min(initial=0))
+    exponent = math.frexp(largest)[1]
+    if abs(exponent) > MAX_EXPONENT:
+        raise InputError(
+            f"the largest entry has size {largest:.3g}; rescale it to between 1e-270 and 1e270"
+        )
+    return with_entries(matrix, values * 2.0**-exponent), exponent
+
+
+def digest(matrix: Stored) -> str:
+    """SHA-256 of the shape and the values, whatever their storage. See docs/certificates.md."""
+    total = hashlib.sha256(np.array(matrix.shape, dtype="<i8").tobytes())
+    for start in range(0, matrix.shape[0], _DIGEST_ROWS):
+        total.update(_digest_rows(matrix[start : start + _DIGEST_ROWS]))
+    return total.hexdigest()
+
+
+def _digest_rows(rows: Stored) -> bytes:
+    values = entries(rows)
+    nonzero = values != 0
+    if 2 * np.count_nonzero(nonzero) >= rows.shape[0] * rows.shape[1]:
+        dense = rows if isinstance(rows, np.ndarray) else rows.toarray()
+        # Adding zero turns -0.0 into 0.0.
+        tag, parts = b"D", [(dense + 0.0).astype("<f8", copy=False)]
+    else:
+        if isinstance(rows, np.ndarray):
+            positions = np.flatnonzero(nonzero)
+        else:
+            starts = np.arange(rows.shape[0], dtype=np.int64) * rows.shape[1]
+            positions = (np.repeat(starts, np.diff(rows.indptr)) + rows.indices)[nonzero]
+        tag, parts = b"S", [positions.astype("<i8"), values[nonzero].astype("<f8")]
+    result = hashlib.sha256(tag)
+    for part in parts:
+        result.update(part.data)
+    return result.digest()
+
+
+def _frame_values(frame: Any, name: str) -> Any:
+    kinds = zip(frame.columns, frame.dtypes, strict=True)
+    others = [str(column) for column, dtype in kinds if getattr(dtype, "kind", "f") not in "biuf"]
+    if others:
+        raise InputError(
+            f"{name} has {len(others)} columns that are not numeric, the first being "
+            f"{others[0]!r}; drop them, or make them the index"
+        )
+    if len(frame.columns) and all(getattr(d, "fill_value", None) == 0 for d in frame.dtypes):
+        return frame.sparse.to_coo()
+    if hasattr(frame, "iloc"):
+        return frame.to_numpy(dtype=np.float64, na_value=np.nan)
+    return frame.to_numpy()
+
+
+def _canonical_sparse(data: Any, name: str) -> sp.csr_array:
+    # Values become float64 before duplicates are summed, and SciPy's in-place steps only ever
+    # see copies: even its `astype` sorts the original.
+    try:
+        if data.format in ("csr", "csc"):
+            layout = sp.csr_array if data.format == "csr" else sp.csc_array
+            parts = data.data.astype(np.float64), data.indices.copy(), data.indptr.copy()
+            copy = layout(parts, shape=data.shape)
+            copy.check_format(full_check=True)
+            matrix = copy.tocsr()
+        else:
+            triplets = data.tocoo(copy=True)
+            values = triplets.data.astype(np.float64)
+            matrix = sp.csr_array((values, (triplets.row, triplets.col)), shape=data.shape)
+    except ValueError as cause:
+        raise InputError(f"{name} is not a valid sparse matrix: {cause}") from cause
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    return matrix
+
+
+def _require_finite(matrix: Stored, name: str) -> None:
+    finite = np.isfinite(entries(matrix))
+    if finite.all():
+        return
+    first = int(finite.argmin())
+    if isinstance(matrix, np.ndarray):
+        row, col = divmod(first, matrix.shape[1])
+    else:
+        row, col = int(np.searchsorted(matrix.indptr, first, "right")) - 1, matrix.indices[first]
+    count = finite.size - np.count_nonzero(finite)
+    raise InputError(
+        f"{name} has {count} NaN or infinite {'entry' if count == 1 else 'entries'}, the first at "
+        f"row {row}, column {col} (counting from 0); fill or drop them"
+    )

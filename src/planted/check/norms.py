@@ -1,0 +1,156 @@
+"""Upper bounds on a spectral norm that hold despite rounding. Proofs are in docs/rounding.md."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .data import Stored, entries
+from .errors import Rejected, require
+from .rounding import UNIT, above, below, gamma, norm_above, product_size
+
+FAILURE_BUDGET = 1e-12
+"""The most that the failure probabilities of one certificate's tests add up to."""
+
+_CHOLESKY_WORK = 2**28
+_CHOLESKY_SPARSE_ENTRIES = 2**16
+_LANCZOS_STEPS = 3000
+
+
+@dataclass(frozen=True)
+class Operator:
+    """An exact matrix, known to lie within `error`, in spectral norm, of stored + left rightᵀ."""
+
+    stored: Stored
+    left: np.ndarray
+    right: np.ndarray
+    error: float
+
+    @cached_property
+    def size(self) -> float:
+        """An upper bound on the norm of |stored| + |left| |right|ᵀ."""
+        return above(norm_above(entries(self.stored)) + product_size(self.left, self.right))
+
+    @cached_property
+    def product_error(self) -> float:
+        """`times(x)` is within this multiple of ‖x‖ of the exact matrix's product."""
+        terms = max(self.stored.shape) + self.left.shape[1]
+        return above(self.error + gamma(terms) * self.size)
+
+    @cached_property
+    def _transposed(self) -> Stored:
+        return self.stored.T
+
+    def times(self, x: np.ndarray) -> np.ndarray:
+        return self.stored @ x + self.left @ (self.right.T @ x)
+
+    def transposed_times(self, x: np.ndarray) -> np.ndarray:
+        return self._transposed @ x + self.right @ (self.left.T @ x)
+
+
+def require_norm_below(operator: Operator, limit: float, failure_probability: float) -> float:
+    """Establish that the operator's norm is below `limit`, or reject.
+
+    Returns the chance of accepting a false claim: zero where the matrix is small enough to factor,
+    and otherwise `failure_probability`.
+    """
+    rows, cols = operator.stored.shape
+    if isinstance(operator.stored, np.ndarray):
+        affordable = rows * cols * min(rows, cols) <= _CHOLESKY_WORK
+    else:
+        affordable = rows * cols <= _CHOLESKY_SPARSE_ENTRIES
+    if affordable:
+        require(cholesky_norm_test(operator, limit), _TOO_LARGE)
+        return 0.0
+    # More probes leave more room for rounding, which a very tight limit needs.
+    for probes in (4, 32):
+        if lanczos_norm_test(operator, limit, failure_probability / 2, probes):
+            return failure_probability
+    raise Rejected("the witness's norm is too close to its stated bound to be confirmed")
+
+
+_TOO_LARGE = "the witness's norm is not below its stated bound"
+
+
+def is_positive_definite(matrix: np.ndarray, error: float) -> bool:
+    """Whether every symmetric matrix within `error` of this one is provably positive definite.
+
+    Reads the lower triangle and overwrites the diagonal. A Cholesky factorisation that runs to its
+    end is exact for a matrix within gamma * trace of its input, so we shift by that much first.
+    """
+    order = len(matrix)
+    diagonal = matrix.diagonal()
+    trace = above(float(np.abs(diagonal).sum()) * (1 + gamma(order)))
+    np.fill_diagonal(matrix, diagonal - above(error + gamma(2 * order + 4) * trace))
+    try:
+        return bool(np.isfinite(np.linalg.cholesky(matrix).diagonal()).all())
+    except np.linalg.LinAlgError:
+        return False
+
+
+def cholesky_norm_test(operator: Operator, limit: float) -> bool:
+    """Deterministic: limit² I - WᵀW is positive definite."""
+    matrix = np.asarray(operator.left @ operator.right.T + operator.stored)
+    forming_error = above(operator.error + gamma(operator.left.shape[1]) * operator.size)
+    room = below(limit - forming_error)
+    if not room > 0:
+        return False
+    if matrix.shape[0] < matrix.shape[1]:
+        matrix = matrix.T
+    square = below(room * room)
+    gram_size = above(norm_above(matrix) ** 2)
+    shifted = -(matrix.T @ matrix)
+    np.fill_diagonal(shifted, square + shifted.diagonal())
+    return is_positive_definite(shifted, above(gamma(len(matrix)) * gram_size + UNIT * square))
+
+
+def lanczos_norm_test(
+    operator: Operator, limit: float, failure_probability: float, probes: int
+) -> bool:
+    """Randomised: no singular vector at or above `limit` overlaps a fresh Gaussian start.
+
+    The Lanczos recurrence bounds that overlap, whether or not its vectors stay orthogonal. A real
+    singular vector has so small an overlap only with probability `failure_probability`. Returns
+    False when rounding errors hide the answer, and rejects when a Ritz value reaches the limit.
+    """
+    forward, backward = operator.times, operator.transposed_times
+    if operator.stored.shape[0] < operator.stored.shape[1]:
+        forward, backward = backward, forward
+    # Fresh entropy: whoever wrote the certificate must not know the start.
+    current = np.random.default_rng().standard_normal((min(operator.stored.shape), probes))
+    length = norm_above(current)
+    current /= length
+    unlikely = _unlikely_overlap(failure_probability, probes) / length - 4 * UNIT
+
+    square = below(limit * limit)
+    previous, coupling = np.zeros_like(current), 0.0
+    pivot, carried = 1.0, 0.0
+    # At every step, overlap <= drift + growth * (the next vector's overlap, at most 1.01).
+    drift, growth = 0.0, 1.0
+    for _ in range(_LANCZOS_STEPS):
+        image = forward(current)
+        diagonal = float(np.vdot(image, image))
+        following = backward(image) - diagonal * current - coupling * previous
+        next_coupling = norm_above(following)
+        step_error = above(
+            1.01 * operator.product_error * (math.sqrt(diagonal) + limit)
+            + 16 * UNIT * (diagonal + coupling + next_coupling)
+        )
+        carried = above(step_error + coupling * carried / pivot)
+        pivot = below(square - above(diagonal + coupling * coupling / pivot))
+        require(pivot > 0, _TOO_LARGE)
+        drift = above(drift + growth * carried / pivot)
+        growth = above(growth * next_coupling / pivot)
+        if above(drift + 1.01 * growth) < unlikely:
+            return True
+        if not drift < unlikely:
+            return False
+        previous, current, coupling = current, following / next_coupling, next_coupling
+    return False
+
+
+def _unlikely_overlap(probability: float, probes: int) -> float:
+    """A length that a standard Gaussian in `probes` dimensions is under with at most this chance."""
+    half = probes / 2
+    return 0.99 * math.sqrt(2) * (probability * math.gamma(half + 1)) ** (1 / probes)

@@ -1,0 +1,57 @@
+"""The model of float64 arithmetic that every theorem relies on. See docs/rounding.md."""
+
+import math
+
+import numpy as np
+
+UNIT = 2.0**-53
+"""The largest relative error of one operation, underflow aside."""
+
+HUGE = 2.0**100
+"""Evidence lies within this size, and the levels that we divide by above its reciprocal."""
+
+TINY = 2.0**-600
+"""Covers all underflow in a sum of products."""
+
+_SLACK = 32 * UNIT
+
+
+def gamma(terms: int) -> float:
+    """The error of a sum of this many products, in any order, over the sum of their sizes."""
+    return 1.01 * (terms + 2) * UNIT
+
+
+def above(value: float) -> float:
+    """An upper bound on the exact value of a short formula, given its computed `value`.
+
+    The formula may have 30 roundings, and subtracts only in its last step, from exact operands.
+    """
+    return value + abs(value) * _SLACK + TINY
+
+
+def below(value: float) -> float:
+    """The matching lower bound."""
+    return value - abs(value) * _SLACK - TINY
+
+
+def norm_above(values: np.ndarray) -> float:
+    """An upper bound on the Euclidean norm of all the entries."""
+    flat = values.ravel(order="K")
+    return above(math.sqrt(float(flat @ flat) * (1 + gamma(flat.size)) + TINY))
+
+
+def norms_above(values: np.ndarray, axis: int) -> np.ndarray:
+    """Upper bounds on the norms of a matrix's columns (axis 0) or rows (axis 1)."""
+    squares = np.einsum("ij,ij->j" if axis == 0 else "ij,ij->i", values, values)
+    return np.sqrt(squares + TINY) * (1 + gamma(values.shape[axis] + 8))
+
+
+def product_size(left: np.ndarray, right: np.ndarray) -> float:
+    """An upper bound on the nuclear norm of |left| |right|ᵀ, hence on its other norms."""
+    total = float(norms_above(left, 0) @ norms_above(right, 0))
+    return above(total * (1 + gamma(left.shape[1])))
+
+
+def exact_sum(values: np.ndarray) -> float:
+    """The sum, with the error of two roundings however many terms there are."""
+    return math.fsum(values.ravel().tolist())

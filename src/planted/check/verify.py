@@ -1,0 +1,47 @@
+"""The checker's entry point: pick the theorem that a certificate appeals to, and apply it."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .blocks import check_blocks
+from .certificate import Certificate
+from .errors import InputError, Rejected, require
+from .verdict import Verdict
+
+THEOREMS: dict[str, Callable[[Any, Certificate], Verdict]] = {
+    "blocks": check_blocks,
+}
+
+
+def verify(data: Any, certificate: Certificate | str | os.PathLike[str]) -> Verdict:
+    """Recheck a certificate against the data that it speaks of.
+
+    Args:
+        data: The first argument of the call that made the certificate, before any weighting, or a
+            tuple of its data arguments.
+        certificate: A result's `certificate`, or the path of a saved one.
+
+    Returns:
+        A verdict. A false or damaged certificate gives `ok=False` and a `reason`.
+
+    Raises:
+        InputError: The data is not valid, or the file is not a certificate at all.
+    """
+    if isinstance(certificate, str | os.PathLike):
+        certificate = Certificate.load(certificate)
+    if not isinstance(certificate, Certificate):
+        raise InputError(
+            f"expected a certificate or its path, got {type(certificate).__name__}; pass a "
+            "result's `certificate`, which is None when nothing was proved or bounded"
+        )
+    try:
+        problem = certificate.problem
+        require(isinstance(problem, str) and problem in THEOREMS, f"unknown problem {problem!r}")
+        # An overflow or a NaN fails the inequality that it reaches, so it needs no warning.
+        with np.errstate(all="ignore"):
+            return THEOREMS[problem](data, certificate)
+    except Rejected as rejection:
+        return Verdict(ok=False, reason=str(rejection))
