@@ -1,0 +1,130 @@
+"""The convex optimum at any rank, by splitting on a working set of rows and columns.
+
+The working set's solution is optimal for the whole matrix once its dual extends to the other rows
+and columns. The lines that resist the extension join the set.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .._core.progress import Progress
+from .._linalg.matrix import TooDense
+from .._linalg.operators import Difference, LowRank
+from .._linalg.spectral import dense_triplets
+from .bound import box_duals
+from .polish import Pair
+from .problem import Problem
+from .referee import Ruling, stronger
+from .splitting import Iterate, Splitting
+from .witness import Dual, PinnedSet
+
+_WHOLE_ENTRIES = 2**13
+_SPLITTING_WORK = 2**30
+_EXTENSION_ROUNDS = 25
+_GROWTH_ROUNDS = 12
+_MAX_FACTOR_ENTRIES = 2**25
+
+
+def solve_convex(
+    problem: Problem, pair: Pair, ruling: Ruling | None, tolerance: float
+) -> Ruling | None:
+    """The best ruling reached, from a block and its ruling. Its evidence holds the solution."""
+    matrix, referee = problem.matrix, problem.referee
+    assert referee
+    solution, value = pair.factors, pair.value
+    in_rows, in_cols = pair.u != 0, pair.v != 0
+    suspects = problem.dual_search.current
+    scores = np.square(suspects.left).sum(axis=1), np.square(suspects.right).sum(axis=1)
+    # A sparse matrix's working set stays within a few times its own size.
+    largest = max(2**20, 4 * matrix.stored_entries)
+    for growth in problem.effort.steps(_GROWTH_ROUNDS):
+        if ruling and ruling.gap <= tolerance:
+            return ruling
+        problem.progress(Progress("working sets", growth, None))
+        in_rows, in_cols = _grown(in_rows, scores[0]), _grown(in_cols, scores[1])
+        size, whole = int(in_rows.sum()) * int(in_cols.sum()), in_rows.size * in_cols.size
+        if whole <= min(largest, max(_WHOLE_ENTRIES, 3 * size)):
+            in_rows[:], in_cols[:], size = True, True, whole
+        if size > largest:
+            break
+        rows, cols = np.flatnonzero(in_rows), np.flatnonzero(in_cols)
+        values = matrix.restrict(rows, cols).to_dense()
+        splitting = Splitting(values, problem.theta, solution.restrict(rows, cols), problem.rng)
+        steps = problem.effort.steps(int(np.clip(_SPLITTING_WORK // size, 300, 20_000)))
+        iterate = splitting.solve(tolerance / 2, steps)
+        found = iterate.solution.padded(rows, cols, matrix.shape)
+        if iterate.value > value:
+            solution, value = found, iterate.value
+        if size == whole:
+            return stronger(ruling, referee.judge(problem.theta, solution, iterate.dual()))
+        if not iterate.value > 0:
+            continue
+        try:
+            extension = _Extension(problem, iterate, rows, cols)
+            for dual in extension.duals(tolerance):
+                if extended := referee.judge(problem.theta, solution, dual):
+                    return stronger(ruling, extended)
+            scores = extension.resistance()
+        except TooDense:
+            break
+    for dual in box_duals(problem, value):
+        if fallback := referee.judge(problem.theta, solution, dual):
+            return stronger(ruling, fallback)
+    return ruling
+
+
+def _grown(members: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """`members`, and half as many again of the other lines, by score."""
+    grown = members.copy()
+    grown[np.argsort(np.where(members, np.inf, -scores))[: max(16, members.sum() // 2)]] = True
+    return grown
+
+
+class _Extension:
+    """Extends a working set's dual, pinned on its solution's support, to the whole matrix."""
+
+    def __init__(
+        self, problem: Problem, iterate: Iterate, rows: np.ndarray, cols: np.ndarray
+    ) -> None:
+        self.problem, self.level, shape = problem, iterate.bound, problem.matrix.shape
+        in_rows, in_cols = iterate.solution.left.any(axis=1), iterate.solution.right.any(axis=1)
+        rows, cols, self.y = rows[in_rows], cols[in_cols], iterate.y[in_rows][:, in_cols]
+        if sum(shape) * min(self.y.shape) > _MAX_FACTOR_ENTRIES:
+            raise TooDense
+        triplets = dense_triplets(self.y)
+        rank = max(iterate.solution.rank, np.count_nonzero(triplets.values > 0.999 * self.level))
+        top = LowRank(triplets.u[:, :rank], triplets.v[:, :rank])
+        rest = self.y - (top.left * triplets.values[:rank]) @ top.right.T
+        shift = LowRank.of_dense(problem.matrix.restrict(rows, cols).to_dense() - rest)
+        self.pinned = PinnedSet(problem.matrix, iterate.tau, top.padded(rows, cols, shape), shift)
+
+    def duals(self, tolerance: float) -> Iterator[Dual]:
+        """The first two witnesses that look good enough."""
+        search, pinned, tries = self.problem.dual_search, self.pinned, 2
+        search.restart()
+        for _ in self.problem.effort.steps(_EXTENSION_ROUNDS):
+            self.guess, self.overflow = search.guess, pinned.overflow(search.guess)
+            if search.estimate(self.overflow, self.level) < self.level * (1 - 3e-4):
+                guess = self.guess.astype(np.float64)
+                for _ in range(20):
+                    multipliers = pinned.multipliers(guess)
+                on_support = self.y - guess.restrict(pinned.rows, pinned.cols).to_dense()
+                shape = self.problem.matrix.shape
+                fine = multipliers + LowRank.of_dense(on_support).padded(
+                    pinned.rows, pinned.cols, shape
+                )
+                yield Dual(pinned.tau, False, self.level * (1 + tolerance / 4), self.guess, fine)
+                if not (tries := tries - 1):
+                    return
+            search.advance(self.overflow, 0.97 * self.level)
+
+    def resistance(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each line, its part in the witness's largest directions and in its unmet equalities."""
+        witness, directions = Difference(self.guess, self.overflow), self.pinned.directions
+        right = self.problem.dual_search.probe[:, :2]
+        left = witness.times(right) / np.float32(self.level)
+        leaks = 30 * directions.left.astype(np.float32), 30 * directions.right.astype(np.float32)
+        of_rows = witness.times(np.hstack([right, leaks[1]]))
+        of_cols = witness.transposed_times(np.hstack([left, leaks[0]]))
+        return np.square(of_rows).sum(axis=1), np.square(of_cols).sum(axis=1)

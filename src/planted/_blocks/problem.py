@@ -1,0 +1,37 @@
+"""One block problem, with what its steps share."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._core.effort import Effort
+from .._core.progress import ProgressCallback
+from .._linalg.dual_search import DualSearch
+from .._linalg.matrix import Matrix
+from .polish import Pair
+from .referee import Referee, Ruling
+from .search import Search
+from .witness import Dual
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The matrix has entries below 1 in size. The searches stay warm from one block to the next.
+
+    `referee` is None when no proof is wanted.
+    """
+
+    matrix: Matrix
+    theta: float
+    search: Search
+    dual_search: DualSearch
+    referee: Referee | None
+    effort: Effort
+    rng: np.random.Generator
+    progress: ProgressCallback
+
+    def judge(self, pair: Pair, dual: Dual) -> Ruling | None:
+        return self.referee and self.referee.judge(self.theta, pair.factors, dual)
+
+    def improve(self, pair: Pair, directions: np.ndarray) -> Pair:
+        return self.search.improve(self.matrix, pair, directions)

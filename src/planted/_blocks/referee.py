@@ -1,0 +1,115 @@
+"""The blocks family's line to the checker: it submits evidence, and writes up what is accepted."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._core.result import Status
+from .._core.weighting import Weighted
+from .._linalg import threads
+from .._linalg.operators import LowRank
+from ..check import Certificate
+from ..check import blocks as theorem
+from ..check.data import Stored, digest, entries
+from ..check.errors import Rejected
+from ..check.fields import Fields
+from ..check.verdict import relative_gap
+from .witness import Dual
+
+# A claim is this much weaker than what was checked, so that it holds with any machine's rounding.
+_PLATFORM_SLACK = 1e-12
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """One block's accepted claim and its evidence, as a certificate stores them."""
+
+    claim: dict[str, Any]
+    arrays: dict[str, np.ndarray]
+
+    @property
+    def status(self) -> Status:
+        return Status(self.claim["status"])
+
+    @property
+    def gap(self) -> float:
+        return relative_gap(self.claim["objective"], self.claim["lower_bound"])
+
+    def solution(self, shape: tuple[int, int]) -> LowRank:
+        factors = LowRank(self.arrays["u"], self.arrays["v"])
+        return factors.padded(self.arrays["rows"], self.arrays["cols"], shape)
+
+
+def stronger(first: Ruling | None, second: Ruling | None) -> Ruling | None:
+    """Of two rulings, the one that says more."""
+    rulings = [ruling for ruling in (first, second) if ruling]
+    return min(rulings, key=lambda r: (r.status != Status.PROVED, r.gap), default=None)
+
+
+class Referee:
+    """Keeps the checker's own residual in step with a run."""
+
+    def __init__(self, raw: Stored, weighted: Weighted) -> None:
+        self._digest = threads.start(entries(raw).size, digest, raw)
+        self._weighted = weighted
+        self._residual = theorem.Residual.of(weighted.values)
+        self._rulings: list[Ruling] = []
+
+    def judge(self, theta: float, solution: LowRank, dual: Dual) -> Ruling | None:
+        """What the checker makes of this evidence for the current residual; None if nothing."""
+        rows, cols = (np.flatnonzero(side.any(axis=1)) for side in (solution.left, solution.right))
+        claim: dict[str, Any] = {
+            "theta": theta,
+            "tau": float(dual.tau),
+            "pinned": dual.pinned,
+            "norm_bound": float(dual.norm_bound),
+        }
+        arrays = {
+            "rows": rows,
+            "cols": cols,
+            "u": solution.left[rows],
+            "v": solution.right[cols],
+            "coarse_left": dual.coarse.left,
+            "coarse_right": dual.coarse.right,
+            "fine_left": dual.fine.left,
+            "fine_right": dual.fine.right,
+        }
+        evidence = Fields(claim, "claim"), Fields(arrays, "evidence"), self._residual.shape
+        try:
+            with np.errstate(all="ignore"):
+                bounds = theorem.check_witness(
+                    self._residual,
+                    theorem.Solution.read(*evidence),
+                    theorem.Witness.read(*evidence),
+                    theorem.failure_share(len(self._rulings)),
+                )
+        except Rejected:
+            return None
+        claim["status"] = "bounded" if bounds.obstacle else "proved"
+        claim["objective"] = bounds.upper * (1 + _PLATFORM_SLACK)
+        claim["lower_bound"] = bounds.lower * (1 - _PLATFORM_SLACK)
+        return Ruling(claim | {"has_factor": False}, arrays)
+
+    def record(self, ruling: Ruling, factor: LowRank | None = None) -> Certificate | None:
+        """Close the current block, and return the certificate of the run so far.
+
+        None means that the checker refused the factor, so nothing later can be checked.
+        """
+        if factor is not None:
+            rows, cols = ruling.arrays["rows"], ruling.arrays["cols"]
+            w, h = factor.left[:, 0], factor.right[:, 0]
+            try:
+                self._residual = self._residual.deflated(rows, cols, w, h)
+            except Rejected:
+                return None
+            ruling = Ruling(
+                ruling.claim | {"has_factor": True}, ruling.arrays | {"w": w[rows], "h": h[cols]}
+            )
+        self._rulings.append(ruling)
+        arrays = {f"weighting/{name}": table for name, table in self._weighted.tables.items()}
+        for index, part in enumerate(self._rulings):
+            arrays |= {f"block{index}/{name}": array for name, array in part.arrays.items()}
+        blocks = [dict(part.claim) for part in self._rulings]
+        claim = {"weighting": self._weighted.name, "blocks": blocks}
+        return Certificate("blocks", self._digest(), claim, arrays)

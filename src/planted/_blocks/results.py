@@ -1,0 +1,124 @@
+"""What the block functions return."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from typing import overload
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._core.result import Result
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Block(Result):
+    """Rows and columns on which the matrix is large and approximately rank one.
+
+    Attributes:
+        rows, cols: Sorted indices into the matrix.
+        row_names, col_names: Their names, or None if the matrix had none.
+        u, v: Full-length unit vectors, nonzero exactly on `rows` and `cols`.
+        theta: The penalty at which the block was found, and for which any proof holds.
+        objective: ‖X‖* + θ‖X‖₁ at the multiple X of u vᵀ with A•X = 1. Smaller is stronger.
+        lower_bound: No X has a smaller objective; zero without a certificate.
+        p_value: The chance of so strong a block in randomised data, or None if not measured.
+        background: Whether row and column totals alone explain the block.
+    """
+
+    rows: np.ndarray
+    cols: np.ndarray
+    row_names: list[str] | None
+    col_names: list[str] | None
+    u: np.ndarray
+    v: np.ndarray
+    theta: float
+    objective: float
+    lower_bound: float
+    p_value: float | None = None
+    background: bool = False
+
+    @property
+    def strength(self) -> float:
+        """1 / objective, in the data's units."""
+        return 1 / self.objective
+
+    def _describe(self) -> str:
+        return f"{self.rows.size} x {self.cols.size}, theta={self.theta:.3g}"
+
+
+class StopReason(StrEnum):
+    """Why `find_blocks` returned no more blocks."""
+
+    REQUESTED = "found as many blocks as were asked for"
+    EXHAUSTED = "nothing is left of the matrix"
+    CONSTANT = "all the entries are equal"
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Blocks(Result, Sequence[Block]):
+    """A sequence of blocks, each found in what the earlier ones left. It has the weakest's status.
+
+    Attributes:
+        W, H: Factors, rows x k and k x columns. Column j of W times row j of H, which has unit
+            length, is the best rank-one fit to block j in the weighted matrix's residual.
+        stop_reason: Why there are no more blocks.
+    """
+
+    blocks: tuple[Block, ...]
+    W: np.ndarray
+    H: np.ndarray
+    stop_reason: StopReason
+
+    def __len__(self) -> int:
+        return len(self.blocks)
+
+    def __iter__(self) -> Iterator[Block]:
+        return iter(self.blocks)
+
+    @overload
+    def __getitem__(self, index: int) -> Block: ...
+    @overload
+    def __getitem__(self, index: slice) -> tuple[Block, ...]: ...
+    def __getitem__(self, index: int | slice) -> Block | tuple[Block, ...]:
+        return self.blocks[index]
+
+    def _describe(self) -> str:
+        return f"{len(self)} in a {len(self.W)} x {self.H.shape[1]} matrix"
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ConvexSolution(Result):
+    """The minimiser X = U diag(s) Vt of ‖X‖* + θ‖X‖₁ subject to A•X ≥ 1, to within `gap`.
+
+    Attributes:
+        U, s, Vt: X's singular value decomposition.
+        rows, cols: The sorted indices outside which X is zero.
+        objective, lower_bound: X's objective, and a number that no X's is below.
+        sparse: Whether `X` is a sparse array, as it is for sparse data.
+    """
+
+    U: np.ndarray
+    s: np.ndarray
+    Vt: np.ndarray
+    rows: np.ndarray
+    cols: np.ndarray
+    theta: float
+    objective: float
+    lower_bound: float
+    sparse: bool
+
+    @property
+    def rank(self) -> int:
+        return self.s.size
+
+    @cached_property
+    def X(self) -> np.ndarray | sp.csr_array:
+        """The solution, multiplied out on first use."""
+        if self.sparse:
+            return sp.csr_array(self.U * self.s) @ sp.csr_array(self.Vt)
+        return (self.U * self.s) @ self.Vt
+
+    def _describe(self) -> str:
+        return f"rank {self.rank} on {self.rows.size} x {self.cols.size}, theta={self.theta:.3g}"

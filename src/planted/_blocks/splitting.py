@@ -1,0 +1,142 @@
+"""The proximal splitting of Doan, Toh and Vavasis, on a dense array.
+
+It minimises ‖X₁‖* + θ‖X₂‖₁ subject to X₁ = X₂ and A•X₂ = 1, by taking the two proximal maps in
+turn (Douglas-Rachford). The first needs only the top of a spectrum, found from the last one.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._linalg.anderson import Anderson
+from .._linalg.dense import DenseMatrix
+from .._linalg.operators import LowRank
+from .._linalg.spectral import Triplets, dense_triplets, low_rank_triplets, subspace_step, widened
+from .witness import Dual
+
+CHECK_EVERY = 10
+_SPARE_DIRECTIONS = 8
+STEP = 0.3
+
+
+@dataclass(frozen=True)
+class Iterate:
+    """A solution that reaches `value`, and a Y within `tau` of A that shows none passes `bound`."""
+
+    solution: LowRank
+    value: float
+    y: np.ndarray
+    tau: float
+    bound: float
+
+    @property
+    def gap(self) -> float:
+        return 1 - self.value / self.bound
+
+    def dual(self) -> Dual:
+        nothing = LowRank.zero(self.y.shape)
+        return Dual(self.tau, False, self.bound * (1 + 1e-8), nothing, LowRank.of_dense(self.y))
+
+
+class Splitting:
+    def __init__(
+        self, values: np.ndarray, theta: float, start: LowRank, rng: np.random.Generator
+    ) -> None:
+        self.values, self.theta, self.rng = values, theta, rng
+        self._squares = values * values
+        state = start.to_dense()
+        self._state = state / np.vdot(values, state)
+        self._step = STEP * float(np.linalg.norm(self._state))
+        self._multiplier = 0.0
+        self._basis = start.right
+        self._acceleration = Anderson(values.size, memory=10 if values.size < 2**18 else 5)
+        self._plain, self._change = self._state, np.inf
+        self._taken = 0
+        self.advance()
+
+    def solve(self, tolerance: float, steps: Iterable[int]) -> Iterate:
+        """The best solution and the best bound met before the gap closes or the steps run out."""
+        best = self.iterate()
+        for step in steps:
+            if best.gap <= tolerance:
+                break
+            self.advance()
+            if step % CHECK_EVERY == CHECK_EVERY - 1:
+                latest = self.iterate()
+                primal = max(best, latest, key=lambda iterate: iterate.value)
+                dual = min(best, latest, key=lambda iterate: iterate.bound)
+                best = Iterate(primal.solution, primal.value, dual.y, dual.tau, dual.bound)
+        return best
+
+    def advance(self) -> None:
+        self.low_rank = self._spectrum().excess(self._step)
+        first = self.low_rank.to_dense()
+        self._reflected = 2 * first - self._state
+        self.sparse = self._shrink_entries(self._reflected)
+        residual = self.sparse - first
+        change = float(np.linalg.norm(residual))
+        self._taken += 1
+        if self._state is not self._plain and change > 2 * self._change:
+            self._acceleration.reset()
+            self._state = self._plain
+        else:
+            self._plain, self._change = self._state + residual, change
+            self._state = self._acceleration.propose(self._plain, residual)
+
+    def iterate(self) -> Iterate:
+        """The current solution, cut to the sparse iterate's rows and columns, and its bound."""
+        in_rows, in_cols = self.sparse.any(axis=1), self.sparse.any(axis=0)
+        triplets = low_rank_triplets(
+            LowRank(self.low_rank.left * in_rows[:, None], self.low_rank.right * in_cols[:, None])
+        )
+        sizes = triplets.values / (triplets.top or 1)
+        solution = LowRank(triplets.u * sizes, triplets.v)
+        x = solution.to_dense()
+        cost = sizes.sum() + self.theta * np.abs(x).sum()
+        value = float(np.vdot(self.values, x) / cost) if cost else 0.0
+        multiplier = max(self._multiplier, 1e-9 * self._step)
+        tau = self.theta * self._step / multiplier
+        y = np.clip(
+            (self.sparse - self._reflected) / multiplier, self.values - tau, self.values + tau
+        )
+        gram = y.T @ y if y.shape[0] > y.shape[1] else y @ y.T
+        norm = float(np.linalg.eigvalsh(gram)[-1]) ** 0.5
+        return Iterate(solution, value, y, tau, max(norm, tau / self.theta))
+
+    def _spectrum(self) -> Triplets:
+        """The state's singular triplets, down to the step size."""
+        width, state = (
+            self._basis.shape[1] + _SPARE_DIRECTIONS * (not self._taken),
+            DenseMatrix(self._state),
+        )
+        while 4 * width < min(self.values.shape):
+            triplets = subspace_step(
+                state, subspace_step(state, widened(self._basis, width, self.rng)).v
+            )
+            needed = int(np.count_nonzero(triplets.values > self._step)) + _SPARE_DIRECTIONS
+            self._basis = widened(triplets.v, needed, self.rng)
+            if needed < width + _SPARE_DIRECTIONS // 2:
+                return triplets
+            width = 2 * width
+        triplets = dense_triplets(self._state)
+        self._basis = triplets.v[
+            :, : np.count_nonzero(triplets.values > self._step) + _SPARE_DIRECTIONS
+        ]
+        return triplets
+
+    def _shrink_entries(self, point: np.ndarray) -> np.ndarray:
+        """soft(point + multiplier A), with the multiplier that makes its product with A one."""
+        cut, low, high = self.theta * self._step, -np.inf, np.inf
+        reach = cut / np.sqrt(self._squares.max())
+        for _ in range(100):
+            shrunk = point + self._multiplier * self.values
+            shrunk -= np.clip(shrunk, -cut, cut)
+            error = float(np.vdot(self.values, shrunk)) - 1
+            if abs(error) < 1e-12 * max(1, self.theta):
+                break
+            low, high = (low, self._multiplier) if error > 0 else (self._multiplier, high)
+            slope = float(np.vdot(self._squares, shrunk != 0))
+            proposal = self._multiplier - (error / slope if slope else -(reach := 2 * reach))
+            self._multiplier = proposal if low < proposal < high else (low + high) / 2
+        return shrunk

@@ -1,0 +1,92 @@
+"""The sets in which the dual search looks for a block's witness.
+
+Any Y within τ of A, entry by entry, bounds the optimum. To prove a solution U Vᵀ optimal, Y is also
+pinned on the solution's rows and columns, and is orthogonal to V in the other rows and to U in the
+other columns. Projecting onto that set is a clip, after one scalar root for each of those lines.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._linalg.matrix import Matrix
+from .._linalg.operators import Difference, LowRank, Operator, Patched
+from .polish import Pair
+
+
+@dataclass(frozen=True)
+class Dual:
+    """A witness for the checker: coarse + fine, clipped to within `tau` of the matrix."""
+
+    tau: float
+    pinned: bool
+    norm_bound: float
+    coarse: LowRank
+    fine: LowRank
+
+
+def box_overflow(matrix: Matrix, guess: LowRank, tau: float) -> Operator:
+    """guess - project(guess), for the box alone."""
+    return matrix.overflow(guess, tau, *(np.zeros(side, bool) for side in matrix.shape))
+
+
+class PinnedSet:
+    """The set of W = Y - level U Vᵀ, where W is `block - shift` on the solution's support."""
+
+    def __init__(self, matrix: Matrix, tau: float, directions: LowRank, shift: LowRank) -> None:
+        self.matrix, self.tau, self.directions = matrix, tau, directions
+        self.in_rows, self.in_cols = directions.left.any(axis=1), directions.right.any(axis=1)
+        self.rows, self.cols = np.flatnonzero(self.in_rows), np.flatnonzero(self.in_cols)
+        self.block = matrix.restrict(self.rows, self.cols)
+        self.shift = shift.astype(np.float32)
+        other_rows, other_cols = np.flatnonzero(~self.in_rows), np.flatnonzero(~self.in_cols)
+        self._beside = _Strip(
+            matrix.restrict(other_rows, self.cols), other_rows, self.cols, directions
+        )
+        below = matrix.restrict(self.rows, other_cols).T
+        self._below = _Strip(below, other_cols, self.rows, directions.T)
+
+    @classmethod
+    def of_pair(cls, matrix: Matrix, theta: float, pair: Pair) -> "PinnedSet":
+        tau = theta * pair.value
+        u, v = pair.u[pair.rows, None], pair.v[pair.cols, None]
+        shift = LowRank(tau * np.sign(u), np.sign(v)) + LowRank(pair.value * u, v)
+        return cls(matrix, tau, pair.factors, shift)
+
+    def multipliers(self, guess: LowRank) -> LowRank:
+        """What to add to `guess`, in its precision, for its clip to meet the equalities."""
+        return self._beside.solve(guess, self.tau) + self._below.solve(guess.T, self.tau).T
+
+    def overflow(self, guess: LowRank) -> Operator:
+        """guess - project(guess)."""
+        multipliers = self.multipliers(guess)
+        outside = self.matrix.overflow(guess + multipliers, self.tau, self.in_rows, self.in_cols)
+        inside = Difference(guess.restrict(self.rows, self.cols) + self.shift, self.block)
+        return Patched(Difference(outside, multipliers), self.rows, self.cols, inside)
+
+
+class _Strip:
+    """The rows outside a solution, in the solution's columns."""
+
+    def __init__(
+        self, matrix: Matrix, rows: np.ndarray, cols: np.ndarray, directions: LowRank
+    ) -> None:
+        self.matrix, self.rows, self.cols = matrix, rows, cols
+        self.padded = directions.right
+        self.directions = directions.right[cols]
+        self.roots = np.zeros((rows.size, directions.rank))
+
+    def solve(self, guess: LowRank, tau: float) -> LowRank:
+        """One sweep over the directions, from the last roots: exact for rank one."""
+        dtype, rank = guess.left.dtype, self.directions.shape[1]
+        local, targets = guess.restrict(self.rows, self.cols), np.zeros(self.rows.size)
+        for index in range(rank if self.rows.size else 0):
+            known = local
+            if rank > 1:
+                others = np.arange(rank) != index
+                known += LowRank(self.roots[:, others], self.directions[:, others]).astype(dtype)
+            direction, start = self.directions[:, index], self.roots[:, index]
+            self.roots[:, index] = self.matrix.balance(known, tau, direction, targets, start)
+        roots = np.zeros((len(guess.left), rank), dtype)
+        roots[self.rows] = self.roots
+        return LowRank(roots, self.padded.astype(dtype))

@@ -1,0 +1,1 @@
+"""The matrix interface, and the numerical methods that the families share."""

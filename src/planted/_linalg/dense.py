@@ -1,0 +1,114 @@
+"""The matrix interface on a NumPy array, with products through BLAS."""
+
+from functools import cached_property
+
+import numpy as np
+
+from . import kernels
+from .operators import LowRank, Operator
+from .threads import over_rows
+
+# Gathering the lines that a product needs pays on a matrix this large, for a share this small.
+_GATHER_ENTRIES = 2**17
+_GATHER_SHARE = 1 / 8
+_TILE_ENTRIES = 2**16
+
+
+class DenseMatrix:
+    def __init__(self, values: np.ndarray) -> None:
+        self.values = values
+        self.shape: tuple[int, int] = values.shape
+        self.stored_entries = values.size
+
+    @cached_property
+    def _single(self) -> np.ndarray:
+        return self.values.astype(np.float32, copy=False)
+
+    def _like(self, x: np.ndarray) -> np.ndarray:
+        return self._single if x.dtype == np.float32 else self.values
+
+    @cached_property
+    def T(self) -> "DenseMatrix":
+        return DenseMatrix(np.ascontiguousarray(self.values.T))
+
+    def times(self, x: np.ndarray) -> np.ndarray:
+        return _product(self._like(x), x)
+
+    def transposed_times(self, x: np.ndarray) -> np.ndarray:
+        return _product(self._like(x).T, x)
+
+    def restrict(self, rows: np.ndarray, cols: np.ndarray) -> "DenseMatrix":
+        values = self.values
+        by_share = (rows.size / self.shape[0], 0, rows), (cols.size / self.shape[1], 1, cols)
+        for share, axis, indices in sorted(by_share):
+            if share < 1:
+                values = values.take(indices, axis=axis)
+        return DenseMatrix(values)
+
+    def to_dense(self) -> np.ndarray:
+        return self.values
+
+    def largest(self) -> float:
+        return float(max(self.values.max(), -self.values.min()))
+
+    def energies(self, tau: float) -> tuple[np.ndarray, np.ndarray]:
+        excess = np.abs(self._single)
+        excess -= np.float32(tau)
+        np.square(np.maximum(excess, 0, out=excess), out=excess)
+        rows, cols = (np.ones(side, np.float32) for side in self.shape)
+        return excess @ cols, rows @ excess
+
+    def deflated(self, w: np.ndarray, h: np.ndarray, nonnegative: bool) -> "DenseMatrix":
+        values = np.outer(-w, h)
+        values += self.values
+        return DenseMatrix(np.maximum(values, 0, out=values) if nonnegative else values)
+
+    def overflow(
+        self, guess: LowRank, tau: float, skip_rows: np.ndarray, skip_cols: np.ndarray
+    ) -> Operator:
+        data, result = self._single, np.empty(self.shape, np.float32)
+
+        def fill(start: int, stop: int) -> None:
+            for tile in self._tiles(start, stop):
+                np.matmul(guess.left[tile], guess.right.T, out=result[tile])
+                kernels.dense_overflow(result[tile], data[tile], tau, skip_rows[tile], skip_cols)
+
+        over_rows(self.shape[0], self.stored_entries, fill)
+        return DenseMatrix(result)
+
+    def balance(
+        self, guess: LowRank, tau: float, v: np.ndarray, targets: np.ndarray, start: np.ndarray
+    ) -> np.ndarray:
+        data, roots = self._like(guess.left), start.astype(np.float64)
+        v, tolerance = v.astype(data.dtype), kernels.root_tolerance(data.dtype, tau, v)
+
+        def solve(start: int, stop: int) -> None:
+            for tile in self._tiles(start, stop):
+                lines = guess.left[tile] @ guess.right.T
+                kernels.dense_balance(
+                    lines, data[tile], v, tau, targets[tile], tolerance, roots[tile]
+                )
+
+        over_rows(self.shape[0], 2 * self.stored_entries, solve)
+        return roots
+
+    def _tiles(self, start: int, stop: int) -> list[slice]:
+        """Runs of rows that stay in the cache between a product and the kernel that reads it."""
+        step = max(16, _TILE_ENTRIES // self.shape[1])
+        return [slice(first, min(first + step, stop)) for first in range(start, stop, step)]
+
+
+def _product(values: np.ndarray, x: np.ndarray) -> np.ndarray:
+    if values.size < _GATHER_ENTRIES:
+        return values @ x
+    if np.count_nonzero(x != 0) <= _GATHER_SHARE * x.size:
+        support = np.flatnonzero(x.any(axis=1))
+        if support.size <= _GATHER_SHARE * len(x):
+            return values[:, support] @ x[support]
+    result = np.empty((len(values), x.shape[1]), x.dtype)
+    over_rows(
+        len(values),
+        values.size * (x.shape[1] + 4) * x.itemsize // 128,
+        lambda start, stop: np.matmul(values[start:stop], x, out=result[start:stop]),
+    )
+    return result

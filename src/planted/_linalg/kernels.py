@@ -1,0 +1,264 @@
+"""The compiled loops behind the dense and sparse matrices.
+
+Sparse kernels take row pointers, column indices and values first. Blocks of vectors and factors
+are C-ordered, with a whole number of lanes in each row. Callers allocate, which keeps compilation
+short.
+"""
+
+# mypy: disable-error-code="call-arg, arg-type"
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from .jit import inlined, kernel
+from .lanes import LANES, exceeding, load, multiply_add, store, total, zeros
+
+Array = np.ndarray
+
+PANEL = 4 * LANES
+"""Columns of a low-rank product computed at once: four sums hide the latency of each."""
+
+_ROOT_STEPS = 80
+
+
+@kernel
+def scatter_one(pointers: Array, indices: Array, values: Array, x: Array, out: Array) -> None:
+    """out += Aᵀ x for one vector, reading only the rows in its support."""
+    for row in range(x.size):
+        weight = x[row]
+        if weight != 0:
+            for entry in range(np.uint64(pointers[row]), np.uint64(pointers[row + 1])):
+                out[indices[entry]] += weight * values[entry]
+
+
+@kernel
+def scatter(
+    pointers: Array, indices: Array, values: Array, start: int, stop: int, x: Array, out: Array
+) -> None:
+    """out += Aᵀ x over some rows, reading only those in the support of a lane group."""
+    width = x.shape[1]
+    for row in range(start, stop):
+        for group in range(0, width, LANES):
+            weights = load(x, row * width + group)
+            if exceeding(weights, 0.0):
+                for entry in range(np.uint64(pointers[row]), np.uint64(pointers[row + 1])):
+                    at = indices[entry] * width + group
+                    store(out, at, multiply_add(values[entry], weights, load(out, at)))
+
+
+@kernel
+def gather(
+    pointers: Array, indices: Array, values: Array, start: int, stop: int, x: Array, out: Array
+) -> None:
+    """Some rows of out = A x."""
+    width = x.shape[1]
+    for row in range(start, stop):
+        for group in range(0, width, LANES):
+            sums = zeros(x)
+            for entry in range(np.uint64(pointers[row]), np.uint64(pointers[row + 1])):
+                sums = multiply_add(values[entry], load(x, indices[entry] * width + group), sums)
+            store(out, row * width + group, sums)
+
+
+@kernel
+def select(
+    pointers: Array, indices: Array, values: Array, rows: Array, places: Array,
+    out_pointers: Array, out_indices: Array, out_values: Array,
+) -> None:  # fmt: skip
+    """Copy some rows, renumbering columns by `places` and dropping those with a negative one."""
+    count = 0
+    for position in range(rows.size):
+        for entry in range(pointers[rows[position]], pointers[rows[position] + 1]):
+            place = places[indices[entry]]
+            out_indices[count], out_values[count] = place, values[entry]
+            count += place >= 0
+        out_pointers[position + 1] = count
+
+
+@kernel
+def add_energies(
+    pointers: Array, indices: Array, values: Array, tau: float, of_rows: Array, of_cols: Array
+) -> None:
+    for row in range(of_rows.size):
+        energy = 0.0
+        for entry in range(np.uint64(pointers[row]), np.uint64(pointers[row + 1])):
+            excess = max(abs(values[entry]) - tau, 0.0)
+            energy += excess * excess
+            of_cols[indices[entry]] += excess * excess
+        of_rows[row] = energy
+
+
+@kernel
+def subtract_outer(
+    pointers: Array, indices: Array, values: Array, w: Array, h: Array, floor: float
+) -> None:
+    for row in range(w.size):
+        if w[row] != 0:
+            for entry in range(pointers[row], pointers[row + 1]):
+                values[entry] = max(values[entry] - w[row] * h[indices[entry]], floor)
+
+
+@kernel
+def dense_overflow(
+    guess: Array, data: Array, tau: float, skip_rows: Array, skip_cols: Array
+) -> None:
+    """Overwrite `guess` with its part outside data ± tau."""
+    limit = np.float32(tau)
+    for row in range(guess.shape[0]):
+        skip = skip_rows[row]
+        for col in range(guess.shape[1]):
+            offset = guess[row, col] - data[row, col]
+            excess = offset - min(max(offset, -limit), limit)
+            guess[row, col] = np.float32(0) if skip & skip_cols[col] else excess
+
+
+@inlined
+def entry_of_product(left: Array, right: Array, row: int, col: int) -> float:
+    width = left.shape[1]
+    sums = zeros(left)
+    for group in range(0, width, LANES):
+        sums = multiply_add(load(left, row * width + group), load(right, col * width + group), sums)
+    return total(sums)
+
+
+@inlined
+def fill_panel(left: Array, row: int, panels: Array, panel: int, out: Array, at: int) -> None:
+    """Write one panel of one row of a low-rank product at a flat offset into `out`."""
+    first = second = third = fourth = zeros(left)
+    for term in range(panels.shape[1]):
+        factor, offset = left[row, term], (panel * panels.shape[1] + term) * PANEL
+        first = multiply_add(factor, load(panels, offset), first)
+        second = multiply_add(factor, load(panels, offset + LANES), second)
+        third = multiply_add(factor, load(panels, offset + 2 * LANES), third)
+        fourth = multiply_add(factor, load(panels, offset + 3 * LANES), fourth)
+    store(out, at, first)
+    store(out, at + LANES, second)
+    store(out, at + 2 * LANES, third)
+    store(out, at + 3 * LANES, fourth)
+
+
+@kernel
+def sparse_overflow(
+    pointers: Array, indices: Array, values: Array, start: int, stop: int,
+    left: Array, right: Array, panels: Array, order: Array, widths: Array, tau: float,
+    skip_rows: Array, skip_cols: Array, last_row: Array, line: Array,
+    out_pointers: Array, out_indices: Array, out_values: Array,
+) -> int:  # fmt: skip
+    """The part of left rightᵀ outside A ± tau, for as many rows as fit. Returns how many did.
+
+    Among A's zeros, row i can overflow only in the columns order[:widths[i]].
+    """
+    count = 0
+    for row in range(start, stop):
+        if count + pointers[row + 1] - pointers[row] + widths[row] + PANEL >= out_values.size:
+            return row - start
+        skip = skip_rows[row]
+        for entry in range(np.uint64(pointers[row]), np.uint64(pointers[row + 1])):
+            col = indices[entry]
+            last_row[col] = row
+            offset = entry_of_product(left, right, row, col) - values[entry]
+            out_indices[count], out_values[count] = col, offset - min(max(offset, -tau), tau)
+            count += (abs(offset) > tau) & ~(skip & skip_cols[col])
+        for panel in range((widths[row] + PANEL - 1) // PANEL):
+            fill_panel(left, row, panels, panel, line, 0)
+            large = 0
+            for group in range(0, PANEL, LANES):
+                large |= exceeding(load(line, group), tau) << group
+            while large:
+                place = trailing_zeros(large)
+                large &= large - 1
+                col, value = order[panel * PANEL + place], line[place]
+                out_indices[count], out_values[count] = col, value - min(max(value, -tau), tau)
+                count += (last_row[col] != row) & ~(skip & skip_cols[col])
+        out_pointers[row - start + 1] = count
+    return stop - start
+
+
+def root_tolerance(dtype: np.dtype, tau: float, v: Array) -> float:
+    """Rough in float32, which only steers a search, and near rounding in float64."""
+    return (1e-4 if dtype == np.float32 else 1e-13) * tau * float(np.abs(v).sum())
+
+
+@kernel
+def clip_root(
+    guess: Array, data: Array, v: Array, count: int, tau: float,
+    constant: float, slope: float, root: float, tolerance: float,
+) -> float:  # fmt: skip
+    """Solve constant + slope b + Σ v clip(guess + b v, data ± tau) = 0 for b, from `root`.
+
+    The left side is increasing and piecewise linear, so this is Newton's method inside a bracket.
+    Where there is no solution, it returns a b at which the left side has stopped changing.
+    """
+    real = guess.dtype.type
+    limit, low, high, least_slope = real(tau), -np.inf, np.inf, 0.1
+    for _ in range(_ROOT_STEPS):
+        shift, value, derivative = real(root), real(0), real(0)
+        for at in range(count):
+            offset = guess[at] + shift * v[at] - data[at]
+            clipped = min(max(offset, -limit), limit)
+            value += v[at] * (data[at] + clipped)
+            derivative += v[at] * v[at] if clipped == offset else real(0)
+        error = constant + slope * root + value
+        if abs(error) <= tolerance or least_slope < 1e-7:
+            break
+        if error > 0:
+            high = root
+        else:
+            low = root
+        if slope + derivative > 1e-9:
+            proposal = root - error / (slope + derivative)
+        else:
+            proposal, least_slope = root - error / least_slope, least_slope / 4
+        if real(proposal) == shift:
+            break
+        root = proposal if low < proposal < high else (low + high) / 2
+    return root
+
+
+@kernel
+def dense_balance(
+    guess: Array, data: Array, v: Array, tau: float, targets: Array, tolerance: float, roots: Array
+) -> None:
+    for row in range(roots.size):
+        roots[row] = clip_root(
+            guess[row], data[row], v, v.size, tau, -targets[row], 0.0, roots[row], tolerance
+        )
+
+
+@kernel
+def sparse_balance(
+    pointers: Array, indices: Array, values: Array, start: int, stop: int,
+    left: Array, right: Array, panels: Array, v: Array, tau: float,
+    targets: Array, unclipped: Array, free: Array, tolerance: float, scratch: Array, roots: Array,
+) -> None:  # fmt: skip
+    """`dense_balance`, on a row's stored entries alone where none of its zeros is clipped.
+
+    `unclipped` is left rightᵀ v, and `scratch` is four rows of zeros.
+    """
+    guess, data, direction, whole_row = scratch[0], scratch[1], scratch[2], scratch[3]
+    length = 0.0
+    for col in range(v.size):
+        length += v[col] * v[col]
+    for row in range(start, stop):
+        first, count = pointers[row], pointers[row + 1] - pointers[row]
+        if abs(roots[row]) <= free[row]:
+            constant, slope = unclipped[row] - targets[row], length
+            for at in range(count):
+                col = indices[first + at]
+                guess[at] = entry_of_product(left, right, row, col)
+                data[at], direction[at] = values[first + at], v[col]
+                constant -= v[col] * guess[at]
+                slope -= v[col] * v[col]
+            roots[row] = clip_root(
+                guess, data, direction, count, tau, constant, max(slope, 0.0), roots[row], tolerance
+            )
+            if abs(roots[row]) <= free[row]:
+                continue
+        for panel in range(panels.shape[0]):
+            fill_panel(left, row, panels, panel, guess, panel * PANEL)
+        for entry in range(first, first + count):
+            whole_row[indices[entry]] = values[entry]
+        roots[row] = clip_root(
+            guess, whole_row, v, v.size, tau, -targets[row], 0.0, roots[row], tolerance
+        )
+        for entry in range(first, first + count):
+            whole_row[indices[entry]] = 0

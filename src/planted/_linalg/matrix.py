@@ -1,0 +1,50 @@
+"""The one interface through which solvers see data, so that none branches on storage."""
+
+from typing import Protocol, Self
+
+import numpy as np
+
+from .operators import LowRank, Operator
+
+
+class TooDense(Exception):
+    """The result would take far more memory than the sparse matrix that it comes from."""
+
+
+class Matrix(Operator, Protocol):
+    """An immutable real matrix. Its products skip the rows of `x` that are zero."""
+
+    @property
+    def shape(self) -> tuple[int, int]: ...
+
+    @property
+    def stored_entries(self) -> int:
+        """The cost of one pass."""
+
+    @property
+    def T(self) -> Self: ...
+
+    def restrict(self, rows: np.ndarray, cols: np.ndarray) -> Self:
+        """The submatrix at these increasing indices."""
+
+    def to_dense(self) -> np.ndarray:
+        """All the values, not to be written. Callers keep to a stated size."""
+
+    def largest(self) -> float:
+        """The largest size of an entry, or a bound on it where that would take a dense pass."""
+
+    def energies(self, tau: float) -> tuple[np.ndarray, np.ndarray]:
+        """For each row and each column, the sum of max(|stored entry| - tau, 0)²."""
+
+    def deflated(self, w: np.ndarray, h: np.ndarray, nonnegative: bool) -> "Matrix":
+        """A - w hᵀ, with negative entries set to zero if `nonnegative`."""
+
+    def overflow(
+        self, guess: LowRank, tau: float, skip_rows: np.ndarray, skip_cols: np.ndarray
+    ) -> Operator:
+        """guess - clip(guess, A - tau, A + tau) in float32, but zero where both masks are true."""
+
+    def balance(
+        self, guess: LowRank, tau: float, v: np.ndarray, targets: np.ndarray, start: np.ndarray
+    ) -> np.ndarray:
+        """The b for which clip(guess + b vᵀ, A - tau, A + tau) v = targets, in guess's precision."""

@@ -1,0 +1,104 @@
+"""Matrices known only by their products with blocks of vectors, and ways to combine them."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from ..check.data import padded
+
+
+class Operator(Protocol):
+    """Products take vectors as columns, and return a new array of the same precision."""
+
+    def times(self, x: np.ndarray) -> np.ndarray: ...
+
+    def transposed_times(self, x: np.ndarray) -> np.ndarray: ...
+
+
+@dataclass(frozen=True)
+class LowRank:
+    """left rightᵀ."""
+
+    left: np.ndarray
+    right: np.ndarray
+
+    @classmethod
+    def zero(cls, shape: tuple[int, int], dtype: type = np.float32) -> "LowRank":
+        return cls(np.empty((shape[0], 0), dtype), np.empty((shape[1], 0), dtype))
+
+    @classmethod
+    def of_dense(cls, values: np.ndarray) -> "LowRank":
+        if values.shape[0] < values.shape[1]:
+            return cls.of_dense(values.T).T
+        return cls(np.ascontiguousarray(values), np.eye(values.shape[1]))
+
+    @property
+    def rank(self) -> int:
+        return self.left.shape[1]
+
+    @property
+    def T(self) -> "LowRank":
+        return LowRank(self.right, self.left)
+
+    def __add__(self, other: "LowRank") -> "LowRank":
+        left = np.concatenate([self.left, other.left], axis=1)
+        return LowRank(left, np.concatenate([self.right, other.right], axis=1))
+
+    def scaled(self, factor: float) -> "LowRank":
+        return LowRank(self.left * float(factor), self.right)
+
+    def astype(self, dtype: type | np.dtype) -> "LowRank":
+        return LowRank(self.left.astype(dtype, copy=False), self.right.astype(dtype, copy=False))
+
+    def restrict(self, rows: np.ndarray, cols: np.ndarray) -> "LowRank":
+        return LowRank(self.left[rows], self.right[cols])
+
+    def padded(self, rows: np.ndarray, cols: np.ndarray, shape: tuple[int, int]) -> "LowRank":
+        """The inverse of `restrict`: this matrix on rows x cols, and zero elsewhere."""
+        return LowRank(padded(self.left, rows, shape[0]), padded(self.right, cols, shape[1]))
+
+    def to_dense(self) -> np.ndarray:
+        return self.left @ self.right.T
+
+    def times(self, x: np.ndarray) -> np.ndarray:
+        return self.left @ (self.right.T @ x)
+
+    def transposed_times(self, x: np.ndarray) -> np.ndarray:
+        return self.right @ (self.left.T @ x)
+
+
+@dataclass(frozen=True)
+class Difference:
+    first: Operator
+    second: Operator
+
+    def times(self, x: np.ndarray) -> np.ndarray:
+        result = self.first.times(x)
+        result -= self.second.times(x)
+        return result
+
+    def transposed_times(self, x: np.ndarray) -> np.ndarray:
+        result = self.first.transposed_times(x)
+        result -= self.second.transposed_times(x)
+        return result
+
+
+@dataclass(frozen=True)
+class Patched:
+    """`base`, with `patch` added on rows x cols."""
+
+    base: Operator
+    rows: np.ndarray
+    cols: np.ndarray
+    patch: Operator
+
+    def times(self, x: np.ndarray) -> np.ndarray:
+        result = self.base.times(x)
+        result[self.rows] += self.patch.times(x[self.cols])
+        return result
+
+    def transposed_times(self, x: np.ndarray) -> np.ndarray:
+        result = self.base.transposed_times(x)
+        result[self.cols] += self.patch.transposed_times(x[self.rows])
+        return result

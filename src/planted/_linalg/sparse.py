@@ -1,0 +1,269 @@
+"""The matrix interface on compressed rows. Nothing here takes memory of order rows x columns."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse as sp
+
+from ..check.blocks.dual import max_clipped_zeros
+from . import kernels
+from .kernels import LANES, PANEL
+from .matrix import Matrix, TooDense
+from .operators import LowRank, Operator
+from .threads import over_rows
+
+Lines = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""Row pointers (int64), column indices (uint32) and values. One set of types compiles once."""
+
+
+class SparseMatrix:
+    """Keeps its columns as well as its rows, so that either product can skip lines."""
+
+    def __init__(self, lines: Lines, width: int) -> None:
+        self.lines = lines
+        self.shape = (len(lines[0]) - 1, width)
+        self.stored_entries = len(lines[2])
+
+    @classmethod
+    def of(cls, values: sp.csr_array) -> "SparseMatrix":
+        indices = values.indices.astype(np.int32, copy=False).view(np.uint32)
+        return cls((values.indptr.astype(np.int64), indices, values.data), values.shape[1])
+
+    @cached_property
+    def scipy(self) -> sp.csr_array:
+        pointers, indices, values = self.lines
+        if pointers[-1] < 2**31:
+            pointers = pointers.astype(np.int32)
+        return sp.csr_array((values, indices.view(np.int32), pointers), shape=self.shape)
+
+    @cached_property
+    def T(self) -> "SparseMatrix":
+        return SparseMatrix.of(self.scipy.T.tocsr())
+
+    def times(self, x: np.ndarray) -> np.ndarray:
+        return self.T.transposed_times(x)
+
+    def transposed_times(self, x: np.ndarray) -> np.ndarray:
+        if x.dtype == np.float32:
+            return _scatter(self.lines, self.shape[1], x)
+        result = np.zeros((x.shape[1], self.shape[1]))
+        for weights, total in zip(np.ascontiguousarray(x.T), result, strict=True):
+            kernels.scatter_one(*self.lines, weights, total)
+        return result.T
+
+    def restrict(self, rows: np.ndarray, cols: np.ndarray) -> "SparseMatrix":
+        places = np.full(self.shape[1], -1)
+        places[cols] = np.arange(cols.size)
+        room = int(np.diff(self.lines[0])[rows].sum()) + 1
+        pointers, indices, values = _empty_lines(rows.size, room, np.float64)
+        kernels.select(*self.lines, rows, places, pointers, indices, values)
+        used = slice(pointers[-1])
+        return SparseMatrix((pointers, indices[used].copy(), values[used].copy()), cols.size)
+
+    def to_dense(self) -> np.ndarray:
+        return self.scipy.toarray()
+
+    def largest(self) -> float:
+        return float(max(self.lines[2].max(initial=0), -self.lines[2].min(initial=0)))
+
+    def energies(self, tau: float) -> tuple[np.ndarray, np.ndarray]:
+        of_rows, of_cols = np.zeros(self.shape[0]), np.zeros(self.shape[1])
+        kernels.add_energies(*self.lines, tau, of_rows, of_cols)
+        return of_rows, of_cols
+
+    def less_on_pattern(self, w: np.ndarray, h: np.ndarray, floor: float) -> "SparseMatrix":
+        """max(A - w hᵀ, floor) at the stored entries, and zero elsewhere."""
+        pointers, indices, values = self.lines[0], self.lines[1], self.lines[2].copy()
+        kernels.subtract_outer(pointers, indices, values, w, h, floor)
+        return SparseMatrix((pointers, indices, values), self.shape[1])
+
+    def deflated(self, w: np.ndarray, h: np.ndarray, nonnegative: bool) -> Matrix:
+        if not nonnegative:
+            return OffsetMatrix(self, LowRank.zero(self.shape), self).deflated(w, h, False)
+        result = self.less_on_pattern(w, h, 0.0)
+        result.T = self.T.less_on_pattern(h, w, 0.0)
+        return result
+
+    def overflow(
+        self, guess: LowRank, tau: float, skip_rows: np.ndarray, skip_cols: np.ndarray
+    ) -> Operator:
+        left, right, row_norms, col_norms = _kernel_factors(guess)
+        # An entry of the guess is at most its row's norm times its column's. With the columns
+        # sorted by norm, each row has a known number that can exceed tau.
+        order = np.argsort(-col_norms).astype(np.uint32)
+        with np.errstate(divide="ignore"):
+            widths = np.searchsorted(-col_norms[order], -tau / row_norms)
+        panels = _panels(right[order[: widths.max()], : guess.rank])
+        limit = max_clipped_zeros(self.stored_entries)
+
+        def hunt(start: int, stop: int) -> list[Lines]:
+            pieces: list[Lines] = []
+            room = 2 * int(self.lines[0][stop] - self.lines[0][start]) + 4 * PANEL
+            last_row, line = np.full(self.shape[1], -1, np.int32), np.empty(PANEL, np.float32)
+            while start < stop:
+                piece = _empty_lines(stop - start, room, np.float32)
+                done = kernels.sparse_overflow(
+                    *self.lines, start, stop, left, right, panels, order, widths, tau,
+                    skip_rows, skip_cols, last_row, line, *piece,
+                )  # fmt: skip
+                pieces.append(
+                    (piece[0][: done + 1], *(part[: piece[0][done]] for part in piece[1:]))
+                )
+                start, room = start + done, 2 * room
+                if sum(len(piece[2]) for piece in pieces) > limit:
+                    raise TooDense
+            return pieces
+
+        costs = self.lines[0] * 16 + np.append(0, np.cumsum(widths))
+        parts = over_rows(costs, int(costs[-1]) // 4, hunt)
+        return _Overflow(_join([piece for pieces in parts for piece in pieces]), self.shape[1])
+
+    def balance(
+        self, guess: LowRank, tau: float, v: np.ndarray, targets: np.ndarray, start: np.ndarray
+    ) -> np.ndarray:
+        left, right, row_norms, col_norms = _kernel_factors(guess)
+        v, roots = v.astype(left.dtype), start.astype(np.float64)
+        # Where b stays within `free`, no zero of the row is clipped, and only its entries matter.
+        free = (tau - row_norms.astype(np.float64) * col_norms.max()) / np.abs(v).max()
+        unclipped = (left @ (v @ right)).astype(np.float64)
+        panels = _panels(right[:, : guess.rank])
+        tolerance = kernels.root_tolerance(left.dtype, tau, v)
+        over_rows(
+            self.shape[0],
+            4 * self.stored_entries + int((free < 0).sum()) * self.shape[1],
+            lambda start, stop: kernels.sparse_balance(
+                *self.lines, start, stop, left, right, panels, v, tau, targets, unclipped, free,
+                tolerance, np.zeros((4, self.shape[1] + PANEL), left.dtype), roots,
+            ),
+        )  # fmt: skip
+        return roots
+
+
+@dataclass(frozen=True)
+class OffsetMatrix:
+    """A sparse matrix less a low-rank one, as signed data is after deflation."""
+
+    base: SparseMatrix
+    offset: LowRank
+    on_pattern: SparseMatrix  # the difference at base's entries, for choosing starts
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.base.shape
+
+    @property
+    def stored_entries(self) -> int:
+        return self.base.stored_entries + sum(self.shape) * self.offset.rank
+
+    @cached_property
+    def T(self) -> "OffsetMatrix":
+        return OffsetMatrix(self.base.T, self.offset.T, self.on_pattern.T)
+
+    def times(self, x: np.ndarray) -> np.ndarray:
+        return self.base.times(x) - self.offset.astype(x.dtype).times(x)
+
+    def transposed_times(self, x: np.ndarray) -> np.ndarray:
+        return self.base.transposed_times(x) - self.offset.astype(x.dtype).transposed_times(x)
+
+    def restrict(self, rows: np.ndarray, cols: np.ndarray) -> "OffsetMatrix":
+        base, on_pattern = self.base.restrict(rows, cols), self.on_pattern.restrict(rows, cols)
+        return OffsetMatrix(base, self.offset.restrict(rows, cols), on_pattern)
+
+    def to_dense(self) -> np.ndarray:
+        return self.base.to_dense() - self.offset.to_dense()
+
+    def largest(self) -> float:
+        peaks = np.abs(self.offset.left).max(axis=0) @ np.abs(self.offset.right).max(axis=0)
+        return max(self.on_pattern.largest(), float(peaks))
+
+    def energies(self, tau: float) -> tuple[np.ndarray, np.ndarray]:
+        return self.on_pattern.energies(tau)
+
+    def deflated(self, w: np.ndarray, h: np.ndarray, nonnegative: bool) -> Matrix:
+        offset = self.offset + LowRank(w[:, None], h[:, None])
+        return OffsetMatrix(self.base, offset, self.on_pattern.less_on_pattern(w, h, -np.inf))
+
+    def overflow(
+        self, guess: LowRank, tau: float, skip_rows: np.ndarray, skip_cols: np.ndarray
+    ) -> Operator:
+        return self.base.overflow(guess + self.offset.astype(np.float32), tau, skip_rows, skip_cols)
+
+    def balance(
+        self, guess: LowRank, tau: float, v: np.ndarray, targets: np.ndarray, start: np.ndarray
+    ) -> np.ndarray:
+        shifted = guess + self.offset.astype(guess.left.dtype)
+        return self.base.balance(shifted, tau, v, targets + self.offset.times(v), start)
+
+
+@dataclass(frozen=True)
+class _Overflow:
+    """Compressed rows that live for a few products, too few to repay making their columns."""
+
+    lines: Lines
+    width: int
+
+    def times(self, x: np.ndarray) -> np.ndarray:
+        pointers, _, values = self.lines
+        padded = _whole_lanes(x)
+        result = np.empty((len(pointers) - 1, padded.shape[1]), np.float32)
+        over_rows(
+            pointers,
+            len(values) * padded.shape[1] // LANES,
+            lambda start, stop: kernels.gather(*self.lines, start, stop, padded, result),
+        )
+        return np.ascontiguousarray(result[:, : x.shape[1]])
+
+    def transposed_times(self, x: np.ndarray) -> np.ndarray:
+        return _scatter(self.lines, self.width, x)
+
+
+def _scatter(lines: Lines, width: int, x: np.ndarray) -> np.ndarray:
+    padded = _whole_lanes(x)
+
+    def part(start: int, stop: int) -> np.ndarray:
+        total = np.zeros((width, padded.shape[1]), np.float32)
+        kernels.scatter(*lines, start, stop, padded, total)
+        return total
+
+    result, *others = over_rows(lines[0], len(lines[2]) * padded.shape[1] // LANES, part)
+    for other in others:
+        result += other
+    return np.ascontiguousarray(result[:, : x.shape[1]])
+
+
+def _whole_lanes(x: np.ndarray) -> np.ndarray:
+    """`x` in C order, with zero columns added up to a multiple of the kernels' width."""
+    if x.shape[1] % LANES == 0:
+        return np.ascontiguousarray(x)
+    padded = np.zeros((len(x), x.shape[1] + -x.shape[1] % LANES), x.dtype)
+    padded[:, : x.shape[1]] = x
+    return padded
+
+
+def _kernel_factors(guess: LowRank) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The factors in whole lanes, and norms of their rows that bound the entries well."""
+    squares = np.square(guess.left), np.square(guess.right)
+    totals = [np.ones(len(side), side.dtype) @ side for side in squares]
+    used = (totals[0] > 0) & (totals[1] > 0)
+    scales = np.sqrt(np.where(used, totals[1], 1)) / np.sqrt(np.where(used, totals[0], 1))
+    norms = np.sqrt(squares[0] @ (used * scales)), np.sqrt(squares[1] @ (used / scales))
+    return _whole_lanes(guess.left), _whole_lanes(guess.right), *norms
+
+
+def _panels(right: np.ndarray) -> np.ndarray:
+    """A right factor in transposed runs of rows, in the order that `kernels.fill_panel` reads."""
+    count = -(-len(right) // PANEL)
+    padded = np.zeros((count * PANEL, right.shape[1]), right.dtype)
+    padded[: len(right)] = right
+    return padded.reshape(count, PANEL, right.shape[1]).transpose(0, 2, 1).copy()
+
+
+def _empty_lines(rows: int, room: int, dtype: type) -> Lines:
+    return np.zeros(rows + 1, np.int64), np.empty(room, np.uint32), np.empty(room, dtype)
+
+
+def _join(pieces: list[Lines]) -> Lines:
+    pointers, indices, values = zip(*pieces, strict=True)
+    counts = np.concatenate([[0], *map(np.diff, pointers)])
+    return np.cumsum(counts), np.concatenate(indices), np.concatenate(values)

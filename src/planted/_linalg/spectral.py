@@ -1,0 +1,79 @@
+"""Leading singular triplets by subspace iteration, which gains most from a warm start.
+
+Ritz values are estimates from below. They steer searches, and are never used as bounds.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .operators import LowRank, Operator
+
+
+@dataclass(frozen=True)
+class Triplets:
+    """Singular values, largest first, with their vectors as columns."""
+
+    u: np.ndarray
+    values: np.ndarray
+    v: np.ndarray
+
+    @property
+    def top(self) -> float:
+        return float(self.values[0]) if self.values.size else 0.0
+
+    def excess(self, level: float) -> LowRank:
+        """The part of the spectrum above `level`: the proximal map of the nuclear norm."""
+        count = int(np.count_nonzero(self.values > level))
+        sizes = (self.values[:count] - level).astype(self.u.dtype)
+        return LowRank(self.u[:, :count] * sizes, self.v[:, :count])
+
+
+def _directions(block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A tall block's singular values and right vectors, less those that rounding would decide."""
+    squares, vectors = np.linalg.eigh((block.T @ block).astype(np.float64))
+    keep = squares > 30 * np.finfo(block.dtype).eps * squares.max(initial=0)
+    return np.sqrt(squares[keep][::-1]), vectors[:, keep][:, ::-1]
+
+
+def orthonormal(block: np.ndarray) -> np.ndarray:
+    """A nearly orthonormal basis for the block's well-determined directions."""
+    values, vectors = _directions(block)
+    return block @ (vectors / values).astype(block.dtype)
+
+
+def subspace_step(operator: Operator, v: np.ndarray) -> Triplets:
+    """Ritz triplets after one product with each side, from right vectors `v`."""
+    basis = orthonormal(operator.times(v))
+    image = operator.transposed_times(basis)
+    values, vectors = _directions(image)
+    u = basis @ vectors.astype(v.dtype)
+    return Triplets(u, values, image @ (vectors / values).astype(v.dtype))
+
+
+def widened(v: np.ndarray, width: int, rng: np.random.Generator) -> np.ndarray:
+    """The first `width` columns of `v`, made up with random ones orthogonal to them."""
+    missing = width - v.shape[1]
+    if missing <= 0:
+        return np.ascontiguousarray(v[:, :width])
+    fresh = rng.random((len(v), missing), dtype=np.float32).astype(v.dtype) - 0.5
+    fresh -= v @ (v.T @ fresh)
+    return np.concatenate([v, fresh * (12 / len(v)) ** 0.5], axis=1)
+
+
+def dense_triplets(values: np.ndarray) -> Triplets:
+    u, singular_values, vt = np.linalg.svd(values, full_matrices=False)
+    return Triplets(u, singular_values, vt.T)
+
+
+def low_rank_triplets(matrix: LowRank) -> Triplets:
+    """The decomposition of a factored matrix, less rounding noise. Zero rows stay exactly zero."""
+    rows, cols = (np.flatnonzero(side.any(axis=1)) for side in (matrix.left, matrix.right))
+    (left, left_rest), (right, right_rest) = map(
+        np.linalg.qr, (matrix.left[rows], matrix.right[cols])
+    )
+    core = dense_triplets(left_rest @ right_rest.T)
+    keep = core.values > 1e-12 * core.top
+    vectors = LowRank(left @ core.u[:, keep], right @ core.v[:, keep])
+    vectors = vectors.padded(rows, cols, (len(matrix.left), len(matrix.right)))
+    return Triplets(vectors.left, core.values[keep], vectors.right)
