@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ._blocks.results import StopReason as StopReason
     from ._core.inputs import Table as Table
     from ._core.progress import Progress as Progress
+    from ._core.result import Interrupted as Interrupted
     from ._core.result import Status as Status
     from .check import Certificate as Certificate
     from .check import InputError as InputError
@@ -26,7 +27,7 @@ _NAMES = {
     "._blocks.results": ("Block", "Blocks", "ConvexSolution", "StopReason"),
     "._core.inputs": ("Table",),
     "._core.progress": ("Progress",),
-    "._core.result": ("Status",),
+    "._core.result": ("Interrupted", "Status"),
     ".check": ("Certificate", "InputError", "Verdict", "verify"),
     ".io": ("read_matrix",),
 }

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from .._core.inputs import MatrixLike, Seed, as_count, as_number
 from .._core.progress import Progress, ProgressCallback
-from .._core.result import weakest
+from .._core.result import Interrupted, weakest
 from .._linalg.operators import LowRank
 from .._linalg.spectral import low_rank_triplets
 from .._linalg.threads import serial_blas
@@ -23,6 +23,7 @@ def find_block(
     A: MatrixLike,
     *,
     theta: float | None = None,
+    size: float = 1,
     weighting: str | None = None,
     method: str = "auto",
     prove: bool | float = True,
@@ -49,7 +50,14 @@ def find_block(
         InputError: An argument is not valid.
     """
     run = Run(
-        A, theta=theta, weighting=weighting, method=method, prove=prove, rng=rng, progress=progress
+        A,
+        theta=theta,
+        size=size,
+        weighting=weighting,
+        method=method,
+        prove=prove,
+        rng=rng,
+        progress=progress,
     )
     with serial_blas():
         block = run.next_block(subtract=False)
@@ -62,6 +70,7 @@ def find_blocks(
     n_blocks: int | None = None,
     *,
     theta: float | None = None,
+    size: float = 1,
     weighting: str | None = None,
     method: str = "auto",
     prove: bool | float = True,
@@ -81,21 +90,35 @@ def find_blocks(
     """
     wanted = DEFAULT_BLOCKS if n_blocks is None else as_count("n_blocks", n_blocks)
     run = Run(
-        A, theta=theta, weighting=weighting, method=method, prove=prove, rng=rng, progress=progress
+        A,
+        theta=theta,
+        size=size,
+        weighting=weighting,
+        method=method,
+        prove=prove,
+        rng=rng,
+        progress=progress,
     )
     blocks: list[Block] = []
-    with serial_blas():
-        while len(blocks) < wanted and (block := run.next_block(subtract=True)):
-            blocks.append(block)
-            run.problem.progress(Progress("blocks", len(blocks), wanted))
+    try:
+        with serial_blas():
+            while len(blocks) < wanted and (block := run.next_block(subtract=True)):
+                blocks.append(block)
+                run.problem.progress(Progress("blocks", len(blocks), wanted))
+    except KeyboardInterrupt as interrupt:
+        raise Interrupted(_collect(run, blocks, StopReason.INTERRUPTED)) from interrupt
+    return _collect(run, blocks, run.stop_reason or StopReason.REQUESTED)
+
+
+def _collect(run: Run, blocks: list[Block], stop_reason: StopReason) -> Blocks:
     return Blocks(
         status=weakest(block.status for block in blocks),
         gap=max((block.gap for block in blocks), default=math.inf),
         certificate=blocks[-1].certificate if blocks else None,
         blocks=tuple(blocks),
-        W=run.factors.left * run.unit,
-        H=run.factors.right.T.copy(),
-        stop_reason=run.stop_reason or StopReason.REQUESTED,
+        W=run.factors.left[:, : len(blocks)] * run.unit,
+        H=run.factors.right[:, : len(blocks)].T.copy(),
+        stop_reason=stop_reason,
     )
 
 
@@ -126,6 +149,7 @@ def solve_laros(
     run = Run(
         A,
         theta=theta,
+        size=1,
         weighting=weighting,
         method="auto",
         prove=prove or True,

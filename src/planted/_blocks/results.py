@@ -25,6 +25,7 @@ class Block(Result):
         lower_bound: No X has a smaller objective; zero without a certificate.
         p_value: The chance of so strong a block in randomised data, or None if not measured.
         background: Whether row and column totals alone explain the block.
+        null_strengths: The strengths reached in randomised data, or None if not measured.
     """
 
     rows: np.ndarray
@@ -38,6 +39,7 @@ class Block(Result):
     lower_bound: float
     p_value: float | None = None
     background: bool = False
+    null_strengths: np.ndarray | None = None
 
     @property
     def strength(self) -> float:
@@ -54,6 +56,7 @@ class StopReason(StrEnum):
     REQUESTED = "found as many blocks as were asked for"
     EXHAUSTED = "nothing is left of the matrix"
     CONSTANT = "all the entries are equal"
+    INTERRUPTED = "the run was interrupted"
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -42,6 +42,7 @@ class Run:
         data: MatrixLike,
         *,
         theta: float | None,
+        size: float,
         weighting: str | None,
         method: str,
         prove: bool | float,
@@ -59,7 +60,7 @@ class Run:
             )
         self.stop_reason: StopReason | None = None
         if theta is None:
-            theta = default_theta(self.shape)
+            theta = default_theta(self.shape) / as_number("size", size, 1e-3, 1e3)
             if self.table.values.min() == self.table.values.max():
                 self.stop_reason = StopReason.CONSTANT
         theta = as_number("theta", theta, MIN_THETA, MAX_THETA)

@@ -48,3 +48,11 @@ class Result:
     def __repr__(self) -> str:
         gap = f", gap={self.gap:.1e}" if self.status == Status.BOUNDED else ""
         return f"{type(self).__name__}({self._describe()}, {self.status}{gap})"
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C, during a call that has something to show: `result` holds what was finished."""
+
+    def __init__(self, result: Result) -> None:
+        super().__init__(result)
+        self.result = result
