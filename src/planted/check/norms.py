@@ -99,7 +99,8 @@ def cholesky_norm_test(operator: Operator, limit: float) -> bool:
     if matrix.shape[0] < matrix.shape[1]:
         matrix = matrix.T
     square = below(room * room)
-    gram_size = above(norm_above(matrix) ** 2)
+    size = norm_above(matrix)
+    gram_size = above(size * size)
     shifted = -(matrix.T @ matrix)
     np.fill_diagonal(shifted, square + shifted.diagonal())
     return is_positive_definite(shifted, above(gamma(len(matrix)) * gram_size + UNIT * square))
@@ -114,6 +115,7 @@ def lanczos_norm_test(
     singular vector has so small an overlap only with probability `failure_probability`. Returns
     False when rounding errors hide the answer, and rejects when a Ritz value reaches the limit.
     """
+    require(limit > 0, _TOO_LARGE)
     forward, backward = operator.times, operator.transposed_times
     if operator.stored.shape[0] < operator.stored.shape[1]:
         forward, backward = backward, forward
@@ -151,6 +153,6 @@ def lanczos_norm_test(
 
 
 def _unlikely_overlap(probability: float, probes: int) -> float:
-    """A length that a standard Gaussian in `probes` dimensions is under with at most this chance."""
+    """A standard Gaussian in `probes` dimensions is shorter than this with at most this chance."""
     half = probes / 2
     return 0.99 * math.sqrt(2) * (probability * math.gamma(half + 1)) ** (1 / probes)
