@@ -16,6 +16,8 @@ from .residual import Residual
 MAX_SOLUTION_ENTRIES = 2**26
 """The largest support of a solution of rank above one, which is multiplied out."""
 
+_TILE_ENTRIES = 2**20
+
 
 @dataclass(frozen=True)
 class Bounds:
@@ -45,7 +47,7 @@ def check_witness(
     obstacle: str | None = "the witness is not pinned to the block"
     if witness.pinned:
         measured = measure(residual, solution, witness, operator, row_products)
-        norm = above(level * (max(1, measured.second) + measured.leak))
+        norm = above(level * measured.norm)
         try:
             require_exact_optimum(measured)
             obstacle = None
@@ -72,5 +74,7 @@ def _objective_above(solution: Solution, products: np.ndarray, errors: np.ndarra
         count = len(u) * len(v)
         require(count <= MAX_SOLUTION_ENTRIES, "the solution's support is too large to check")
         rounding = gamma(solution.rank) * math.sqrt(count) * norm_above(u) * norm_above(v)
-        entry_sum = float(np.abs(u @ v.T).sum()) * (1 + gamma(count)) + rounding
+        step = max(1, _TILE_ENTRIES // len(v))
+        tiles = (np.abs(u[start : start + step] @ v.T).sum() for start in range(0, len(u), step))
+        entry_sum = float(sum(tiles)) * (1 + gamma(count)) + rounding
     return above((product_size(u, v) + solution.theta * entry_sum) / correlation)

@@ -19,6 +19,11 @@ def max_clipped_zeros(nonzeros: int) -> int:
     return 8 * nonzeros + 2**22
 
 
+def _max_searched_entries(nonzeros: int) -> int:
+    """How many entries may be computed to find the clipped zeros, since each takes time."""
+    return 2**12 * nonzeros + 2**33
+
+
 def witness_operator(residual: Residual, solution: Solution, witness: Witness) -> Operator:
     """Y - (tau / theta) u vᵀ for a pinned witness, and otherwise Y."""
     # With R = A - w hᵀ, clipping L to R ± tau is clipping L + w hᵀ to A ± tau, less w hᵀ.
@@ -32,17 +37,18 @@ def witness_operator(residual: Residual, solution: Solution, witness: Witness) -
     if isinstance(residual.stored, np.ndarray):
         stored = _clip_dense(residual.stored, left, right, tau, row_signs, col_signs)
         terms.append((-residual.left, residual.right))
-        values = stored
+        values, rounded = stored, stored.size
     else:
         stored = _clip_sparse(residual.stored, left, right, tau, row_signs != 0, col_signs != 0)
         terms.append((witness.left, witness.right))
         if witness.pinned:
             terms.append((-left * (row_signs != 0), right * (col_signs != 0)))
             terms.append((-tau * row_signs, col_signs))
-        values = stored.data
+        # A correction that rounds to zero is not stored, but it has an error all the same.
+        values, rounded = stored.data, stored.nnz + residual.stored.nnz
 
     # Clipping never enlarges an error, and what follows it rounds numbers no larger than these.
-    clipped_size = above(tau * np.sqrt(values.size) + norm_above(values))
+    clipped_size = above(tau * np.sqrt(rounded) + norm_above(values))
     error = gamma(left.shape[1]) * product_size(left, right) + 4 * UNIT * clipped_size
     if witness.pinned:
         error += 4 * UNIT * product_size(*terms[0])
@@ -84,9 +90,10 @@ def _clip_sparse(
     at_entries = sp.csr_array((changes, data.indices, data.indptr), shape=data.shape)
 
     found = [(np.empty(0), np.empty(0, dtype=np.int64), np.empty(0, dtype=np.int64))]
-    room = max_clipped_zeros(data.nnz) + data.nnz
+    room, effort = max_clipped_zeros(data.nnz) + data.nnz, _max_searched_entries(data.nnz)
     for band in ((~in_rows, np.ones_like(in_cols)), (in_rows, ~in_cols)):
-        for part in _large_entries(left, right, tau, *map(np.flatnonzero, band)):
+        band_rows, band_cols = map(np.flatnonzero, band)
+        for part in _large_entries(left, right, tau, band_rows, band_cols, effort):
             found.append(part)
             room -= part[0].size
             require(room >= 0, "the witness clips too many zeros of a sparse matrix")
@@ -111,12 +118,12 @@ def _sampled_product(
 
 
 def _large_entries(
-    left: np.ndarray, right: np.ndarray, tau: float, rows: np.ndarray, cols: np.ndarray
+    left: np.ndarray, right: np.ndarray, tau: float, rows: np.ndarray, cols: np.ndarray, effort: int
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """The values and positions of the entries of left rightᵀ, in rows x cols, above tau in size.
 
     An entry is at most its row's norm in `left` times its column's in `right`, so with both sorted,
-    only a staircase needs computing.
+    only a staircase needs computing. One of more than `effort` entries is rejected.
     """
     used = left[rows].any(axis=0) & right[cols].any(axis=0)
     if not used.any():
@@ -128,6 +135,7 @@ def _large_entries(
     by_row, by_col = np.argsort(-row_norms), np.argsort(-col_norms)
     left, right, rows, cols = left[by_row], right[by_col], rows[by_row], cols[by_col]
     widths = np.searchsorted(-col_norms[by_col], -below(tau) / row_norms[by_row])
+    require(widths.sum() <= effort, "the witness may clip too many zeros to search for them")
     start = 0
     while start < rows.size and (width := int(widths[start])):
         stop = start + max(8, _TILE_ENTRIES // width)

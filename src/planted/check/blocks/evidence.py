@@ -12,10 +12,14 @@ from ..rounding import HUGE
 MIN_THETA = 1e-9
 MAX_THETA = 1e9
 
+# u and v are stored on their support but held at full length, so a small file could fill memory.
+_ALWAYS_ALLOWED_RANK = 64
+_MAX_FACTOR_ENTRIES = 2**25
+
 
 @dataclass(frozen=True)
 class Solution:
-    """The matrix X = u vᵀ, up to scale. The factors are full length, with a column for each rank."""
+    """The matrix X = u vᵀ, up to scale. The factors are full length, with `rank` columns."""
 
     theta: float
     rows: np.ndarray
@@ -35,6 +39,8 @@ class Solution:
         v = arrays.floats("v", cols.size, u.shape[1], limit=2)
         require(u.any(axis=1).all() and v.any(axis=1).all(), "u or v is zero on the stated support")
         require(u.shape[1] <= min(rows.size, cols.size), "u has more columns than X can have")
+        max_rank = max(_ALWAYS_ALLOWED_RANK, _MAX_FACTOR_ENTRIES // sum(shape))
+        require(u.shape[1] <= max_rank, "the solution's rank is too large to check")
         return cls(theta, rows, cols, padded(u, rows, shape[0]), padded(v, cols, shape[1]))
 
 
@@ -42,8 +48,8 @@ class Solution:
 class Witness:
     """The dual matrix Y: left rightᵀ, clipped entry by entry to within `tau` of the residual R.
 
-    A pinned witness is R - tau sign(u) sign(v)ᵀ on the block instead. `norm_bound` is said to exceed
-    the norm of Y - (tau / theta) u vᵀ if the witness is pinned, and otherwise the norm of Y.
+    A pinned witness is R - tau sign(u) sign(v)ᵀ on the block instead. `norm_bound` is said to
+    exceed the norm of Y - (tau / theta) u vᵀ if the witness is pinned, and otherwise that of Y.
     """
 
     tau: float

@@ -42,6 +42,16 @@ class Measured:
         """An upper bound on ‖W v‖ + ‖Wᵀ u‖."""
         return above(self.rows.defect + self.rows.leak + self.cols.defect + self.cols.leak)
 
+    @property
+    def norm(self) -> float:
+        """An upper bound on ‖Y‖."""
+        if not self.second < 1:
+            return above(self.second + self.leak)
+        # The leak's rounding allowance depends on the data's storage. Squared, it is too small to
+        # make a lower bound that holds for a dense matrix fail for the same matrix held sparse.
+        excess = self.rows.defect + self.leak * self.leak / below(1 - self.second)
+        return above(1 + min(self.leak, excess))
+
 
 def measure(
     residual: Residual,

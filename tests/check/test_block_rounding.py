@@ -1,0 +1,216 @@
+"""Each quantity that the theorem for blocks needs, against exact arithmetic."""
+
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from check import exact
+from check.forgery import STORAGES, evidence, forge, two_blocks
+
+from planted.check.blocks import Residual, Solution, Witness, bounds, check_witness, dual
+from planted.check.blocks.kantorovich import Measured, Side, measure, require_exact_optimum
+from planted.check.data import canonical, padded
+from planted.check.errors import Rejected
+
+storages = pytest.mark.parametrize("storage", STORAGES)
+signs = pytest.mark.parametrize("signed", [False, True])
+ROWS, COLS = np.array([1, 2, 5]), np.array([0, 3])
+
+
+def random_residual(rng, storage, signed, shape=(7, 6)):
+    data = rng.uniform(-signed, 1, shape) * (rng.random(shape) < 0.6)
+    residual = Residual.of(canonical(storage(data)))
+    if not signed:
+        return residual
+    left, right = (rng.standard_normal((side, 2)) for side in shape)
+    return replace(residual, left=left, right=right)
+
+
+def random_solution(rng, rank=1, shape=(7, 6)):
+    u, v = rng.standard_normal((ROWS.size, rank)), rng.standard_normal((COLS.size, rank))
+    u, v = u / np.linalg.norm(u), v / np.linalg.norm(v)
+    return Solution(0.3, ROWS, COLS, padded(u, ROWS, shape[0]), padded(v, COLS, shape[1]))
+
+
+def operator_is_within_its_error(residual, solution, witness):
+    operator = dual.witness_operator(residual, solution, witness)
+    expected = exact.witness_matrix(residual, solution, witness)
+    if witness.pinned:
+        level = Fraction(witness.tau) / Fraction(solution.theta)
+        expected = expected - level * exact.low_rank(solution.u, solution.v)
+    return exact.squared_length(exact.held(operator) - expected) <= Fraction(operator.error) ** 2
+
+
+@storages
+@signs
+@pytest.mark.parametrize("pinned", [False, True])
+def test_the_witness_operator_is_within_its_stated_error(storage, signed, pinned):
+    rng = np.random.default_rng(0)
+    for tau in (1e-9, 0.05, 0.4, 30.0):
+        for rank, scale in ((0, 1), (1, 1), (3, 1e-9), (3, 0.3), (3, 1e9)):
+            left, right = scale * rng.standard_normal((7, rank)), rng.standard_normal((6, rank))
+            witness = Witness(tau, pinned, 1.0, left, right)
+            residual = random_residual(rng, storage, signed)
+            assert operator_is_within_its_error(residual, random_solution(rng), witness)
+
+
+@storages
+@signs
+@pytest.mark.parametrize(("theta", "cancelled"), [(3e-9, 0.0), (0.3, 1e9)])
+def test_a_high_level_or_cancelling_factors_count_as_error(storage, signed, theta, cancelled):
+    rng = np.random.default_rng(0)
+    left, right = rng.standard_normal((7, 1)), rng.standard_normal((6, 1))
+    left, right = np.hstack([cancelled * left, (0.1 - cancelled) * left]), np.hstack([right, right])
+    residual, solution = random_residual(rng, storage, signed), random_solution(rng)
+    witness = Witness(0.4, True, 1.0, left, right)
+    assert operator_is_within_its_error(residual, replace(solution, theta=theta), witness)
+
+
+@storages
+def test_a_clip_that_rounding_hides_counts_as_error(storage):
+    residual = Residual.of(canonical(storage(np.full((7, 6), 0.5))))
+    witness = Witness(0.5, False, 1.0, np.full((7, 1), -(2.0**-60)), np.ones((6, 1)))
+    solution = random_solution(np.random.default_rng(0))
+    assert operator_is_within_its_error(residual, solution, witness)
+
+
+@pytest.mark.parametrize("pinned", [False, True])
+def test_the_staircase_misses_no_clipped_zero(monkeypatch, pinned):
+    monkeypatch.setattr(dual, "_TILE_ENTRIES", 16)
+    rng, shape = np.random.default_rng(1), (45, 20)
+    for rank in (1, 2):
+        left, right = (rng.standard_normal((side, rank)) ** 3 for side in shape)
+        residual = random_residual(rng, sp.csr_array, False, shape)
+        witness = Witness(0.2, pinned, 1.0, left, right)
+        assert operator_is_within_its_error(residual, random_solution(rng, 1, shape), witness)
+
+
+@storages
+@signs
+@pytest.mark.parametrize("transposed", [False, True])
+def test_residual_products_are_within_their_stated_errors(storage, signed, transposed):
+    rng = np.random.default_rng(2)
+    for _ in range(4):
+        residual = random_residual(rng, storage, signed)
+        matrix = exact.residual_matrix(residual)
+        matrix = matrix.T if transposed else matrix
+        x = rng.standard_normal((matrix.shape[1], 1))
+        cancelling = np.linalg.svd(matrix[:3].astype(float))[2][-2:].T
+        for vector in (x, np.abs(x), x * (x > 0), x * 1e-320, cancelling):
+            product, error = residual.times(vector, transposed)
+            actual = np.abs(exact.rational(product) - matrix @ exact.rational(vector))
+            assert (actual <= exact.rational(error)).all()
+            assert error.max() < 1e-12
+
+
+def test_entries_that_scaling_makes_subnormal_are_within_the_error():
+    data = np.array([[2.0**800, 0], [0, 2.0**-260 / 3]])
+    residual = Residual.of(data)
+    product, error = residual.times(np.array([[0.0], [1.0]]))
+    scaled = Fraction(data[1, 1]) / 2**residual.exponent
+    assert 0 < abs(Fraction(product[1, 0]) - scaled) <= error[1, 0]
+
+
+@storages
+@signs
+@pytest.mark.parametrize("rank", [1, 2])
+@pytest.mark.parametrize("cancellation", [1, 1e-9])
+def test_the_objective_is_rounded_up(monkeypatch, storage, signed, rank, cancellation):
+    monkeypatch.setattr(bounds, "_TILE_ENTRIES", 4)
+    rng = np.random.default_rng(3)
+    for _ in range(6):
+        residual, solution = random_residual(rng, storage, signed), random_solution(rng, rank)
+        along = residual.times(solution.v)[0] * (solution.u != 0)
+        if not along.any():
+            continue
+        along /= np.linalg.norm(along)
+        u = solution.u + (cancellation - np.vdot(solution.u, along)) * along
+        solution = replace(solution, u=u)
+        witness = Witness(0.5, False, 1e3, np.empty((7, 0)), np.empty((6, 0)))
+        upper = check_witness(residual, solution, witness, 1e-12).upper
+
+        x = exact.low_rank(u, solution.v)
+        pairs = zip(exact.rational(u.T), exact.rational(solution.v.T), strict=True)
+        nuclear = sum(exact.length(left) * exact.length(right) for left, right in pairs)
+        correlation = (exact.residual_matrix(residual) * x).sum() * Fraction(2) ** residual.exponent
+        objective = (nuclear + Fraction(solution.theta) * np.abs(x).sum()) / correlation
+        assert objective <= upper <= objective * (1 + 1e-12 / cancellation)
+
+
+@storages
+@signs
+@pytest.mark.parametrize(
+    ("stretch", "noise", "leak", "shrink"),
+    [(0, 0, 0, 0), (4e-10, 0, 0, 2e-10), (4e-10, 0, 0, 0.5), (-4e-10, 1e-4, 0, 0), (0, 0, 1e-2, 0)],
+)
+def test_the_measured_quantities_bound_the_exact_ones(
+    storage, signed, stretch, noise, leak, shrink
+):
+    rng = np.random.default_rng(4)
+    data = storage(two_blocks(signed)[:7, :6])
+    residual = Residual.of(canonical(data))
+    solution, witness = evidence(forge(data, np.arange(4), np.arange(4)), data.shape)
+    u = solution.u * (1 + noise * rng.standard_normal((7, 1)))
+    solution = replace(solution, u=u / np.linalg.norm(u) * (1 + stretch))
+    left = witness.left + leak * rng.standard_normal(witness.left.shape)
+    witness = replace(witness, left=left, tau=witness.tau * (1 - shrink))
+    operator = dual.witness_operator(residual, solution, witness)
+    norm = np.linalg.norm(exact.held(operator).astype(float), 2)
+    witness = replace(witness, norm_bound=norm + 1e-13)
+    measured = measure(residual, solution, witness, operator, residual.times(solution.v))
+
+    level = Fraction(witness.tau) / Fraction(solution.theta)
+    u, v = (x / exact.length(x) for x in map(exact.rational, (solution.u, solution.v)))
+    r = exact.residual_matrix(residual) / level
+    y = exact.witness_matrix(residual, solution, witness) / level
+    w = y - u @ v.T
+    assert exact.norm_is_below(w, measured.second)
+    assert exact.norm_is_below(y, measured.norm)
+    for side, own, w_times, r_times in (
+        (measured.rows, u, w @ v, r @ v),
+        (measured.cols, v, w.T @ u, r.T @ u),
+    ):
+        inside = own != 0
+        assert (side.length, side.count) == (own.size, inside.sum())
+        assert side.total[0] <= np.abs(own).sum() <= side.total[1]
+        for smaller, larger in (
+            (side.smallest, np.abs(own[inside]).min()),
+            (exact.length(w_times[inside]), side.defect),
+            (exact.length(w_times[~inside]), side.leak),
+            (np.abs(r_times[~inside]).max(), side.rival),
+        ):
+            assert smaller <= larger <= smaller + 1e-8
+
+    lower = check_witness(residual, solution, witness, 1e-12).lower
+    assert exact.norm_is_below(y * level, 1 / (Fraction(lower) * 2**residual.exponent))
+    assert level * Fraction(lower) * 2**residual.exponent <= 1
+
+
+SIDE = Side(length=9, count=4, smallest=0.4, total=(1.9, 1.91), defect=1e-14, leak=1e-14, rival=0.1)
+
+
+@pytest.mark.parametrize("which", ["rows", "cols"])
+@pytest.mark.parametrize(
+    ("second", "changes", "reason"),
+    [
+        (1.0, {}, "the witness leaves room"),
+        (np.nan, {}, "the witness leaves room"),
+        (0.5, {"defect": 0.01}, "not stationary"),
+        (0.5, {"defect": np.nan}, "not stationary"),
+        (1 - 1e-14, {}, "singular"),
+        (1 - 1e-8, {}, "Kantorovich"),
+        (0.5, {"smallest": 1e-14}, "may be zero"),
+        (0.5, {"rival": 0.25 * 1.9}, "joining"),
+        (0.5, {"rival": np.nan}, "joining"),
+        (0.5, {"rival": 0.25 * 1.9 - 5e-13}, "exact witness"),
+        (0.5, {"leak": 0.2}, "exact witness"),
+        (0.5, {"leak": np.nan}, "exact witness"),
+    ],
+)
+def test_each_condition_of_the_theorem_is_enforced(which, second, changes, reason):
+    measured = Measured(0.25, 0.5, SIDE, SIDE)
+    require_exact_optimum(measured)
+    with pytest.raises(Rejected, match=reason):
+        require_exact_optimum(replace(measured, second=second, **{which: replace(SIDE, **changes)}))
