@@ -24,7 +24,7 @@ def failure_share(index: int) -> float:
 
 def check_blocks(data: Any, certificate: Certificate) -> Verdict:
     matrix = canonical(data)
-    require(digest(matrix) == certificate.digest, "the certificate is for other data")
+    require(digest(matrix) == str(certificate.digest), "the certificate is for other data")
     claim, arrays = Fields(certificate.claim, "the claim"), Fields(certificate.arrays, "the file")
     weighting = claim.choice("weighting", WEIGHTINGS)
     blocks = claim.take("blocks")
@@ -49,7 +49,7 @@ def check_blocks(data: Any, certificate: Certificate) -> Verdict:
         except Rejected as rejection:
             raise Rejected(f"block {index + 1}: {rejection}") from None
     arrays.finish()
-    sentence = _sentence(statuses, solution, gap, weighting)
+    sentence = _sentence(statuses, solution, gap, weighting, residual.nonnegative)
     return Verdict(ok=True, claim=sentence, gap=gap, failure_probability=risk)
 
 
@@ -82,23 +82,26 @@ def _deflate(residual: Residual, solution: Solution, evidence: Fields) -> Residu
     return residual.deflated(rows, cols, w, h)
 
 
-def _sentence(statuses: list[str], last: Solution, gap: float, weighting: str | None) -> str:
+def _sentence(
+    statuses: list[str], last: Solution, gap: float, weighting: str | None, nonnegative: bool
+) -> str:
     matrix = f"the {weighting}-weighted matrix" if weighting else "the matrix"
-    proved = statuses.count("proved")
+    proved, bounded = statuses.count("proved"), statuses.count("bounded")
     # Two digits can round down by 5%, and the sentence must not claim more than was checked.
     within = f"within {gap * 1.05:.2g} of the optimum, relatively"
     if len(statuses) == 1:
-        subject = (
-            f"At theta = {last.theta:.6g}, the stated {last.rows.size} x {last.cols.size} block"
-        )
+        # Every digit is given, since a rounded theta can have another optimum.
+        theta = repr(last.theta).removesuffix(".0")
+        subject = f"At theta = {theta}, the stated {last.rows.size} x {last.cols.size} block"
         if proved:
             return f"{subject} is exactly the support of the unique, rank-one optimum for {matrix}."
         return f"{subject} of {matrix} has an objective {within}."
-    outcomes = [f"{proved} proved to be exactly the unique, rank-one optimum's support"] * (
-        proved > 0
-    )
-    outcomes += [f"{len(statuses) - proved} {within}"] * (proved < len(statuses))
+    outcomes = []
+    if proved:
+        outcomes.append(f"{proved} proved to be exactly the unique, rank-one optimum's support")
+    if bounded:
+        outcomes.append(f"{bounded} {within}")
     return (
         f"Of {len(statuses)} blocks, each at its stated theta in {matrix} less the earlier blocks' "
-        f"factors: {', and '.join(outcomes)}."
+        f"factors{', clipped at zero' if nonnegative else ''}: {', and '.join(outcomes)}."
     )

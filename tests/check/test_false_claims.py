@@ -1,0 +1,209 @@
+"""Well-formed certificates whose claims are false, with the best evidence that can be forged."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from check.forgery import (
+    STORAGES,
+    THETA,
+    altered,
+    forge,
+    proved_run,
+    readdressed,
+    two_blocks,
+    with_checked_bounds,
+)
+
+import planted
+from planted.check import verify
+from planted.check.blocks import failure_share
+
+storages = pytest.mark.parametrize("storage", STORAGES)
+signs = pytest.mark.parametrize("signed", [False, True])
+FOUR = np.arange(4)
+
+
+def can_be_proved(data, certificate):
+    """Whether a forged certificate passes as `proved`, with its true norm bound or another."""
+    claim = certificate.claim["blocks"][0]
+    assert verify(data, certificate).ok
+    level = claim["tau"] / claim["theta"]
+    limits = [claim["norm_bound"], *(level * (1 - margin) for margin in (0, 1e-15, 1e-9, 1e-3))]
+    return any(
+        verify(data, altered(certificate, status="proved", lower_bound=0.0, norm_bound=limit))
+        for limit in limits
+    )
+
+
+@storages
+@signs
+def test_only_the_best_block_can_be_proved(storage, signed):
+    data = storage(two_blocks(signed))
+    best, second = forge(data, FOUR, FOUR), forge(data, np.arange(5, 9), np.arange(5, 8))
+    assert can_be_proved(data, best)
+    assert not can_be_proved(data, second)
+    assert second.claim["blocks"][0]["lower_bound"] <= best.claim["blocks"][0]["objective"]
+
+
+@storages
+@pytest.mark.parametrize(("rows", "cols"), [(3, 4), (4, 3), (5, 4), (4, 5), (1, 1)])
+def test_a_block_with_the_wrong_edge_cannot_be_proved(storage, rows, cols):
+    data = storage(two_blocks() + 0.05)
+    assert can_be_proved(data, forge(data, FOUR, FOUR))
+    assert not can_be_proved(data, forge(data, np.arange(rows), np.arange(cols)))
+
+
+@storages
+@pytest.mark.parametrize("lead", [1e-3, 0, -(2.0**-52), -1e-12, -1e-6])
+def test_a_tie_is_not_unique_and_a_close_second_is_not_best(storage, lead):
+    block = two_blocks()[:4, :4]
+    data = storage(sp.block_diag([block * (1 + lead), block]).toarray())
+    assert can_be_proved(data, forge(data, FOUR, FOUR)) == (lead > 0)
+
+
+@pytest.mark.parametrize("lead", [1e-2, 0])
+def test_the_randomised_test_does_not_call_a_tie_unique(lead):
+    block = two_blocks()[:4, :4]
+    data = sp.block_diag([block * (1 + lead), block, sp.csr_array((260, 260))], format="csr")
+    certificate = forge(data, FOUR, FOUR, rounds=0)
+    assert 0 < verify(data, certificate).failure_probability <= 1e-12
+    assert can_be_proved(data, certificate) == (lead > 0)
+
+
+def test_the_solver_does_not_call_a_tie_unique():
+    data = np.kron(np.eye(2), np.ones((3, 3)))
+    block = planted.find_block(data, theta=THETA)
+    assert block.status == "bounded"
+    assert "not proved" in verify(data, altered(block.certificate, status="proved")).reason
+
+
+@storages
+@pytest.mark.parametrize("excess", [-1e-2, -1e-9, -1e-15, 1e-15, 1e-9, 1e-2])
+def test_a_row_on_the_point_of_joining_is_never_proved_on_the_wrong_side(storage, excess):
+    # A 4 x 4 block of ones has tau = 1/2, and a constant row joins it exactly when it exceeds tau.
+    data = storage(np.vstack([np.ones((4, 4)), np.full((1, 4), 0.5 + excess)]))
+    right, wrong = (5, 4) if excess > 0 else (4, 5)
+    assert not can_be_proved(data, forge(data, np.arange(wrong), FOUR))
+    if abs(excess) > 1e-3:
+        assert can_be_proved(data, forge(data, np.arange(right), FOUR))
+
+
+@storages
+@signs
+@pytest.mark.parametrize("index", [0, 1])
+def test_no_field_can_be_changed_to_make_a_false_claim(storage, signed, index):
+    data, certificate = proved_run(signed, storage)
+    claim = certificate.claim["blocks"][index]
+    rows, cols, u, v, w, h = (
+        certificate.arrays[f"block{index}/{name}"] for name in ("rows", "cols", "u", "v", "w", "h")
+    )
+    changes = [
+        {"theta": THETA * 1.001},
+        {"theta": THETA * 0.999},
+        {"theta": 2 * THETA, "tau": 2 * claim["tau"]},
+        {"tau": claim["tau"] * 1.001},
+        {"tau": claim["tau"] * 0.999},
+        {"objective": claim["lower_bound"]},
+        {"objective": claim["objective"] * 1.001},
+        {"lower_bound": claim["objective"]},
+        {"norm_bound": claim["norm_bound"] * 1e-2},
+        {"norm_bound": claim["tau"] / THETA},
+        {"pinned": False},
+        {"has_factor": False},
+        {"rows": rows + 1},
+        {"cols": cols + 1},
+        {"rows": rows[1:], "u": u[1:] / np.linalg.norm(u[1:]), "w": w[1:]},
+        {"rows": np.append(rows, 13), "u": np.vstack([u, 1e-30]), "w": np.append(w, 0)},
+        {"rows": np.append(rows, 13), "u": np.vstack([u, 0]), "w": np.append(w, 0)},
+        {"u": -u},
+        {"u": u[::-1]},
+        {"v": v[::-1]},
+        {"u": u * 1.5, "v": v / 1.5},
+        {"u": np.hstack([u, u]) / 2, "v": np.hstack([v, v])},
+        {"fine_left": np.ones((14, 1)), "fine_right": np.full((11, 1), 9.0)},
+        {"coarse_left": np.ones((14, 1)), "coarse_right": np.full((11, 1), 9.0)},
+        {"w": w * 1.001},
+        {"h": h[::-1]},
+        {"w": 0 * w},
+        {"w": 1e-200 * w, "h": 1e-200 * h},
+    ]
+    assert verify(data, certificate).ok
+    assert [c for c in changes if verify(data, altered(certificate, index, **c))] == []
+
+
+def test_a_factor_of_nonnegative_data_cannot_be_negative():
+    data, certificate = proved_run()
+    flipped = {name: -certificate.arrays[f"block0/{name}"] for name in "wh"}
+    assert "negative" in verify(data, altered(certificate, **flipped)).reason
+
+
+def test_blocks_cannot_be_reordered():
+    data, certificate = proved_run()
+    arrays = {f"block{1 - int(name[5])}{name[6:]}": a for name, a in certificate.arrays.items()}
+    claim = certificate.claim | {"blocks": certificate.claim["blocks"][::-1]}
+    assert verify(data, replace(certificate, claim=claim, arrays=arrays)).reason[:7] == "block 1"
+
+
+@storages
+def test_a_bound_at_higher_rank_cannot_be_strengthened(storage):
+    data = storage(np.kron(np.eye(2), np.ones((3, 3))))
+    everything, halves = np.arange(6), np.kron(np.eye(2), np.ones((3, 1)))
+    solution = {"rows": everything, "cols": everything, "u": halves, "v": halves}
+    certificate = altered(forge(data, everything[:3], everything[:3]), pinned=False, **solution)
+    certificate = with_checked_bounds(data, certificate)
+    claim, optimum = certificate.claim["blocks"][0], 1 / 3 + THETA
+    assert verify(data, certificate).gap < 1e-8
+    assert claim["lower_bound"] < optimum < claim["objective"]
+    for change in (
+        {"status": "proved"},
+        {"pinned": True},
+        {"objective": optimum * (1 - 1e-15)},
+        {"lower_bound": optimum * (1 + 1e-15)},
+        {"norm_bound": claim["norm_bound"] * (1 - 1e-8)},
+    ):
+        assert not verify(data, altered(certificate, **change))
+
+
+@storages
+@signs
+def test_a_certificate_fails_for_other_data_even_with_the_digest_rewritten(storage, signed):
+    data, certificate = two_blocks(signed), proved_run(signed, storage)[1]
+    rival, joined, nudged = data.copy(), data.copy(), data.copy()
+    rival[9:, 8:], joined[12], nudged[0, 0] = np.abs(data).max(), data[0], data[0, 0] * 1.001
+    others = two_blocks(signed, seed=1), rival, joined, nudged, 2 * data, -data, 0 * data, data.T
+    for other in map(storage, (*others, data[:-1], data[::-1])):
+        assert verify(other, certificate).reason == "the certificate is for other data"
+        assert verify(other, readdressed(certificate, other)).reason.startswith("block")
+
+
+def test_the_sentence_gives_theta_in_full():
+    # The last row is in the optimum at theta = 0.25, and not just above it.
+    data = np.vstack([np.ones((4, 4)), np.full((1, 4), 0.5 + 1e-7)])
+    theta = 0.2500004
+    assert f"At theta = {theta}, " in verify(data, forge(data, FOUR, FOUR, theta)).claim
+
+
+def test_the_sentence_does_not_understate_the_gap():
+    data = two_blocks()
+    certificate = forge(data, FOUR, FOUR)
+    objective = certificate.claim["blocks"][0]["objective"]
+    for gap in (0.010499, 0.0104, 0.0995, 0.249):
+        verdict = verify(data, altered(certificate, lower_bound=objective * (1 - gap)))
+        assert verdict.gap == pytest.approx(gap)
+        assert float(verdict.claim.split("within ")[1].split()[0]) >= gap
+        assert "unique" not in verdict.claim
+
+
+@signs
+def test_the_sentence_describes_the_residual_and_each_status(signed):
+    data, certificate = proved_run(signed)
+    sentence = verify(data, altered(certificate, 1, status="bounded")).claim
+    assert ("clipped at zero" in sentence) != signed
+    assert "1 proved" in sentence
+    assert "1 within" in sentence
+
+
+def test_the_blocks_shares_of_the_failure_probability_fit_the_budget():
+    assert sum(map(failure_share, range(10_000))) < 1e-12
