@@ -1,9 +1,9 @@
 """The certificate container and its file format, as specified in docs/certificates.md."""
 
+import io
 import json
 import os
 import zipfile
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from .errors import InputError
 
 FORMAT = "planted-certificate"
 VERSION = 1
+_HEADER_KEYS = {"format", "version", "problem", "digest", "claim"}
 
 # Certificates are written uncompressed. One that was zipped again may expand this much, or
 # to this size, whichever is larger.
@@ -62,11 +63,14 @@ class Certificate:
             if header["format"] != FORMAT:
                 raise ValueError(f"its format is {header['format']!r}")
             version = header["version"]
-            if version == VERSION:
+            if type(version) is int and version == VERSION:
+                if unknown := sorted(set(header) - _HEADER_KEYS):
+                    raise ValueError(f"its header has unknown keys: {unknown[:5]}")
                 return cls(header["problem"], header["digest"], header["claim"], arrays)
         except KeyError as missing:
             raise InputError(f"{path} is not a certificate: it has no {missing}") from missing
-        except _UNREADABLE as cause:
+        except Exception as cause:
+            # The zip, npy and JSON parsers raise a dozen unrelated types on damaged input.
             raise InputError(f"cannot read the certificate {path}: {cause}") from cause
         raise InputError(
             f"{path} has certificate version {version!r}, and this release reads version "
@@ -74,24 +78,19 @@ class Certificate:
         )
 
 
-_UNREADABLE = (
-    OSError,
-    EOFError,
-    ValueError,
-    TypeError,
-    MemoryError,
-    RuntimeError,
-    zipfile.BadZipFile,
-    zlib.error,
-)
-
-
 def _read_archive(path: str | os.PathLike[str]) -> dict[str, np.ndarray]:
     with zipfile.ZipFile(path) as archive:
         expanded = sum(member.file_size for member in archive.infolist())
         if expanded > max(ALWAYS_ALLOWED_BYTES, MAX_EXPANSION * Path(path).stat().st_size):
             raise ValueError(f"it expands to {expanded:,} bytes, over {MAX_EXPANSION}x its size")
-        return {
-            name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name))
-            for name in archive.namelist()
-        }
+        arrays = {}
+        for member in archive.infolist():
+            name = member.filename.removesuffix(".npy")
+            if name in arrays:
+                raise ValueError(f"it holds {name!r} twice")
+            # A member may understate its size. Only these two methods stop at the size asked for.
+            if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise ValueError(f"{name!r} is neither stored nor deflated")
+            with archive.open(member) as file:
+                arrays[name] = np.lib.format.read_array(io.BytesIO(file.read(member.file_size)))
+        return arrays
