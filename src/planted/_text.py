@@ -1,0 +1,18 @@
+"""Users' text, made safe to show."""
+
+import re
+
+# Control characters can move a terminal's cursor, and direction marks can reorder a line.
+_UNPRINTABLE = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def printable(text: str, most: int | None = None) -> str:
+    """One line of at most `most` characters, with unprintable ones spelled as escapes."""
+    text = _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+    return text if most is None or len(text) <= most else f"{text[: most - 1]}…"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,55 @@
+"""The `planted` command: argument parsing and printing.
+
+A command is a function in a module of its name. It imports the library inside its body, so that
+`planted --help` loads neither NumPy nor Numba.
+"""
+
+from collections.abc import Sequence
+from importlib import import_module
+
+from cyclopts import App, CycloptsError, Parameter
+
+from .terminal import fail, note, prepare_streams
+
+COMMANDS = (
+    "demo",
+    "blocks",
+    "topics",
+    "verify",
+)
+
+INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command. The status is 0 for an answer, 1 for a rejection and 2 for bad input."""
+    prepare_streams()
+    try:
+        command, bound, _ = _app().parse_args(arguments, print_error=False, exit_on_error=False)
+        return command(*bound.args, **bound.kwargs) or 0
+    except CycloptsError as error:
+        return fail(f"{error} See --help.")
+    except KeyboardInterrupt:
+        note("planted: interrupted; nothing was saved")
+        return INTERRUPTED
+    except MemoryError:
+        return fail("there is not enough memory for this data")
+    except ValueError as error:
+        from ..check import InputError
+
+        if not isinstance(error, InputError):
+            raise
+        return fail(str(error))
+
+
+def _app() -> App:
+    app = App(
+        name="planted",
+        help="Find the structure hidden in a matrix, with a proof that anyone can recheck.",
+        version=lambda: import_module("planted").__version__,
+        default_parameter=Parameter(negative_iterable=(), show_default=False),
+    )
+    for place, name in enumerate(COMMANDS):
+        function = name.replace("-", "_")
+        app.command(getattr(import_module(f".{function}", __name__), function), sort_key=place)
+    return app

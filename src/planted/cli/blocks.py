@@ -1,0 +1,80 @@
+"""`planted blocks`."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+from .options import EFFORT, OUTPUT, READING, SEARCH, Effort, Output, Reading
+
+
+@dataclass(frozen=True, kw_only=True)
+class BlockOptions:
+    """How to search for blocks.
+
+    Attributes:
+        k: The most blocks to find. By default, all that are stronger than chance.
+        size: Above 1 for larger blocks, below 1 for smaller.
+        theta: The penalty on size, instead of --size: about 1 / sqrt(rows x columns) of a block.
+        method: The other methods are the original paper's, and far slower.
+    """
+
+    k: Annotated[int | None, Parameter(name=("-k", "--n-blocks"))] = None
+    size: float = 1
+    theta: float | None = None
+    method: Literal["auto", "proximal-point", "sdp"] = "auto"
+
+    def settings(self, weighting: str) -> dict[str, Any]:
+        return {
+            "n_blocks": self.k,
+            "size": self.size,
+            "theta": self.theta,
+            "weighting": None if weighting == "none" else weighting,
+            "method": self.method,
+        }
+
+
+Search = Annotated[BlockOptions, Parameter(name="*", group=SEARCH)]
+Weighting = Annotated[Literal["none", "tfidf", "counts", "zscore"], Parameter(group=SEARCH)]
+DEFAULT_SEARCH = BlockOptions()
+
+
+def blocks(
+    file: Path,
+    /,
+    *,
+    search: Search = DEFAULT_SEARCH,
+    weighting: Weighting = "none",
+    image_shape: Annotated[str | None, Parameter(group=SEARCH)] = None,
+    effort: Effort = EFFORT,
+    output: Output = OUTPUT,
+    reading: Reading = READING,
+) -> int:
+    """Find the blocks of a matrix: rows and columns that share a pattern.
+
+    Args:
+        file: A table (CSV, TSV, Excel, Parquet, GCT, GEO), an array (.npy, .npz, .mat, .mtx),
+            single-cell data (.h5ad, 10x) or a graph.
+        weighting: tfidf for documents x words, counts for cells x genes, and zscore for
+            columns in different units.
+        image_shape: HEIGHTxWIDTH, if the rows or the columns are images. Writes features.png.
+    """
+    from ..jobs.folder import unused_path
+    from ..jobs.sources import Source
+    from .run import run
+
+    settings = search.settings(weighting) | effort.settings()
+    if image_shape is not None:
+        settings["image_shape"] = _parse_shape(image_shape)
+        output = replace(output, output=output.output or unused_path("planted-blocks"))
+    return run("blocks", [Source(file, reading)], settings, output)
+
+
+def _parse_shape(text: str) -> tuple[int, int]:
+    from ..check import InputError
+
+    if not (match := re.fullmatch(r"(\d+)\s*[xX×,]\s*(\d+)", text)):
+        raise InputError(f"--image-shape must be HEIGHTxWIDTH, such as 28x20, not {text!r}")
+    return int(match[1]), int(match[2])

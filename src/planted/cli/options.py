@@ -1,0 +1,61 @@
+"""The groups of options that commands share."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Group, Parameter
+
+from ..io.options import ReadOptions, TextOptions
+
+Switch = Annotated[bool, Parameter(negative=())]
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutputOptions:
+    """Where the answer goes.
+
+    Attributes:
+        output: The folder for result.json, the CSV tables, certificate.npz and report.html.
+        overwrite: Replace an earlier result in that folder.
+        json: Print JSON instead of a table.
+    """
+
+    output: Annotated[Path | None, Parameter(alias="-o")] = None
+    overwrite: Switch = False
+    json: Switch = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class EffortOptions:
+    """The options that every search has.
+
+    Attributes:
+        seed: The seed of the random starts. The default is 0.
+        prove: Whether to look for a proof, which is the default.
+        proof_seconds: A time budget for proofs, in place of the default amount of work.
+    """
+
+    seed: int = 0
+    prove: bool = True
+    proof_seconds: float | None = None
+
+    def settings(self) -> dict[str, Any]:
+        """The library's keywords for these options."""
+        timed = self.prove and self.proof_seconds is not None
+        return {"prove": self.proof_seconds if timed else self.prove, "rng": self.seed}
+
+
+SEARCH = Group("Search", sort_key=1)
+Effort = Annotated[EffortOptions, Parameter(name="*", group=SEARCH)]
+Output = Annotated[OutputOptions, Parameter(name="*", group=Group("Output", sort_key=2))]
+_READING = Parameter(name="*", group=Group("Reading", sort_key=3))
+Reading = Annotated[ReadOptions, _READING]
+TextReading = Annotated[TextOptions, _READING]
+
+EFFORT, OUTPUT, READING, TEXT_READING = (
+    EffortOptions(),
+    OutputOptions(),
+    ReadOptions(),
+    TextOptions(),
+)

@@ -1,0 +1,29 @@
+"""`planted topics`."""
+
+from pathlib import Path
+
+from .blocks import DEFAULT_SEARCH, Search, Weighting
+from .options import EFFORT, OUTPUT, TEXT_READING, Effort, Output, TextReading
+
+
+def topics(
+    texts: Path,
+    /,
+    *,
+    search: Search = DEFAULT_SEARCH,
+    weighting: Weighting = "tfidf",
+    effort: Effort = EFFORT,
+    output: Output = OUTPUT,
+    reading: TextReading = TEXT_READING,
+) -> int:
+    """Find the topics of a set of texts, with their words and documents.
+
+    Args:
+        texts: A folder of .txt or .md files, or a CSV or TSV file with a column of texts.
+        weighting: How to weigh the word counts. The default is tfidf.
+    """
+    from ..jobs.sources import Source
+    from .run import run
+
+    settings = search.settings(weighting) | effort.settings()
+    return run("topics", [Source(texts, reading)], settings, output)

@@ -1,0 +1,42 @@
+"""`planted verify`."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+from .options import Switch
+from .terminal import answer, progress_bar
+
+
+def verify(*paths: Path, json: Switch = False) -> int:
+    """Recheck a saved result against its data.
+
+    The exit status is 0 if the certificate holds and the result's tables agree with it, 1 if not,
+    and 2 if a file is missing or unreadable.
+
+    Args:
+        paths: The data file or files, and then the result folder.
+        json: Print JSON instead of a sentence.
+    """
+    from .._text import printable
+    from ..check import InputError
+    from ..jobs.job import as_json, finite
+    from ..jobs.recheck import recheck
+
+    if len(paths) < 2:
+        raise InputError("give the data and then the result folder: planted verify FILE DIR")
+    with progress_bar("Rechecking"):
+        verdict = recheck(list(paths[:-1]), paths[-1])
+    if json:
+        answer(as_json(asdict(verdict) | {"gap": finite(verdict.gap)}))
+    elif verdict.ok:
+        risk = verdict.failure_probability
+        answer(
+            f"Accepted. {verdict.claim}\n"
+            + f"The chance that this check accepts a false claim is at most {risk:.0e}.\n"
+            * (risk > 0)
+            + "The saved tables agree with the certificate. The proof is about the optimisation "
+            "problem, not about whether the structure matters.\n"
+        )
+    else:
+        answer(f"Rejected: {printable(verdict.reason)}.\n")
+    return 0 if verdict.ok else 1

@@ -1,0 +1,132 @@
+"""Files that list entries by their coordinates: MatrixMarket and DIMACS.
+
+SciPy's MatrixMarket reader takes the first digits of a malformed number and goes on, and doubles a
+symmetric file that stores both triangles. So the numbers are parsed by NumPy, which is strict.
+"""
+
+import io
+import re
+import warnings
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._core.inputs import Table
+from ..check import InputError
+from .files import quoted, read_utf8
+from .limits import check_sparse_shape
+from .options import ReadOptions
+
+_MARKET_HEADER = re.compile(
+    rb"\s*%%MatrixMarket\s+matrix\s+(?P<layout>coordinate|array)\s+(?P<field>\w+)\s+"
+    rb"(?P<symmetry>[\w-]+)\s*+(?:%[^\n]*\s*+)*+(?P<sizes>\d+(?:[ \t]+\d+){1,2})[ \t\r]*(?:\n|\Z)",
+    re.IGNORECASE,
+)
+_MIRROR_SIGNS = {"general": 0, "symmetric": 1, "hermitian": 1, "skew-symmetric": -1}
+_DIMACS_PROBLEM = re.compile(rb"^p[ \t]+\w+[ \t]+(\d+)[ \t]+(\d+)", re.MULTILINE)
+
+
+def read_market(path: Path, options: ReadOptions) -> Table:
+    return parse_market(read_utf8(path, options.encoding))
+
+
+def parse_market(raw: bytes) -> Table:
+    header = _MARKET_HEADER.match(raw)
+    if not header:
+        raise InputError("it does not start with a %%MatrixMarket line and a line of sizes")
+    layout, field, symmetry = (part.decode().lower() for part in header.groups()[:3])
+    sizes = [int(size) for size in header["sizes"].split()]
+    if field == "complex":
+        raise InputError("it holds complex values, not real numbers")
+    if symmetry not in _MIRROR_SIGNS or len(sizes) != (3 if layout == "coordinate" else 2):
+        raise InputError(f"its header is not valid: {layout}, {symmetry}, sizes {sizes}")
+    shape, sign = (sizes[0], sizes[1]), _MIRROR_SIGNS[symmetry]
+    if sign and shape[0] != shape[1]:
+        raise InputError(f"it is called {symmetry}, but its shape is {shape[0]} x {shape[1]}")
+    width = 1 if layout == "array" else 2 if field == "pattern" else 3
+    lines = _numbers(raw, raw.count(b"\n", 0, header.end()), width)
+    if layout == "array":
+        return Table(_dense(lines[:, 0], shape, sign))
+
+    _check_count(len(lines), sizes[2], "entries")
+    check_sparse_shape(shape, len(lines))
+    values = lines[:, 2] if width == 3 else np.ones(len(lines))
+    matrix = sp.csr_array((values, _indices(lines, shape)), shape=shape)
+    notes = ["Entries listed more than once were added up."] * (matrix.nnz < len(lines))
+    if sign:
+        below, above = sp.tril(matrix, -1), sp.triu(matrix, 1)
+        if (below != 0).multiply(above.T != 0).nnz:
+            raise InputError(
+                f"it is called {symmetry} but stores both triangles, which would count entries "
+                f"twice; change '{symmetry}' to 'general' in its first line"
+            )
+        matrix = matrix + sign * (below + above).T
+    return Table(matrix, notes=notes)
+
+
+def read_dimacs(path: Path, options: ReadOptions) -> Table:
+    raw = read_utf8(path, options.encoding)
+    problem = _DIMACS_PROBLEM.search(raw)
+    if not problem:
+        raise InputError("it has no line 'p edge NODES EDGES', as a DIMACS graph must")
+    nodes, declared = map(int, problem.groups())
+    # Lines are emptied rather than removed, so that messages give the file's own line numbers.
+    edges = _numbers(re.sub(rb"(?m)^(?:[cpn].*|e)", b"", raw), 0, 2)
+    if 2 * len(edges) != declared:  # Some generators count each edge in both directions.
+        _check_count(len(edges), declared, "edges")
+    check_sparse_shape((nodes, nodes), len(edges))
+    rows, cols = _indices(edges, (nodes, nodes))
+    one_way = sp.csr_array((np.ones(len(edges)), (rows, cols)), shape=(nodes, nodes))
+    names = [str(node + 1) for node in range(nodes)]
+    note = f"An undirected graph with {nodes:,} nodes, read as its adjacency matrix."
+    return Table((one_way + one_way.T).sign(), names, names.copy(), [note])
+
+
+def _numbers(raw: bytes, skip: int, width: int) -> np.ndarray:
+    """The lines after the first `skip`, each of `width` numbers."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # No lines at all is the caller's error.
+            lines = np.loadtxt(io.BytesIO(raw), comments="%", skiprows=skip, ndmin=2)
+        if lines.shape[1] == width or not lines.size:
+            return lines.reshape(-1, width)
+    except ValueError:
+        pass
+    number = rb"[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|[+-]?(?:nan|inf|infinity)"
+    valid = re.compile(rb"(?:\s*(?:%b)(?!\S)){%d}\s*|\s*(?:%%.*)?" % (number, width), re.IGNORECASE)
+    for line_number, line in enumerate(raw.splitlines()[skip:], skip + 1):
+        if not valid.fullmatch(line):
+            raise InputError(
+                f"line {line_number} has {quoted(line.decode().strip())} where there should be "
+                f"{width} number{'s' * (width > 1)}"
+            )
+    raise InputError("its lines do not end with line feeds")
+
+
+def _check_count(found: int, declared: int, what: str) -> None:
+    if found != declared:
+        hint = f", {declared - found:,} fewer; it may be cut short" if found < declared else ""
+        raise InputError(f"it declares {declared:,} {what} but has {found:,}{hint}")
+
+
+def _indices(lines: np.ndarray, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+    places = lines[:, :2]
+    inside = ((places >= 1) & (places <= shape) & (places == np.floor(places))).all(axis=1)
+    if not inside.all():
+        row, col = places[inside.argmin()]
+        raise InputError(
+            f"entry {inside.argmin() + 1:,} is at ({row:.15g}, {col:.15g}), outside the declared "
+            f"{shape[0]:,} x {shape[1]:,}; positions count from 1"
+        )
+    return places[:, 0].astype(np.int64) - 1, places[:, 1].astype(np.int64) - 1
+
+
+def _dense(values: np.ndarray, shape: tuple[int, int], sign: int) -> np.ndarray:
+    """An array stored column by column: all of it, or its lower triangle."""
+    side = shape[0]
+    _check_count(len(values), side * (side + sign) // 2 if sign else side * shape[1], "entries")
+    if not sign:
+        return values.reshape(shape, order="F")
+    upper = np.zeros(shape)
+    upper[np.triu_indices(side, sign < 0)] = values
+    return upper.T + sign * np.triu(upper, 1)

@@ -1,0 +1,104 @@
+"""Excel workbooks and Parquet files: tables whose cells have types."""
+
+import re
+import zipfile
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from .._core.inputs import Table
+from .files import choose, listed
+from .limits import check_expansion, check_zip
+from .options import ReadOptions
+from .tables import interpret, parse_table
+from .tables.grid import Grid
+from .tables.lines import as_tab_separated
+from .tables.numbers import Kind, kind_of, parse_columns
+
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s[^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>')
+_BYTES_PER_CELL = 32
+_SAMPLE_ROWS = 50
+
+
+def read_workbook(path: Path, options: ReadOptions) -> Table:
+    from python_calamine import CalamineWorkbook, SheetTypeEnum
+
+    if zipfile.is_zipfile(path):
+        check_zip(path)
+        _check_extents(path)
+    with CalamineWorkbook.from_path(path) as book:
+        names = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
+            for name in names
+            if options.sheet in (None, name)
+        }
+    filled = [name for name, rows in sheets.items() if rows]
+    numeric = [name for name in filled if _has_numbers(sheets[name])]
+    name = choose("sheet", options.sheet, names, numeric or filled)
+    raw = as_tab_separated([_cell_text(cell) for cell in row] for row in sheets[name])
+    table = parse_table(raw, replace(options, separator="\t"))
+    others = [other for other in names if other != name]
+    note = f"Read the sheet {name!r}" + (f", and not {listed(others)}." if others else ".")
+    return replace(table, notes=[note, *table.notes])
+
+
+def _check_extents(path: Path) -> None:
+    """A sheet is loaded as a full rectangle, so one far-off cell could exhaust the memory."""
+    with zipfile.ZipFile(path) as archive:
+        for name in archive.namelist():
+            if name.endswith(".xml") and (places := _FILLED_CELL.findall(archive.read(name))):
+                letters = max({column for column, _ in places}, key=lambda c: (len(c), c))
+                width = sum((letter - 64) * 26**place for place, letter in enumerate(letters[::-1]))
+                cells = width * max(int(row) for _, row in places)
+                check_expansion(_BYTES_PER_CELL * cells, path.stat().st_size)
+
+
+def _has_numbers(rows: list[list]) -> bool:
+    """Whether a sheet holds a table of numbers, as opposed to notes."""
+    counts = [
+        sum(kind_of(_cell_text(cell).strip()) == Kind.NUMBER for cell in row[:_SAMPLE_ROWS])
+        for row in rows[:_SAMPLE_ROWS]
+    ]
+    return sum(count > 1 for count in counts) > 1 or sum(counts) > 4
+
+
+def _cell_text(cell: object) -> str:
+    if isinstance(cell, float):
+        text = repr(cell).removesuffix(".0")
+        # A typed 1.234 is not in doubt, so it is spelled as thousands never are.
+        return f"{text}0" if text[-4:-3] == "." and "e" not in text else text
+    return str(cell).removesuffix(" 00:00:00") if isinstance(cell, datetime) else str(cell)
+
+
+def read_parquet(path: Path, options: ReadOptions) -> Table:
+    import pyarrow.parquet as pq
+
+    with pq.ParquetFile(path) as file:
+        cells = file.metadata.num_rows * file.metadata.num_columns
+        check_expansion(8 * cells, path.stat().st_size)
+        table = file.read()
+    # pandas stores a DataFrame's index last, or as a description if it only counts the rows.
+    stored = (table.schema.pandas_metadata or {}).get("index_columns", [])
+    index = [table.column_names.index(name) for name in stored if isinstance(name, str)]
+    table = table.select(index + [j for j in range(table.num_columns) if j not in index])
+    header = [re.sub(r"^__index_level_\d+__$", "", name) for name in table.column_names]
+    if index and options.row_names is None:
+        options = replace(options, row_names=True)
+
+    values = np.full((table.num_columns, table.num_rows), np.nan)
+    kinds = np.empty(values.shape, np.int8)
+    for j, column in enumerate(table.columns):
+        if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+            values[j] = column.cast(pa.float64(), safe=False).to_numpy()
+            kinds[j] = np.where(np.isnan(values[j]), Kind.MISSING, Kind.NUMBER)
+        else:
+            text = column.cast(pa.string()).fill_null("")
+            values[j], kinds[j], _ = parse_columns([text], options.decimal, semicolons=False)
+    lines = np.arange(1, table.num_rows + 1)
+    return interpret(Grid(header, table.columns, values, kinds, lines), options, notes=[])

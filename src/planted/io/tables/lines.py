@@ -1,0 +1,137 @@
+"""Finds a table's separator, and splits its first lines into cells."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+from ...check import InputError
+from ..options import ReadOptions
+from .numbers import Kind, kind_of
+from .words import COMMENT
+
+_NAMES = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", "::": "'::'", " ": "spaces"}
+_ALIASES = {"tab": "\t", r"\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_EXCEL_HINT = re.compile(rb'"?sep=(.)"?[,;\t]*[\r\n]')
+_HEAD_ROWS = 60
+_HEAD_CELLS = 50_000
+_SNIFFED_CHARACTERS = 2000
+
+csv.field_size_limit(max(csv.field_size_limit(), 2**30))
+
+
+@dataclass(frozen=True)
+class Row:
+    """The cells of one row, which starts at `line`, counting from 1."""
+
+    line: int
+    cells: list[str]
+
+    @cached_property
+    def trimmed(self) -> list[str]:
+        """The cells up to the last that is not empty."""
+        end = len(self.cells)
+        while end and not self.cells[end - 1]:
+            end -= 1
+        return self.cells[:end]
+
+    @cached_property
+    def kinds(self) -> list[Kind]:
+        return [kind_of(cell) for cell in self.cells]
+
+    @property
+    def is_comment(self) -> bool:
+        return bool(self.cells and COMMENT.match(self.cells[0]))
+
+
+def named_separator(option: str) -> str:
+    separator = _ALIASES.get(option, option)
+    if separator != "::" and (len(separator.encode()) != 1 or separator in '"\r\n'):
+        raise InputError(f"--separator must be one character, 'tab' or 'space', not {option!r}")
+    return separator
+
+
+def separate(raw: bytes, options: ReadOptions) -> tuple[bytes, str, int, list[str]]:
+    """Text with one separator character between cells; that; the lines to skip; and notes."""
+    hint = _EXCEL_HINT.match(raw)
+    skip = max(options.skip_rows, bool(hint))
+    if options.separator is not None:
+        separator, notes = named_separator(options.separator), []
+    else:
+        separator = hint[1].decode() if hint else _sniff(raw, skip)
+        notes = [f"Cells are separated by {_NAMES.get(separator, repr(separator))}."]
+    if separator == "::":
+        return raw.replace(b"::", b"\t"), "\t", skip, notes
+    # Arrow knows neither runs of spaces, nor a space between a separator and an opening quote.
+    if separator == " " or f'{separator} "'.encode() in raw[: 2**16]:
+        return as_tab_separated(_split(_text(raw), separator)), "\t", skip, notes
+    return raw, separator, skip, notes
+
+
+def as_tab_separated(rows: Iterable[list[str]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, delimiter="\t").writerows(rows)
+    return text.getvalue().encode()
+
+
+def rows_of(raw: bytes, separator: str, skip: int = 0) -> Iterator[Row]:
+    reader, line = csv.reader(islice(_text(raw), skip, None), delimiter=separator), skip + 1
+    for cells in reader:
+        yield Row(line, [cell.strip() for cell in cells])
+        line = skip + reader.line_num + 1
+
+
+def first_rows(raw: bytes, separator: str, count: int) -> list[Row]:
+    return list(islice(rows_of(raw, separator), count))
+
+
+def head_rows(raw: bytes, separator: str, skip: int) -> list[Row]:
+    """Enough rows to see where the data starts. Comments and empty rows do not count."""
+    head: list[Row] = []
+    rows = cells = 0
+    for row in rows_of(raw, separator, skip):
+        if row.trimmed or (head and head[-1].trimmed):
+            head.append(row)
+        if row.trimmed and not (row.is_comment and len(head) < 20 * _HEAD_ROWS):
+            rows, cells = rows + 1, cells + len(row.cells)
+        if rows >= _HEAD_ROWS or (rows >= 8 and cells > _HEAD_CELLS):
+            break
+    return head
+
+
+def _text(raw: bytes) -> io.TextIOWrapper:
+    return io.TextIOWrapper(io.BytesIO(raw), encoding="utf-8", newline="")
+
+
+def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    if separator == " ":
+        lines = (line.strip().replace("\t", " ") for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _sniff(raw: bytes, skip: int) -> str:
+    """The separator that cuts the lines evenly, and into the largest share of numbers."""
+    filled = (line for line in islice(_text(raw), skip, None) if line.strip())
+    lines = list(islice((line for line in filled if not COMMENT.match(line)), _HEAD_ROWS // 2))
+    lines = lines or list(islice(_text(raw), skip, skip + _HEAD_ROWS))
+    lines = lines[len(lines) // 3 :]  # Titles and the header say less than the data.
+
+    def in_most_lines(separator: str) -> bool:
+        return 2 * sum(separator in line.strip(" ") for line in lines) >= max(len(lines), 1)
+
+    def score(separator: str) -> tuple[bool, float]:
+        starts = [line[:_SNIFFED_CHARACTERS] for line in lines]
+        rows = [next(_split([start], separator)) for start in starts]
+        widths = Counter(len(row) for row in rows)
+        even = starts != lines or 2 * max(widths.values()) > len(rows)
+        kinds = [kind_of(cell.strip()) for row in rows for cell in row if cell.strip()]
+        return even and max(widths) > 1, kinds.count(Kind.NUMBER) / max(len(kinds), 1)
+
+    for separator in ("\t", "::"):
+        if in_most_lines(separator) and (separator == "\t" or not in_most_lines(",")):
+            return separator
+    return max(filter(in_most_lines, ";,| "), key=score, default=",")

@@ -1,0 +1,89 @@
+"""Text files: GCT, GEO series matrices, and any other table of separated cells."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from .._core.inputs import Table
+from ..check import InputError
+from .files import listed, read_utf8, suffix
+from .options import ReadOptions
+from .tables import parse_table
+from .tables.lines import first_rows
+
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
+_GCT = re.compile(rb"#1\.[23][\t ]*[\r\n]")
+_GEO = re.compile(rb'"?!(Series|Sample|series)_')
+_GEO_BEGIN, _GEO_END = b"!series_matrix_table_begin", b"!series_matrix_table_end"
+
+
+def read_text_table(path: Path, options: ReadOptions) -> Table:
+    raw = read_utf8(path, options.encoding)
+    check_is_text(raw)
+    if raw.startswith(b"%%MatrixMarket"):
+        raise InputError("it is a MatrixMarket file; give it the extension .mtx")
+    if _GCT.match(raw):
+        return _gct(raw, options)
+    if _GEO.match(raw):
+        return _geo(raw, options)
+    if suffix(path) in (".edges", ".edgelist"):
+        options = replace(options, layout=options.layout or "edges")
+    return parse_table(raw, options)
+
+
+def check_is_text(raw: bytes) -> None:
+    start = raw[:4096]
+    if len(_CONTROL.findall(start)) > len(start) / 20:
+        raise InputError(
+            "it is binary, and not a format known by its extension. If it is text, give "
+            "--encoding, such as utf-16"
+        )
+
+
+def _gct(raw: bytes, options: ReadOptions) -> Table:
+    """Line 2 gives the sizes and, from version 1.3, the numbers of annotation columns and rows."""
+    rows = first_rows(raw, "\t", 3)
+    if len(rows) < 3 or not re.fullmatch(r"\d+ \d+( \d+ \d+)?", " ".join(rows[1].trimmed)):
+        raise InputError("line 2 of a GCT file must give the sizes, and line 3 the column names")
+    height, width, annotation_columns, annotation_rows = [*map(int, rows[1].trimmed), 1, 0][:4]
+    names = rows[2].trimmed[1:]
+    annotations, samples = names[:annotation_columns], names[annotation_columns:]
+    if len(samples) != width:
+        raise InputError(f"it declares {width:,} columns but has {len(samples):,}")
+    lines = [line for line in raw.splitlines()[3:] if line.strip()]
+    if len(lines) != height + annotation_rows:
+        raise InputError(f"it declares {height:,} rows but has {len(lines) - annotation_rows:,}")
+
+    # Annotations are known by position, so they are cut out before any cell is judged.
+    def without_annotations(line: bytes) -> bytes:
+        cells = line.split(b"\t", annotation_columns + 1)
+        return b"\t".join([cells[0], *cells[annotation_columns + 1 :]])
+
+    table = raw.splitlines()
+    table[3 : 3 + annotation_rows] = [b""] * annotation_rows
+    fixed = replace(_named_table(options, samples), skip_rows=2)
+    result = parse_table(b"\n".join(map(without_annotations, table)), fixed)
+    left_out = [f"the annotation columns {listed(annotations)}"] * bool(annotations)
+    left_out += [f"{annotation_rows} annotation rows"] * bool(annotation_rows)
+    note = f"A GCT file. Left out {' and '.join(left_out)}." if left_out else "A GCT file."
+    return replace(result, notes=[note, *result.notes])
+
+
+def _geo(raw: bytes, options: ReadOptions) -> Table:
+    begin, end = raw.find(_GEO_BEGIN), raw.rfind(_GEO_END)
+    if not 0 <= begin < end:
+        absent = _GEO_BEGIN if begin < 0 else _GEO_END
+        raise InputError(f"this GEO series matrix has no {absent.decode()}; it may be cut short")
+    if len(raw[begin:end].strip().splitlines()) < 3:
+        raise InputError(
+            "the table in this GEO series matrix has no rows. Sequencing studies keep their counts "
+            "in the series' supplementary files"
+        )
+    fixed = replace(_named_table(options, []), skip_rows=len(raw[:begin].splitlines()) + 1)
+    table = parse_table(raw[:end].rstrip(b'"'), fixed)
+    return replace(table, notes=["A GEO series matrix; columns are samples.", *table.notes])
+
+
+def _named_table(options: ReadOptions, data_columns: list[str]) -> ReadOptions:
+    keep = (*options.keep, *data_columns)
+    return replace(options, separator="\t", header=True, row_names=True, layout="wide", keep=keep)

@@ -1,0 +1,134 @@
+"""Blocks and topics as saved results: their fields, their tables, and what a certificate fixes."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .._core.inputs import Table, names_at
+from .._core.progress import ProgressCallback
+from .._core.result import Status, weakest
+from ..check import Certificate
+from ..check.errors import require
+from ..check.verdict import relative_gap
+from . import blocks_report
+from .blocks_report import FEATURES, Words, heaviest_first
+from .job import finite
+from .kind import Kind, Record, Rows, Settings, Solved
+
+_SCALARS = (
+    "strength",
+    "p_value",
+    "background",
+    "status",
+    "gap",
+    "theta",
+    "objective",
+    "lower_bound",
+)
+
+
+def _solve(data: list[Table], settings: Settings, progress: ProgressCallback | None) -> Any:
+    from .._blocks.api import find_blocks
+
+    options = dict(settings)
+    if image_shape := options.pop("image_shape", None):
+        from ..plot._features import pixel_axis
+
+        pixel_axis(data[0].values.shape, image_shape)  # A wrong shape fails before the search.
+    return find_blocks(data[0], progress=progress, **options)
+
+
+def _certificate(blocks: Any) -> Certificate | None:
+    """If the time for proofs ran out, the last block has none, but an earlier one may."""
+    return next((block.certificate for block in reversed(blocks) if block.certificate), None)
+
+
+def _answer(solved: Solved) -> Record:
+    entries = [
+        {
+            "strength": finite(block.strength),
+            "p_value": finite(block.p_value),
+            "background": bool(block.background),
+            "status": str(block.status),
+            "gap": finite(block.gap),
+            "theta": float(block.theta),
+            "objective": finite(block.objective),
+            "lower_bound": float(block.lower_bound),
+            "rows": block.rows.tolist(),
+            "cols": block.cols.tolist(),
+            "row_names": block.row_names,
+            "col_names": block.col_names,
+            "row_weights": _unit(block.u[block.rows]),
+            "col_weights": _unit(block.v[block.cols]),
+        }
+        for block in solved.result
+    ]
+    return {"stop_reason": str(solved.result.stop_reason), "blocks": entries}
+
+
+def _unit(weights: np.ndarray) -> list[float]:
+    return (weights / np.linalg.norm(weights)).tolist()
+
+
+def _certified(certificate: Certificate, data: list[Table], record: Record) -> Record:
+    require(certificate.problem == "blocks", "the certificate is not about blocks")
+    entries = []
+    for index, claim in enumerate(certificate.claim["blocks"]):
+        entry = {name: claim[name] for name in ("status", "theta", "objective", "lower_bound")}
+        entry["gap"] = relative_gap(claim["objective"], claim["lower_bound"])
+        entry["strength"] = 1 / claim["objective"]
+        for side, vector, names in (
+            ("row", "u", data[0].row_names),
+            ("col", "v", data[0].col_names),
+        ):
+            indices, weights = (
+                certificate.arrays[f"block{index}/{n}"] for n in (f"{side}s", vector)
+            )
+            require(weights.shape[1] == 1, f"block {index + 1} is not of rank one")
+            entry |= {f"{side}s": indices.tolist(), f"{side}_weights": _unit(weights[:, 0])}
+            # The same matrix in another format may have names where the first had none, or none.
+            if names and any(block[f"{side}_names"] for block in record["blocks"]):
+                entry[f"{side}_names"] = names_at(names, indices)
+        entries.append(entry)
+    uncovered = {"status": str(Status.UNPROVED), "gap": None, "lower_bound": 0.0}
+    entries += [uncovered] * (len(record["blocks"]) - len(entries))
+    gaps = [entry["gap"] for entry in entries]
+    return {
+        "blocks": entries,
+        "status": str(weakest(Status(entry["status"]) for entry in entries)),
+        "gap": None if None in gaps else max(gaps),
+        "settings": {"weighting": certificate.claim["weighting"]},
+    }
+
+
+def _tables(words: Words, record: Record) -> dict[str, Rows]:
+    blocks = list(enumerate(record["blocks"], 1))
+    overview: Rows = [(words.block, f"{words.row}s", f"{words.col}s", *_SCALARS)]
+    overview += [(n, len(b["rows"]), len(b["cols"]), *map(b.get, _SCALARS)) for n, b in blocks]
+    tables = {f"{words.block}s.csv": overview}
+    for side, noun in (("row", words.row), ("col", words.col)):
+        members: Rows = [(words.block, "index", "name", "weight")]
+        for number, block in blocks:
+            members += [(number, *member) for member in heaviest_first(block, side)]
+        tables[f"{noun}s.csv"] = members
+    return tables
+
+
+def _kind(words: Words) -> Kind:
+    return Kind(
+        name=f"{words.block}s",
+        files=(*(f"{noun}s.csv" for noun in (words.block, words.row, words.col)), FEATURES),
+        solve=_solve,
+        answer=_answer,
+        tables=partial(_tables, words),
+        certified=_certified,
+        lead=partial(blocks_report.lead, words),
+        summary=partial(blocks_report.summary, words),
+        present=partial(blocks_report.present, words),
+        certificate=_certificate,
+    )
+
+
+BLOCKS = _kind(Words("block", "row", "column"))
+TOPICS = _kind(Words("topic", "document", "word"))

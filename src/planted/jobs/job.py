@@ -1,0 +1,105 @@
+"""A finished job: its result.json, and the files of its result folder."""
+
+import json
+import math
+import os
+import shlex
+import subprocess
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from .._text import printable
+from ..report import Page, picture_file, render
+from .folder import CERTIFICATE, FORMAT, REPORT, RESULT, VERSION, Destination
+from .kind import Kind, Record, Solved
+from .sources import Source, describe
+from .tables import table_bytes
+
+
+def finite(number: float | None) -> float | None:
+    """JSON has no infinity, so it is stored as null."""
+    return float(number) if number is not None and math.isfinite(number) else None
+
+
+def as_json(record: dict[str, Any]) -> str:
+    """JSON with a line for each field, however long its lists."""
+    lines = (f" {json.dumps(k)}: {json.dumps(v, allow_nan=False)}" for k, v in record.items())
+    return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+def shared_files(kind: Kind) -> tuple[str, ...]:
+    """Every file that a result of this kind can have."""
+    return (RESULT, REPORT, CERTIFICATE, *kind.files)
+
+
+@dataclass(frozen=True)
+class Job:
+    kind: Kind
+    sources: list[Source]
+    solved: Solved
+
+    @cached_property
+    def record(self) -> Record:
+        inputs = zip(self.sources, self.solved.data, strict=True)
+        return {
+            "format": FORMAT,
+            "version": VERSION,
+            "planted": version("planted"),
+            "kind": self.kind.name,
+            "inputs": [source.record(table) for source, table in inputs],
+            "settings": self.solved.settings,
+            "status": str(self.solved.result.status),
+            "gap": finite(self.solved.result.gap),
+            **self.kind.answer(self.solved),
+        }
+
+    @property
+    def has_certificate(self) -> bool:
+        return self.kind.certificate(self.solved.result) is not None
+
+    def save(self, destination: Destination, extras: dict[str, bytes] | None = None) -> None:
+        """Write the result folder, with any `extras` as files of their own."""
+        kind, record = self.kind, self.record
+        presentation = kind.present(self.solved, record)
+        files = {name: table_bytes(rows) for name, rows in kind.tables(record).items()}
+        files |= {name: picture_file(p, "png") for name, p in presentation.pictures.items()}
+        files |= extras or {}
+        certificate = kind.certificate(self.solved.result)
+        names = [RESULT, REPORT, *[CERTIFICATE] * self.has_certificate, *files]
+        inputs = list(zip(self.sources, self.solved.data, strict=True))
+        page = Page(
+            title=f"{kind.name.replace('-', ' ').capitalize()} in {self.sources[0].name}",
+            lead=kind.lead(record),
+            sections=[kind.summary(record), *presentation.sections],
+            inputs=[(describe(source.name, table), table.notes) for source, table in inputs],
+            settings={
+                name.replace("_", " "): "default" if value is None else str(value)
+                for name, value in self.solved.settings.items()
+            },
+            command=self.recheck_command(destination.path, to_share=True) if certificate else None,
+            files=names,
+            version=record["planted"],
+        )
+        files[REPORT] = render(page).encode()
+        files[RESULT] = as_json(record | {"files": names}).encode()
+        with destination.draft() as draft:
+            for name, content in files.items():
+                (draft / name).write_bytes(content)
+            if certificate:
+                certificate.save(draft / CERTIFICATE)
+
+    def recheck_command(self, folder: Path, *, to_share: bool = False) -> str:
+        """The command for `verify`. One that is to be shared names no folder above this one."""
+        paths = [*(source.path for source in self.sources), folder]
+        shown = [str(_private(path) if to_share else path) for path in paths]
+        words = ["planted", "verify", *(f"./{p}" if p.startswith("-") else p for p in shown)]
+        return printable(subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words))
+
+
+def _private(path: Path) -> Path:
+    absolute, here = path.absolute(), Path.cwd()
+    is_near = absolute.is_relative_to(here) and here != Path(here.anchor)
+    return absolute.relative_to(here) if is_near else Path(absolute.name)

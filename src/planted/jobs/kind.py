@@ -1,0 +1,81 @@
+"""What the shared machinery needs to know about a kind of result."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pkgutil import resolve_name
+from typing import Any, TypeAlias
+
+from .._core.inputs import Table
+from .._core.progress import ProgressCallback
+from ..check import Certificate
+from ..report import Listing, Picture, Section
+
+KINDS = {
+    "blocks": "blocks:BLOCKS",
+    "topics": "blocks:TOPICS",
+}
+
+Record: TypeAlias = dict[str, Any]
+"""The contents of result.json: the shared fields, and beside them the kind's own."""
+
+Cell: TypeAlias = str | int | float | bool | None
+Rows: TypeAlias = list[Sequence[Cell]]
+"""A CSV table, its headings first."""
+
+Settings: TypeAlias = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Solved:
+    """A library call's result, with the data and the settings that it was given."""
+
+    data: list[Table]
+    settings: Settings
+    result: Any
+
+
+@dataclass(frozen=True)
+class Presentation:
+    """A report's own sections, and any pictures to save beside it as PNG files, by file name."""
+
+    sections: list[Section]
+    pictures: dict[str, Picture] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kind:
+    """A kind of result.
+
+    Attributes:
+        name: Its key in `KINDS`, stored in result.json.
+        files: Every CSV table and picture that it can write.
+        solve: Makes the library call, with a progress callback.
+        answer: The kind's own fields of result.json.
+        tables: The CSV tables, by file name. They are made from result.json alone, so that
+            `verify` can make them again.
+        certified: What an accepted certificate and the data say that result.json must hold,
+            `status` and `gap` included. Fields that are left out are not compared.
+        lead: The answer in a sentence or two.
+        summary: The short table for the terminal, which also opens the report.
+        present: The rest of the report.
+        certificate: The certificate to save.
+        checked_data: What `planted.verify` is to be given, from the data and the settings.
+    """
+
+    name: str
+    files: tuple[str, ...]
+    solve: Callable[[list[Table], Settings, ProgressCallback | None], Any]
+    answer: Callable[[Solved], Record]
+    tables: Callable[[Record], dict[str, Rows]]
+    certified: Callable[[Certificate, list[Table], Record], Record]
+    lead: Callable[[Record], str]
+    summary: Callable[[Record], Listing]
+    present: Callable[[Solved, Record], Presentation]
+    certificate: Callable[[Any], Certificate | None] = lambda result: result.certificate
+    checked_data: Callable[[list[Table], Settings], Any] = lambda data, _: (
+        data[0] if len(data) == 1 else tuple(data)
+    )
+
+
+def kind_named(name: str) -> Kind:
+    return resolve_name(f"{__package__}.{KINDS[name]}")

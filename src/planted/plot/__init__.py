@@ -1,0 +1,11 @@
+"""Matplotlib pictures of results: the figures of the reports.
+
+A function named for a kind of result returns a whole figure. The others draw on `ax`, or on a new
+figure, and return the axes.
+"""
+
+from ._blocks import blocks, strengths
+from ._features import features
+from ._heatmap import heatmap
+
+__all__ = ["blocks", "features", "heatmap", "strengths"]

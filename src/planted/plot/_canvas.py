@@ -1,0 +1,27 @@
+"""What the pictures share: axes, colours, and the blocks to draw."""
+
+from collections.abc import Sequence
+
+from matplotlib.axes import Axes
+
+from .._blocks.results import Block
+from ..check import InputError
+
+ACCENT = "#c2410c"
+INK = "#1f2937"
+MUTED = "#9ca3af"
+
+
+def axes(ax: Axes | None, width: float, height: float) -> Axes:
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.subplots(figsize=(width, height), layout="constrained")[1]
+
+
+def first_blocks(result: Block | Sequence[Block], most: int) -> list[Block]:
+    blocks = [result] if isinstance(result, Block) else list(result)
+    if not blocks or not blocks[0].rows.size:
+        raise InputError("there is no block to draw")
+    return blocks[:most]

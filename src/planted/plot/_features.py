@@ -1,0 +1,81 @@
+"""Blocks of a matrix of images, drawn as images."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+
+from .._blocks.results import Block
+from .._core.inputs import MatrixLike, as_table
+from ..check import InputError
+from ._canvas import INK, axes, first_blocks
+
+MOST_BLOCKS = 60
+_LONGEST_SIDE = 160
+
+
+def pixel_axis(shape: tuple[int, ...], image_shape: tuple[int, int]) -> int:
+    """1 if a matrix of this shape has an image in each row, and 0 if in each column."""
+    height, width = image_shape
+    for axis in (1, 0):
+        if min(image_shape) > 0 and shape[axis] == height * width:
+            return axis
+    raise InputError(
+        f"an image of {height} x {width} has {height * width:,} pixels, but the matrix is "
+        f"{shape[0]:,} x {shape[1]:,}"
+    )
+
+
+def grid_size(count: int, image_shape: tuple[int, int]) -> tuple[int, int]:
+    """The rows and columns of a grid of images that is about 2.5 times as wide as it is high."""
+    rows = max(1, round(math.sqrt(count * image_shape[1] / image_shape[0] / 2.5)))
+    columns = math.ceil(count / rows)
+    return math.ceil(count / columns), columns
+
+
+def features(
+    A: MatrixLike,
+    result: Block | Sequence[Block],
+    image_shape: tuple[int, int],
+    *,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the first 60 blocks' pixels in colour, each over the mean of its images in grey.
+
+    Args:
+        A: The matrix in which the blocks were found, with an image in each row or each column.
+        result: What `find_block` or `find_blocks` returned.
+        image_shape: An image's height and width. Pixels are stored row by row.
+    """
+    values, blocks = as_table(A).values, first_blocks(result, MOST_BLOCKS)
+    in_rows = pixel_axis(values.shape, image_shape)
+    images = values if in_rows else values.T
+    rows, columns = grid_size(len(blocks), image_shape)
+    height, width = image_shape
+    step_x, step_y = width + 0.08 * max(image_shape), height + 0.22 * max(image_shape)
+    ax = axes(ax, 8, min(8 * rows * step_y / (columns * step_x), 10))
+    thinning = math.ceil(max(image_shape) / _LONGEST_SIDE)
+    for index, block in enumerate(blocks):
+        pixels, members = (block.v, block.u) if in_rows else (block.u, block.v)
+        tile = _tile(pixels, (members != 0) @ images).reshape(height, width, 3)
+        left, top = index % columns * step_x, index // columns * step_y
+        extent = (left, left + width, top + height, top)
+        ax.imshow(tile[::thinning, ::thinning], extent=extent, interpolation="none")
+        ax.text(left + width / 2, top, str(index + 1), ha="center", va="bottom", c=INK, size=9)
+    ax.set(
+        xlim=(0, (columns - 1) * step_x + width),
+        ylim=((rows - 1) * step_y + height, height - step_y),
+    )
+    ax.set_axis_off()
+    return ax
+
+
+def _tile(weights: np.ndarray, backdrop: np.ndarray) -> np.ndarray:
+    """Each pixel's colour: red for a positive weight, blue for a negative, and else grey."""
+    brightness = (backdrop - backdrop.min()) / (np.ptp(backdrop) or 1)
+    grey = np.repeat(0.12 + 0.68 * brightness[:, None], 3, axis=1)
+    size = np.abs(weights) / np.abs(weights).max()
+    warm, cool = (colormaps[name](0.25 + 0.55 * size)[:, :3] for name in ("YlOrRd", "Blues"))
+    return np.where(weights[:, None] > 0, warm, np.where(weights[:, None] < 0, cool, grey))
