@@ -61,7 +61,7 @@ def evidence(certificate, shape):
 
 def unchecked(data, rows, cols, u, v, left, right, **scalars):
     """A certificate with this evidence, whose objective and lower bound are placeholders."""
-    claim = {"status": "bounded", "objective": 1.0, "lower_bound": 0.0, "has_factor": False}
+    claim = {"status": "bounded", "objective": 1.0, "lower_bound": 0.0, "deflation": None}
     claim |= {"theta": THETA, "tau": 0.5, "pinned": False, "norm_bound": 1e3} | scalars
     arrays = {"rows": np.asarray(rows), "cols": np.asarray(cols), "u": u, "v": v}
     arrays |= {"coarse_left": left[:, :0], "coarse_right": right[:, :0]}

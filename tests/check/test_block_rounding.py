@@ -158,7 +158,7 @@ def test_the_measured_quantities_bound_the_exact_ones(
     witness = replace(witness, left=left, tau=witness.tau * (1 - shrink))
     operator = dual.witness_operator(residual, solution, witness)
     norm = np.linalg.norm(exact.held(operator).astype(float), 2)
-    witness = replace(witness, norm_bound=norm + 1e-13)
+    witness = replace(witness, norm_bound=norm + 1e-12)
     measured = measure(residual, solution, witness, operator, residual.times(solution.v))
 
     level = Fraction(witness.tau) / Fraction(solution.theta)

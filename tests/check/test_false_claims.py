@@ -111,7 +111,7 @@ def test_no_field_can_be_changed_to_make_a_false_claim(storage, signed, index):
         {"norm_bound": claim["norm_bound"] * 1e-2},
         {"norm_bound": claim["tau"] / THETA},
         {"pinned": False},
-        {"has_factor": False},
+        {"deflation": None},
         {"rows": rows + 1},
         {"cols": cols + 1},
         {"rows": rows[1:], "u": u[1:] / np.linalg.norm(u[1:]), "w": w[1:]},

@@ -30,10 +30,12 @@ def full_run(signed=False, storage=np.asarray):
 
 
 @pytest.mark.parametrize("index", [0, 1])
-@pytest.mark.parametrize("name", [*NUMBERS, "status", "pinned", "has_factor"])
+@pytest.mark.parametrize("name", [*NUMBERS, "status", "pinned", "deflation"])
 def test_junk_in_a_scalar(name, index):
     data, certificate = proved_run()
     for value in [*JUNK, True if name in NUMBERS else 1]:
+        if (name, index, value) == ("deflation", 1, None):
+            continue  # The last block need not have one.
         assert name in verify(data, altered(certificate, index, **{name: value})).reason
 
 

@@ -42,7 +42,7 @@ def test_the_tables_give_the_specified_matrix(counts, certificate, storage):
     expected = frequencies * (1 + np.log(17 / (1 + (counts > 0).sum(axis=0))))
     expected[:-1] /= np.linalg.norm(expected[:-1], axis=1, keepdims=True)
     stored = Fields(certificate.arrays, "the file").group("weighting")
-    weighted = entries(apply_weighting(canonical(storage(counts)), "tfidf", stored))
+    weighted = entries(apply_weighting(canonical(storage(counts)), "tfidf", stored).values)
     np.testing.assert_allclose(weighted[weighted != 0], expected[expected != 0], rtol=1e-14)
     assert "tfidf-weighted" in verify(storage(counts), certificate).claim
 
@@ -57,7 +57,7 @@ def test_a_log_that_differs_in_the_last_bit_is_accepted(
 
 
 @tables
-@pytest.mark.parametrize("factor", [1 + 1e-8, 1 - 1e-8, 0, -1, np.nan, np.inf])
+@pytest.mark.parametrize("factor", [1 + 1e-12, 1 - 1e-12, 0, -1, np.nan, np.inf])
 def test_a_tampered_entry_is_rejected(counts, certificate, name, factor):
     for position in (0, -1):
 

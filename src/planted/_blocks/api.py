@@ -16,8 +16,6 @@ from .convex import solve_convex
 from .results import Block, Blocks, ConvexSolution, StopReason
 from .run import Run
 
-DEFAULT_BLOCKS = 10
-
 
 def find_block(
     A: MatrixLike,
@@ -26,6 +24,7 @@ def find_block(
     size: float = 1,
     weighting: str | None = None,
     method: str = "auto",
+    p_values: bool = False,
     prove: bool | float = True,
     rng: Seed = 0,
     progress: ProgressCallback | None = None,
@@ -60,7 +59,7 @@ def find_block(
         progress=progress,
     )
     with serial_blas():
-        block = run.next_block(subtract=False)
+        block = run.next_block(test=theta is None or p_values, stop=theta is None, deflate=False)
     run.problem.progress(Progress("blocks", 1, 1))
     return block or run.block(None)
 
@@ -73,6 +72,7 @@ def find_blocks(
     size: float = 1,
     weighting: str | None = None,
     method: str = "auto",
+    p_values: bool = False,
     prove: bool | float = True,
     rng: Seed = 0,
     progress: ProgressCallback | None = None,
@@ -88,7 +88,7 @@ def find_blocks(
 
     The other arguments are those of `find_block`.
     """
-    wanted = DEFAULT_BLOCKS if n_blocks is None else as_count("n_blocks", n_blocks)
+    wanted = None if n_blocks is None else as_count("n_blocks", n_blocks)
     run = Run(
         A,
         theta=theta,
@@ -102,7 +102,11 @@ def find_blocks(
     blocks: list[Block] = []
     try:
         with serial_blas():
-            while len(blocks) < wanted and (block := run.next_block(subtract=True)):
+            while len(blocks) != wanted and (
+                block := run.next_block(
+                    test=wanted is None or p_values, deflate=True, stop=wanted is None
+                )
+            ):
                 blocks.append(block)
                 run.problem.progress(Progress("blocks", len(blocks), wanted))
     except KeyboardInterrupt as interrupt:
@@ -111,13 +115,14 @@ def find_blocks(
 
 
 def _collect(run: Run, blocks: list[Block], stop_reason: StopReason) -> Blocks:
+    deflations = run.deflations[: len(blocks)]
     return Blocks(
         status=weakest(block.status for block in blocks),
         gap=max((block.gap for block in blocks), default=math.inf),
         certificate=blocks[-1].certificate if blocks else None,
         blocks=tuple(blocks),
-        W=run.factors.left[:, : len(blocks)] * run.unit,
-        H=run.factors.right[:, : len(blocks)].T.copy(),
+        W=np.array([part.w for part in deflations]).reshape(-1, run.shape[0]).T * run.unit,
+        H=np.array([part.h for part in deflations]).reshape(-1, run.shape[1]),
         stop_reason=stop_reason,
     )
 
@@ -157,11 +162,14 @@ def solve_laros(
         progress=progress,
     )
     with serial_blas():
-        pair, ruling = run.find() or (None, None)
+        found = run.find(test=False, stop=False)
+        pair, ruling = (found.pair, found.ruling) if found else (None, None)
         if pair and ruling:
             ruling = solve_convex(run.problem, pair, ruling, tol)
     certificate = run.problem.referee.record(ruling) if ruling and run.problem.referee else None
-    summary = run.block(pair, ruling if prove else None, certificate if prove else None)
+    summary = run.block(
+        found and replace(found, ruling=ruling if prove else None), certificate if prove else None
+    )
     solution = (
         ruling.solution(run.shape) if ruling else LowRank(summary.u[:, None], summary.v[:, None])
     )

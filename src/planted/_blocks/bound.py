@@ -47,7 +47,7 @@ def box_duals(problem: Problem, level: float) -> list[Dual]:
                 best = max(norm, level), theta * level, search.guess
             if norm < level * (1 + _TOLERANCE):
                 break
-            search.advance(overflow, 0.99 * level)
+            search.advance(overflow, 0.98 * level, level)
             if step % 4 == 3:
                 if norm - level > 0.6 * (last_norm - level):
                     level += (best[0] - level) / 4

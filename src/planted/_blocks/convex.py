@@ -117,7 +117,7 @@ class _Extension:
                 yield Dual(pinned.tau, False, self.level * (1 + tolerance / 4), self.guess, fine)
                 if not (tries := tries - 1):
                     return
-            search.advance(self.overflow, 0.97 * self.level)
+            search.advance(self.overflow, 0.96 * self.level, self.level)
 
     def resistance(self) -> tuple[np.ndarray, np.ndarray]:
         """For each line, its part in the witness's largest directions and in its unmet equalities."""

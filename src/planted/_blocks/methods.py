@@ -24,15 +24,16 @@ _SPLITTING_STEPS = 3000
 _SPLITTING_TOLERANCE = 1e-7
 
 
-def _search(problem: Problem) -> Found:
-    return problem.search.best(problem.matrix), None
+def _search(problem: Problem, known: Pair | None) -> Found:
+    pair = known or problem.search.best(problem.matrix, problem.theta)
+    return pair and problem.polished(pair), None
 
 
-def _proximal_point(problem: Problem) -> Found:
+def _proximal_point(problem: Problem, _: Pair | None) -> Found:
     """Splitting from the leading singular pair, until its support passes the Kantorovich test."""
     matrix, rng = problem.matrix, problem.rng
     triplets = subspace_step(matrix, widened(np.empty((matrix.shape[1], 0)), 4, rng))
-    for _ in range(3):
+    for _step in range(3):
         triplets = subspace_step(matrix, triplets.v)
     if not triplets.top:
         return None, None
@@ -69,14 +70,17 @@ def _kantorovich_test(problem: Problem, pair: Pair, splitting: Splitting) -> Rul
     return None
 
 
-def _semidefinite(problem: Problem) -> Found:
+def _semidefinite(problem: Problem, _: Pair | None) -> Found:
     try:
         import cvxpy as cp
     except ImportError as missing:
         raise InputError(
             'method="sdp" needs CVXPY; install the `sdp` extra, or use method="auto"'
         ) from missing
-    values = problem.matrix.to_dense() / problem.matrix.largest()
+    values = problem.matrix.to_dense()
+    if not values.any():
+        return None, None
+    values = values / np.abs(values).max()
     x = cp.Variable(values.shape)
     objective = (cp.normNuc(x) + problem.theta * cp.sum(cp.abs(x))) / (1 + problem.theta)
     program = cp.Problem(cp.Minimize(objective), [cp.sum(cp.multiply(values, x)) >= 1])
@@ -97,9 +101,12 @@ def _rounded(problem: Problem, directions: np.ndarray) -> Pair | None:
 
 @dataclass(frozen=True)
 class Method:
-    """A way to find one block, and the largest matrix that it can finish."""
+    """A way to find one block, and the largest matrix that it can finish.
 
-    find: Callable[[Problem], Found]
+    `find` is also given the block that the choice of θ met, if there was a choice.
+    """
+
+    find: Callable[[Problem, Pair | None], Found]
     limit: str = ""
     fits: Callable[[tuple[int, int]], bool] = lambda _: True
 

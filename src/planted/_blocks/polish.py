@@ -6,9 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from .._linalg.anderson import Anderson
-from .._linalg.matrix import Matrix
-from .._linalg.operators import LowRank
+from .._linalg.operators import LowRank, Operator
 from .shrink import shrink
+
+ROUGH = 3e-3
+"""A change per step at which the value and the lines' means are good to a few digits."""
 
 _MAX_STEPS = 500
 _NEGLIGIBLE = 1e-12
@@ -35,8 +37,11 @@ class Pair:
         return np.flatnonzero(self.v)
 
 
-def polish(matrix: Matrix, theta: float, start: np.ndarray) -> Pair:
-    """Climb from the right vector `start` until rounding stops it. With θ = 0, a singular pair."""
+def polish(matrix: Operator, theta: float, start: np.ndarray, tolerance: float = 0) -> Pair:
+    """Climb from the right vector `start` until steps are under `tolerance` or rounding.
+
+    With θ = 0 the result is a singular pair.
+    """
     v = start.astype(np.float64).reshape(-1, 1)
     values, best, last_change = np.zeros(1), 0.0, np.inf
     plain, acceleration = v, None
@@ -47,9 +52,10 @@ def polish(matrix: Matrix, theta: float, start: np.ndarray) -> Pair:
             v = plain
             continue
         difference = image - v
-        change = float(np.vdot(difference, difference)) ** 0.5
+        # v alone can stand still while the level moves, as in a block of one column.
+        change = float(np.vdot(difference, difference) ** 0.5 + abs(1 - best / (values[0] or 1)))
         kept, best = (u, image), float(values[0])
-        if change < 2e-15 or last_change <= change < 1e-13 or not best:
+        if change < max(tolerance, 4e-15) or last_change <= change < 1e-13 or not best:
             break
         if not acceleration and step >= 2 and change > 0.15 * last_change:
             acceleration = Anderson(len(v), memory=6)
@@ -62,7 +68,7 @@ def polish(matrix: Matrix, theta: float, start: np.ndarray) -> Pair:
 
 
 def _round_trip(
-    matrix: Matrix, theta: float, v: np.ndarray, values: np.ndarray
+    matrix: Operator, theta: float, v: np.ndarray, values: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     v = v / (float(np.vdot(v, v)) ** 0.5 or 1)
     u = matrix.times(v)

@@ -8,7 +8,7 @@ from .._core.effort import Effort
 from .._core.progress import ProgressCallback
 from .._linalg.dual_search import DualSearch
 from .._linalg.matrix import Matrix
-from .polish import Pair
+from .polish import Pair, polish
 from .referee import Referee, Ruling
 from .search import Search
 from .witness import Dual
@@ -16,7 +16,7 @@ from .witness import Dual
 
 @dataclass(frozen=True)
 class Problem:
-    """The matrix has entries below 1 in size. The searches stay warm from one block to the next.
+    """The matrix has entries of ordinary size. The searches stay warm from one block to the next.
 
     `referee` is None when no proof is wanted.
     """
@@ -34,4 +34,8 @@ class Problem:
         return self.referee and self.referee.judge(self.theta, pair.factors, dual)
 
     def improve(self, pair: Pair, directions: np.ndarray) -> Pair:
-        return self.search.improve(self.matrix, pair, directions)
+        better = self.search.improve(self.matrix, self.theta, pair, directions)
+        return pair if better is pair else self.polished(better)
+
+    def polished(self, pair: Pair) -> Pair:
+        return polish(self.matrix, self.theta, pair.v, 0 if self.referee else 1e-7)

@@ -58,7 +58,7 @@ def _prove(problem: Problem, pair: Pair) -> tuple[Pair, Ruling | None]:
             if ruling and (ruling.status == Status.PROVED or margin > room / 2 or doubt > 1):
                 break
             doubt = 1.5 * margin / _LEAST_MARGIN
-        search.advance(overflow, rho * level)
+        search.advance(overflow, rho * level, level)
         if TRACE:
             print(
                 "   ",
@@ -75,7 +75,7 @@ def _prove(problem: Problem, pair: Pair) -> tuple[Pair, Ruling | None]:
             room = 1 - problem.search.runner_up() / level
             if room < _LEAST_MARGIN:
                 break
-        if step % 8 == 7 and step > 8 and norms[-1] - 1 > 0.5 * (norms[-9] - 1) > 0:
+        if step % 8 == 7 and step > 20 and min(norms[-8:]) - 1 > 0.7 * (min(norms[:-8]) - 1) > 0:
             if rho > 0.995:
                 break
             rho = 1 - (1 - rho) / 3.2

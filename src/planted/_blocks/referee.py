@@ -1,20 +1,20 @@
 """The blocks family's line to the checker: it submits evidence, and writes up what is accepted."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from .._core.result import Status
-from .._core.weighting import Weighted
-from .._linalg import threads
+from .._core.weighting import Tables
 from .._linalg.operators import LowRank
 from ..check import Certificate
 from ..check import blocks as theorem
-from ..check.data import Stored, digest, entries
 from ..check.errors import Rejected
 from ..check.fields import Fields
 from ..check.verdict import relative_gap
+from .deflation import Deflation
 from .witness import Dual
 
 # A claim is this much weaker than what was checked, so that it holds with any machine's rounding.
@@ -50,10 +50,15 @@ def stronger(first: Ruling | None, second: Ruling | None) -> Ruling | None:
 class Referee:
     """Keeps the checker's own residual in step with a run."""
 
-    def __init__(self, raw: Stored, weighted: Weighted) -> None:
-        self._digest = threads.start(entries(raw).size, digest, raw)
-        self._weighted = weighted
-        self._residual = theorem.Residual.of(weighted.values)
+    def __init__(
+        self,
+        digest: Callable[[], str],
+        weighting: str | None,
+        tables: Tables,
+        first: theorem.Residual,
+    ) -> None:
+        self._digest, self._weighting, self._tables = digest, weighting, tables
+        self._residual = first
         self._rulings: list[Ruling] = []
 
     def judge(self, theta: float, solution: LowRank, dual: Dual) -> Ruling | None:
@@ -87,29 +92,30 @@ class Referee:
         except Rejected:
             return None
         claim["status"] = "bounded" if bounds.obstacle else "proved"
-        claim["objective"] = bounds.upper * (1 + _PLATFORM_SLACK)
-        claim["lower_bound"] = bounds.lower * (1 - _PLATFORM_SLACK)
-        return Ruling(claim | {"has_factor": False}, arrays)
+        claim["objective"] = float(bounds.upper) * (1 + _PLATFORM_SLACK)
+        claim["lower_bound"] = float(bounds.lower) * (1 - _PLATFORM_SLACK)
+        return Ruling(claim | {"deflation": None}, arrays)
 
-    def record(self, ruling: Ruling, factor: LowRank | None = None) -> Certificate | None:
+    def record(self, ruling: Ruling, deflation: Deflation | None = None) -> Certificate | None:
         """Close the current block, and return the certificate of the run so far.
 
         None means that the checker refused the factor, so nothing later can be checked.
         """
-        if factor is not None:
+        if deflation:
             rows, cols = ruling.arrays["rows"], ruling.arrays["cols"]
-            w, h = factor.left[:, 0], factor.right[:, 0]
+            w, h = deflation.w, deflation.h
             try:
-                self._residual = self._residual.deflated(rows, cols, w, h)
+                self._residual = self._residual.deflated(rows, cols, w, h, deflation.cleared)
             except Rejected:
                 return None
             ruling = Ruling(
-                ruling.claim | {"has_factor": True}, ruling.arrays | {"w": w[rows], "h": h[cols]}
+                ruling.claim | {"deflation": "clear" if deflation.cleared else "subtract"},
+                ruling.arrays | {"w": w[rows], "h": h[cols]},
             )
         self._rulings.append(ruling)
-        arrays = {f"weighting/{name}": table for name, table in self._weighted.tables.items()}
+        arrays = {f"weighting/{name}": table for name, table in self._tables.items()}
         for index, part in enumerate(self._rulings):
             arrays |= {f"block{index}/{name}": array for name, array in part.arrays.items()}
         blocks = [dict(part.claim) for part in self._rulings]
-        claim = {"weighting": self._weighted.name, "blocks": blocks}
+        claim = {"weighting": self._weighting, "blocks": blocks}
         return Certificate("blocks", self._digest(), claim, arrays)

@@ -25,6 +25,8 @@ class Block(Result):
         lower_bound: No X has a smaller objective; zero without a certificate.
         p_value: The chance of so strong a block in randomised data, or None if not measured.
         background: Whether row and column totals alone explain the block.
+        cleared: Whether the block was set to zero for the later ones, in place of subtracting its
+            factor.
         null_strengths: The strengths reached in randomised data, or None if not measured.
     """
 
@@ -39,6 +41,7 @@ class Block(Result):
     lower_bound: float
     p_value: float | None = None
     background: bool = False
+    cleared: bool = False
     null_strengths: np.ndarray | None = None
 
     @property
@@ -55,6 +58,8 @@ class StopReason(StrEnum):
 
     REQUESTED = "found as many blocks as were asked for"
     EXHAUSTED = "nothing is left of the matrix"
+    NOISE = "the next block is no stronger than randomised data gives"
+    BACKGROUND = "row and column totals explain the next block, as they did two before"
     CONSTANT = "all the entries are equal"
     INTERRUPTED = "the run was interrupted"
 

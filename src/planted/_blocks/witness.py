@@ -37,7 +37,7 @@ class PinnedSet:
         self.matrix, self.tau, self.directions = matrix, tau, directions
         self.in_rows, self.in_cols = directions.left.any(axis=1), directions.right.any(axis=1)
         self.rows, self.cols = np.flatnonzero(self.in_rows), np.flatnonzero(self.in_cols)
-        self.block = matrix.restrict(self.rows, self.cols)
+        self.block = matrix.window(self.rows, self.cols)
         self.shift = shift.astype(np.float32)
         other_rows, other_cols = np.flatnonzero(~self.in_rows), np.flatnonzero(~self.in_cols)
         self._beside = _Strip(

@@ -1,11 +1,13 @@
 """The matrix interface on a NumPy array, with products through BLAS."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
 from . import kernels
-from .operators import LowRank, Operator
+from .operators import LowRank, Operator, Window
+from .shuffle import Shuffle
 from .threads import over_rows
 
 # Gathering the lines that a product needs pays on a matrix this large, for a share this small.
@@ -15,6 +17,8 @@ _TILE_ENTRIES = 2**16
 
 
 class DenseMatrix:
+    batch_width = 4
+
     def __init__(self, values: np.ndarray) -> None:
         self.values = values
         self.shape: tuple[int, int] = values.shape
@@ -45,23 +49,54 @@ class DenseMatrix:
                 values = values.take(indices, axis=axis)
         return DenseMatrix(values)
 
+    def window(self, rows: np.ndarray, cols: np.ndarray) -> Operator:
+        if rows.size * cols.size < max(_GATHER_ENTRIES, self.stored_entries // 2):
+            return self.restrict(rows, cols)
+        return Window(self, self.shape, rows, cols)
+
     def to_dense(self) -> np.ndarray:
         return self.values
 
     def largest(self) -> float:
         return float(max(self.values.max(), -self.values.min()))
 
+    def fill(self) -> float:
+        return np.count_nonzero(self.values != 0) / self.values.size
+
+    def shuffler(self, keep_scales: bool) -> Callable[[np.random.Generator], "DenseMatrix"]:
+        columns = self.T.values
+        places = np.flatnonzero(columns != 0)
+        starts = np.arange(len(columns) + 1) * self.shape[0]
+        pointers = np.searchsorted(places, starts)
+        offsets = np.repeat(starts[:-1], np.diff(pointers))
+        rows = (places - offsets).astype(np.uint32)
+        shuffle = Shuffle((pointers, rows, columns.ravel()[places]), self.shape[0], keep_scales)
+
+        def draw(rng: np.random.Generator) -> DenseMatrix:
+            _, new_rows, values = shuffle.draw(rng)
+            result = np.zeros(columns.size)
+            result[offsets + new_rows] = values
+            return DenseMatrix(result.reshape(columns.shape))
+
+        return draw
+
     def energies(self, tau: float) -> tuple[np.ndarray, np.ndarray]:
-        excess = np.abs(self._single)
-        excess -= np.float32(tau)
-        np.square(np.maximum(excess, 0, out=excess), out=excess)
-        rows, cols = (np.ones(side, np.float32) for side in self.shape)
-        return excess @ cols, rows @ excess
+        of_rows, of_cols = (np.zeros(side, np.float32) for side in self.shape)
+        kernels.dense_energies(self._single, tau, of_rows, of_cols)
+        return of_rows, of_cols
 
     def deflated(self, w: np.ndarray, h: np.ndarray, nonnegative: bool) -> "DenseMatrix":
-        values = np.outer(-w, h)
-        values += self.values
-        return DenseMatrix(np.maximum(values, 0, out=values) if nonnegative else values)
+        result = DenseMatrix(np.empty(self.shape))
+        result._single = single = np.empty(self.shape, np.float32)
+        floor = 0.0 if nonnegative else -np.inf
+        over_rows(
+            self.shape[0],
+            self.stored_entries,
+            lambda start, stop: kernels.dense_subtract_outer(
+                self.values, w, h, floor, start, stop, result.values, single
+            ),
+        )
+        return result
 
     def overflow(
         self, guess: LowRank, tau: float, skip_rows: np.ndarray, skip_cols: np.ndarray

@@ -4,12 +4,12 @@ The least Frobenius norm over C and the ball ‖W‖₂ <= rho is attained at W 
 minimises a smooth function plus rho ‖L‖*. So L has low rank, and is all that a certificate needs.
 Each round is one accelerated proximal gradient step on L:
 
-    L <- the part of the spectrum of L - project(L) above rho.
+    L <- the part of the spectrum of the overflow L - project(L) above rho.
 
 Where the ball misses C, L grows along the directions to blame. They point at a better answer.
 """
 
-from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,9 +19,7 @@ from .spectral import Triplets, subspace_step, widened
 _WIDTH_STEP = 16
 _SPARE_DIRECTIONS = 6
 MAX_RANK = 192
-
-Overflow = Callable[[LowRank], Operator]
-"""Maps L to L - project(L)."""
+_PRESSURE = 2.5
 
 
 class DualSearch:
@@ -62,15 +60,19 @@ class DualSearch:
                 break
         return norm
 
-    def advance(self, overflow: Operator, rho: float) -> None:
-        """Take one step, given the overflow at `guess`."""
+    def advance(self, overflow: Operator, rho: float, ceiling: float) -> None:
+        """Take one step, given the overflow at `guess`, aiming at rho so as to get under `ceiling`."""
         if not self.basis.size:
             self.basis = self.probe
         triplets = self._spectrum(overflow, rho)
-        previous, self.current = self.current, triplets.excess(rho)
+        # Along a close rival most entries are already clipped, and a plain step does little. So
+        # the directions that L has had to build up are held to a lower rho.
+        pressure = _PRESSURE * (ceiling - rho) * np.clip(triplets.values / rho - 1, 0, 1)
+        pressed = replace(triplets, values=triplets.values + pressure)
+        previous, self.current = self.current, pressed.excess(rho)
         self.basis, self.guess = triplets.v, self.current
         self.age += 1
-        momentum = (self.age - 1) / (self.age + 2)
+        momentum = (self.age - 1) / (self.age + 0.5)
         if momentum and self.current.rank:
             ahead = self.current.scaled(1 + momentum) + previous.scaled(-momentum)
             self.guess = subspace_step(ahead, self.current.right).excess(0)

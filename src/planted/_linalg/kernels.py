@@ -14,6 +14,9 @@ from .lanes import LANES, exceeding, load, multiply_add, store, total, zeros
 
 Array = np.ndarray
 
+Lines = tuple[Array, Array, Array]
+"""Row pointers (int64), column indices (uint32) and values. One set of types compiles once."""
+
 PANEL = 4 * LANES
 """Columns of a low-rank product computed at once: four sums hide the latency of each."""
 
@@ -95,6 +98,28 @@ def subtract_outer(
         if w[row] != 0:
             for entry in range(pointers[row], pointers[row + 1]):
                 values[entry] = max(values[entry] - w[row] * h[indices[entry]], floor)
+
+
+@kernel
+def dense_energies(data: Array, tau: float, of_rows: Array, of_cols: Array) -> None:
+    limit, zero = np.float32(tau), np.float32(0)
+    for row in range(data.shape[0]):
+        energy = zero
+        for col in range(data.shape[1]):
+            excess = max(abs(data[row, col]) - limit, zero)
+            energy += excess * excess
+            of_cols[col] += excess * excess
+        of_rows[row] = energy
+
+
+@kernel
+def dense_subtract_outer(
+    data: Array, w: Array, h: Array, floor: float, start: int, stop: int, out: Array, single: Array
+) -> None:
+    for row in range(start, stop):
+        weight, line, out_line, single_line = w[row], data[row], out[row], single[row]
+        for col in range(h.size):
+            out_line[col] = single_line[col] = max(line[col] - weight * h[col], floor)
 
 
 @kernel

@@ -1,5 +1,6 @@
 """The one interface through which solvers see data, so that none branches on storage."""
 
+from collections.abc import Callable
 from typing import Protocol, Self
 
 import numpy as np
@@ -22,16 +23,29 @@ class Matrix(Operator, Protocol):
         """The cost of one pass."""
 
     @property
+    def batch_width(self) -> int:
+        """A float32 product with this many vectors costs no more than with fewer."""
+
+    @property
     def T(self) -> Self: ...
 
     def restrict(self, rows: np.ndarray, cols: np.ndarray) -> Self:
         """The submatrix at these increasing indices."""
+
+    def window(self, rows: np.ndarray, cols: np.ndarray) -> Operator:
+        """The same submatrix's products alone, which may need no copy."""
 
     def to_dense(self) -> np.ndarray:
         """All the values, not to be written. Callers keep to a stated size."""
 
     def largest(self) -> float:
         """The largest size of an entry, or a bound on it where that would take a dense pass."""
+
+    def fill(self) -> float:
+        """The share of the entries that are stored and nonzero."""
+
+    def shuffler(self, keep_scales: bool) -> Callable[[np.random.Generator], "Matrix"]:
+        """A source of transposed copies with each column's entries moved to random rows."""
 
     def energies(self, tau: float) -> tuple[np.ndarray, np.ndarray]:
         """For each row and each column, the sum of max(|stored entry| - tau, 0)²."""
@@ -47,4 +61,4 @@ class Matrix(Operator, Protocol):
     def balance(
         self, guess: LowRank, tau: float, v: np.ndarray, targets: np.ndarray, start: np.ndarray
     ) -> np.ndarray:
-        """The b for which clip(guess + b vᵀ, A - tau, A + tau) v = targets, in guess's precision."""
+        """The b with clip(guess + b vᵀ, A - tau, A + tau) v = targets, in guess's precision."""

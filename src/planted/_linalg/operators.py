@@ -5,7 +5,12 @@ from typing import Protocol
 
 import numpy as np
 
-from ..check.data import padded
+
+def padded(values: np.ndarray, indices: np.ndarray, length: int) -> np.ndarray:
+    """`values` in the rows `indices`, and zero elsewhere, in the same precision."""
+    result = np.zeros((length, *values.shape[1:]), values.dtype)
+    result[indices] = values
+    return result
 
 
 class Operator(Protocol):
@@ -82,6 +87,23 @@ class Difference:
         result = self.first.transposed_times(x)
         result -= self.second.transposed_times(x)
         return result
+
+
+@dataclass(frozen=True)
+class Window:
+    """`whole` on rows x cols."""
+
+    whole: Operator
+    shape: tuple[int, int]
+    rows: np.ndarray
+    cols: np.ndarray
+
+    def times(self, x: np.ndarray) -> np.ndarray:
+        return self.whole.times(padded(x, self.cols, self.shape[1])).take(self.rows, axis=0)
+
+    def transposed_times(self, x: np.ndarray) -> np.ndarray:
+        product = self.whole.transposed_times(padded(x, self.rows, self.shape[0]))
+        return product.take(self.cols, axis=0)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The matrix interface on compressed rows. Nothing here takes memory of order rows x columns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,17 +9,17 @@ import scipy.sparse as sp
 
 from ..check.blocks.dual import max_clipped_zeros
 from . import kernels
-from .kernels import LANES, PANEL
-from .matrix import Matrix, TooDense
+from .kernels import LANES, PANEL, Lines
+from .matrix import TooDense
 from .operators import LowRank, Operator
+from .shuffle import Shuffle
 from .threads import over_rows
-
-Lines = tuple[np.ndarray, np.ndarray, np.ndarray]
-"""Row pointers (int64), column indices (uint32) and values. One set of types compiles once."""
 
 
 class SparseMatrix:
     """Keeps its columns as well as its rows, so that either product can skip lines."""
+
+    batch_width = LANES
 
     def __init__(self, lines: Lines, width: int) -> None:
         self.lines = lines
@@ -61,6 +62,18 @@ class SparseMatrix:
         used = slice(pointers[-1])
         return SparseMatrix((pointers, indices[used].copy(), values[used].copy()), cols.size)
 
+    def window(self, rows: np.ndarray, cols: np.ndarray) -> Operator:
+        return self.restrict(rows, cols)
+
+    def fill(self) -> float:
+        return np.count_nonzero(self.lines[2] != 0) / self.shape[0] / self.shape[1]
+
+    def shuffler(self, keep_scales: bool) -> Callable[[np.random.Generator], "SparseMatrix"]:
+        columns = self.T.scipy.copy()
+        columns.eliminate_zeros()
+        shuffle = Shuffle(SparseMatrix.of(columns).lines, self.shape[0], keep_scales)
+        return lambda rng: SparseMatrix(shuffle.draw(rng), self.shape[0])
+
     def to_dense(self) -> np.ndarray:
         return self.scipy.toarray()
 
@@ -78,9 +91,8 @@ class SparseMatrix:
         kernels.subtract_outer(pointers, indices, values, w, h, floor)
         return SparseMatrix((pointers, indices, values), self.shape[1])
 
-    def deflated(self, w: np.ndarray, h: np.ndarray, nonnegative: bool) -> Matrix:
-        if not nonnegative:
-            return OffsetMatrix(self, LowRank.zero(self.shape), self).deflated(w, h, False)
+    def deflated(self, w: np.ndarray, h: np.ndarray, nonnegative: bool) -> "SparseMatrix":
+        assert nonnegative, "signed sparse data is held as an OffsetMatrix"
         result = self.less_on_pattern(w, h, 0.0)
         result.T = self.T.less_on_pattern(h, w, 0.0)
         return result
@@ -138,62 +150,6 @@ class SparseMatrix:
             ),
         )  # fmt: skip
         return roots
-
-
-@dataclass(frozen=True)
-class OffsetMatrix:
-    """A sparse matrix less a low-rank one, as signed data is after deflation."""
-
-    base: SparseMatrix
-    offset: LowRank
-    on_pattern: SparseMatrix  # the difference at base's entries, for choosing starts
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.base.shape
-
-    @property
-    def stored_entries(self) -> int:
-        return self.base.stored_entries + sum(self.shape) * self.offset.rank
-
-    @cached_property
-    def T(self) -> "OffsetMatrix":
-        return OffsetMatrix(self.base.T, self.offset.T, self.on_pattern.T)
-
-    def times(self, x: np.ndarray) -> np.ndarray:
-        return self.base.times(x) - self.offset.astype(x.dtype).times(x)
-
-    def transposed_times(self, x: np.ndarray) -> np.ndarray:
-        return self.base.transposed_times(x) - self.offset.astype(x.dtype).transposed_times(x)
-
-    def restrict(self, rows: np.ndarray, cols: np.ndarray) -> "OffsetMatrix":
-        base, on_pattern = self.base.restrict(rows, cols), self.on_pattern.restrict(rows, cols)
-        return OffsetMatrix(base, self.offset.restrict(rows, cols), on_pattern)
-
-    def to_dense(self) -> np.ndarray:
-        return self.base.to_dense() - self.offset.to_dense()
-
-    def largest(self) -> float:
-        peaks = np.abs(self.offset.left).max(axis=0) @ np.abs(self.offset.right).max(axis=0)
-        return max(self.on_pattern.largest(), float(peaks))
-
-    def energies(self, tau: float) -> tuple[np.ndarray, np.ndarray]:
-        return self.on_pattern.energies(tau)
-
-    def deflated(self, w: np.ndarray, h: np.ndarray, nonnegative: bool) -> Matrix:
-        offset = self.offset + LowRank(w[:, None], h[:, None])
-        return OffsetMatrix(self.base, offset, self.on_pattern.less_on_pattern(w, h, -np.inf))
-
-    def overflow(
-        self, guess: LowRank, tau: float, skip_rows: np.ndarray, skip_cols: np.ndarray
-    ) -> Operator:
-        return self.base.overflow(guess + self.offset.astype(np.float32), tau, skip_rows, skip_cols)
-
-    def balance(
-        self, guess: LowRank, tau: float, v: np.ndarray, targets: np.ndarray, start: np.ndarray
-    ) -> np.ndarray:
-        shifted = guess + self.offset.astype(guess.left.dtype)
-        return self.base.balance(shifted, tau, v, targets + self.offset.times(v), start)
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,14 @@ import scipy.sparse as sp
 from .errors import InputError
 
 Stored: TypeAlias = np.ndarray | sp.csr_array
-"""Finite float64 values: C-ordered, or CSR with sorted, distinct indices and no stored zeros."""
+"""Finite float64 values: C-ordered, or CSR with sorted, distinct indices and no stored zeros.
+
+They may share memory with the caller's, so nothing writes them.
+"""
 
 MAX_SIDE = 2**27
 MAX_EXPONENT = 900
+_ORDINARY_EXPONENT = 16
 _DIGEST_ROWS = 1024
 
 
@@ -73,16 +77,19 @@ def padded(values: np.ndarray, indices: np.ndarray, length: int) -> np.ndarray:
     return result
 
 
-def normalise(matrix: Stored) -> tuple[Stored, int]:
-    """A copy divided by 2**exponent, so that its largest size is in [1/2, 1), and the exponent."""
-    values = entries(matrix)
-    largest = max(values.max(initial=0), -values.min(initial=0))
+def normalise(matrix: Stored, largest: float) -> tuple[Stored, int]:
+    """The matrix over 2**exponent, and the exponent, given its largest size.
+
+    Data of ordinary size is not copied. Any other gets a largest size in [1/2, 1).
+    """
     exponent = math.frexp(largest)[1]
     if abs(exponent) > MAX_EXPONENT:
         raise InputError(
             f"the largest entry has size {largest:.3g}; rescale it to between 1e-270 and 1e270"
         )
-    return with_entries(matrix, values * 2.0**-exponent), exponent
+    if abs(exponent) <= _ORDINARY_EXPONENT:
+        return matrix, 0
+    return with_entries(matrix, entries(matrix) * 2.0**-exponent), exponent
 
 
 def digest(matrix: Stored) -> str:
@@ -98,8 +105,9 @@ def _digest_rows(rows: Stored) -> bytes:
     nonzero = values != 0
     if 2 * np.count_nonzero(nonzero) >= rows.shape[0] * rows.shape[1]:
         dense = rows if isinstance(rows, np.ndarray) else rows.toarray()
-        # Adding zero turns -0.0 into 0.0.
-        tag, parts = b"D", [(dense + 0.0).astype("<f8", copy=False)]
+        if not nonzero.all():
+            dense = dense + 0.0  # which turns -0.0 into 0.0
+        tag, parts = b"D", [dense.astype("<f8", copy=False)]
     else:
         if isinstance(rows, np.ndarray):
             positions = np.flatnonzero(nonzero)
@@ -134,18 +142,20 @@ def _canonical_sparse(data: Any, name: str) -> sp.csr_array:
     try:
         if data.format in ("csr", "csc"):
             layout = sp.csr_array if data.format == "csr" else sp.csc_array
-            parts = data.data.astype(np.float64), data.indices.copy(), data.indptr.copy()
-            copy = layout(parts, shape=data.shape)
-            copy.check_format(full_check=True)
-            matrix = copy.tocsr()
+            parts = np.ascontiguousarray(data.data, np.float64), data.indices, data.indptr
+            view = layout(tuple(map(np.ascontiguousarray, parts)), shape=data.shape)
+            view.check_format(full_check=True)
+            matrix = view.tocsr()
         else:
             triplets = data.tocoo(copy=True)
             values = triplets.data.astype(np.float64)
             matrix = sp.csr_array((values, (triplets.row, triplets.col)), shape=data.shape)
     except ValueError as cause:
         raise InputError(f"{name} is not a valid sparse matrix: {cause}") from cause
-    matrix.sum_duplicates()
-    matrix.eliminate_zeros()
+    if not (matrix.has_canonical_format and matrix.data.all()):
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
     return matrix
 
 

@@ -52,9 +52,11 @@ class Operator:
 def require_norm_below(operator: Operator, limit: float, failure_probability: float) -> float:
     """Establish that the operator's norm is below `limit`, or reject.
 
-    Returns the chance of accepting a false claim: zero where the matrix is small enough to factor,
-    and otherwise `failure_probability`.
+    Returns the chance of accepting a false claim: zero where the Frobenius norm is enough or the
+    matrix is small enough to factor, and otherwise `failure_probability`.
     """
+    if above(operator.size + operator.error) < limit:
+        return 0.0
     rows, cols = operator.stored.shape
     if isinstance(operator.stored, np.ndarray):
         affordable = rows * cols * min(rows, cols) <= _CHOLESKY_WORK

@@ -1,44 +1,70 @@
 """Weightings, rebuilt from a certificate's tables with multiplications alone.
 
 `log` differs in the last bit between machines, so the tables are stored. The checker confirms that
-they match the weighting's definition, and the claim is about the matrix that they give.
+they match the weighting's definition to rounding, and the claim is about the matrix that they give.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
 from .data import Stored, entries, per_entry, with_entries
 from .errors import require
 from .fields import Fields
+from .rounding import gamma
 
-TOLERANCE = 1e-9
-
-
-def _agrees(stored: np.ndarray, definition: np.ndarray, name: str) -> None:
-    close = np.abs(stored - definition) <= TOLERANCE * np.abs(definition)
-    require(close.all(), f"the weighting's {name} do not match its definition")
+COUNTS_PER_ROW = 10_000
+VARIABLE_COLUMNS = 2000
 
 
-def distinct_counts(matrix: Stored) -> np.ndarray:
+@dataclass(frozen=True)
+class Weighted:
+    """Exactly `values`, less `centres` in each column if there are any.
+
+    Each table is within `delta` of the weighting's definition, relatively.
+    """
+
+    values: Stored
+    centres: np.ndarray | None = None
+    delta: float = 0.0
+
+
+def tolerance(matrix: Stored) -> float:
+    """Room for two machines' sums along a row or a column, and for their logarithms."""
+    return 4 * gamma(max(matrix.shape) + 16)
+
+
+def distinct_values(matrix: Stored) -> np.ndarray:
     values = entries(matrix)
     return np.unique(values[values != 0])
 
 
-def inverse_document_frequency(matrix: Stored) -> np.ndarray:
-    documents = np.asarray((matrix != 0).sum(axis=0))
-    return 1 + np.log((1 + matrix.shape[0]) / (1 + documents))
-
-
-def look_up(matrix: Stored, counts: np.ndarray, weights: np.ndarray) -> Stored:
-    """Replace each positive count by its weight."""
-    positions = np.searchsorted(np.append(0, counts), entries(matrix))
+def look_up(matrix: Stored, keys: np.ndarray, weights: np.ndarray) -> Stored:
+    """Replace each positive entry, which is one of the sorted `keys`, by its weight."""
+    positions = np.searchsorted(np.append(0, keys), entries(matrix))
     return with_entries(matrix, np.append(0, weights)[positions])
 
 
-def rescale(matrix: Stored, row_scales: np.ndarray, col_scales: np.ndarray) -> Stored:
-    values, of_row, of_col = per_entry(matrix, row_scales, col_scales)
+def rescale(
+    matrix: Stored, row_scales: np.ndarray | None = None, col_scales: np.ndarray | None = None
+) -> Stored:
+    """Multiply by the columns' scales, and then by the rows'."""
+    values, of_row, of_col = per_entry(
+        matrix,
+        np.ones(matrix.shape[0]) if row_scales is None else row_scales,
+        np.ones(matrix.shape[1]) if col_scales is None else col_scales,
+    )
     return with_entries(matrix, (values * of_col) * of_row)
+
+
+def reciprocals(values: np.ndarray) -> np.ndarray:
+    """1 / values, and zero for zero."""
+    return np.divide(1, values, out=np.zeros(values.shape), where=values != 0)
+
+
+def inverse_document_frequency(matrix: Stored) -> np.ndarray:
+    return 1 + np.log((1 + matrix.shape[0]) / (1 + _column_counts(matrix)))
 
 
 def unit_row_scales(matrix: Stored, col_scales: np.ndarray) -> np.ndarray:
@@ -47,27 +73,104 @@ def unit_row_scales(matrix: Stored, col_scales: np.ndarray) -> np.ndarray:
     return 1 / np.where(lengths > 0, lengths, 1)
 
 
-def _tfidf(matrix: Stored, tables: Fields) -> Stored:
-    counts = distinct_counts(matrix)
+def depth_scales(matrix: Stored) -> np.ndarray:
+    return COUNTS_PER_ROW * reciprocals(matrix @ np.ones(matrix.shape[1]))
+
+
+def column_moments(matrix: Stored) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean and standard deviation. A deviation at rounding level counts as zero."""
+    rows = matrix.shape[0]
+    ones = np.ones(rows)
+    sizes = ones @ abs(matrix) / rows
+    # Exact powers of two keep the squares in range.
+    units = np.ldexp(1.0, np.frexp(sizes)[1].clip(-1000, 1000))
+    means = ones @ matrix / rows
+    values, _, of_col = per_entry(matrix, ones, means)
+    offsets = rescale(with_entries(matrix, values - of_col), None, 1 / units)
+    absent = (
+        0
+        if isinstance(matrix, np.ndarray)
+        else rows - np.bincount(matrix.indices, None, len(means))
+    )
+    squares = ones @ with_entries(offsets, entries(offsets) ** 2) + absent * (means / units) ** 2
+    deviations = np.sqrt(squares / rows) * units
+    return means, np.where(deviations > 1e-6 * sizes, deviations, 0)
+
+
+def _column_counts(matrix: Stored) -> np.ndarray:
+    return np.ones(matrix.shape[0]) @ with_entries(matrix, (entries(matrix) != 0) * 1.0)
+
+
+def _agrees(stored: np.ndarray, definition: np.ndarray, allowed: float, name: str) -> None:
+    close = np.abs(stored - definition) <= allowed * np.abs(definition)
+    require(close.all(), f"the weighting's {name} do not match its definition")
+
+
+def _tfidf(matrix: Stored, tables: Fields) -> Weighted:
+    counts, allowed = distinct_values(matrix), tolerance(matrix)
     require((counts >= 1).all(), "tf-idf needs entries that are 0 or at least 1")
     weights = tables.floats("count_weights", counts.size)
     row_scales = tables.floats("row_scales", matrix.shape[0])
     col_scales = tables.floats("col_scales", matrix.shape[1])
-    _agrees(weights, 1 + np.log(counts), "term frequencies")
-    _agrees(col_scales, inverse_document_frequency(matrix), "column scales")
+    _agrees(weights, 1 + np.log(counts), allowed, "term frequencies")
+    _agrees(col_scales, inverse_document_frequency(matrix), allowed, "column scales")
     frequencies = look_up(matrix, counts, weights)
-    _agrees(row_scales, unit_row_scales(frequencies, col_scales), "row scales")
-    return rescale(frequencies, row_scales, col_scales)
+    _agrees(row_scales, unit_row_scales(frequencies, col_scales), allowed, "row scales")
+    return Weighted(rescale(frequencies, row_scales, col_scales), None, allowed)
 
 
-WEIGHTINGS: dict[str | None, Callable[[Stored, Fields], Stored]] = {
-    None: lambda matrix, _: matrix,
+def _counts(matrix: Stored, tables: Fields) -> Weighted:
+    require(entries(matrix).min(initial=0) >= 0, "counts cannot be negative")
+    allowed = tolerance(matrix)
+    row_scales = tables.floats("row_scales", matrix.shape[0], limit=_LARGEST)
+    _agrees(row_scales, depth_scales(matrix), allowed, "row scales")
+    shares = rescale(matrix, row_scales)
+    keys = distinct_values(shares)
+    weights = tables.floats("count_weights", keys.size)
+    _agrees(weights, np.log1p(keys), allowed, "logarithms")
+    logs = look_up(shares, keys, weights)
+
+    col_scales = tables.floats("col_scales", matrix.shape[1])
+    deviations, kept = column_moments(logs)[1], col_scales != 0
+    _agrees(col_scales[kept], reciprocals(deviations[kept]), allowed, "column scales")
+    require(
+        np.count_nonzero(kept) == min(VARIABLE_COLUMNS, np.count_nonzero(deviations))
+        and deviations[~kept].max(initial=0)
+        <= deviations[kept].min(initial=np.inf) * (1 + allowed),
+        "the weighting does not keep the most variable columns",
+    )
+    weighted = rescale(logs, None, col_scales)
+    if not isinstance(weighted, np.ndarray):
+        weighted = weighted.copy()
+        weighted.eliminate_zeros()
+    return Weighted(weighted, None, allowed)
+
+
+def _zscore(matrix: Stored, tables: Fields) -> Weighted:
+    means, deviations = column_moments(matrix)
+    col_scales = tables.floats("col_scales", matrix.shape[1], limit=_LARGEST)
+    centres, allowed = tables.floats("centres", matrix.shape[1]), tolerance(matrix)
+    _agrees(col_scales, reciprocals(deviations), allowed, "column scales")
+    # A mean can cancel to nothing, so it is compared on the scale of the column's values.
+    scores = means * col_scales
+    close = np.abs(centres - scores) <= allowed * (np.abs(scores) + (col_scales != 0))
+    require(close.all(), "the weighting's centres do not match its definition")
+    return Weighted(rescale(matrix, None, col_scales), centres, allowed)
+
+
+_LARGEST = float(np.finfo(np.float64).max)
+
+WEIGHTINGS: dict[str | None, Callable[[Stored, Fields], Weighted]] = {
+    None: lambda matrix, _: Weighted(matrix),
     "tfidf": _tfidf,
+    "counts": _counts,
+    "zscore": _zscore,
 }
 
 
-def apply_weighting(matrix: Stored, name: str | None, tables: Fields) -> Stored:
+def apply_weighting(matrix: Stored, name: str | None, tables: Fields) -> Weighted:
     """The weighted matrix that a claim is about."""
     weighted = WEIGHTINGS[name](matrix, tables)
     tables.finish()
+    require(name is None or np.isfinite(entries(weighted.values)).all(), "the weighting overflows")
     return weighted

@@ -1,10 +1,12 @@
 """Builds the witness as an operator with a known error, without making sparse data dense."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 import scipy.sparse as sp
 
+from ..data import with_entries
 from ..errors import require
 from ..norms import Operator
 from ..rounding import HUGE, UNIT, above, below, gamma, norm_above, norms_above, product_size
@@ -12,6 +14,7 @@ from .evidence import Solution, Witness
 from .residual import Residual
 
 _TILE_ENTRIES = 2**17
+_RUN_ENTRIES = 2**19
 
 
 def max_clipped_zeros(nonzeros: int) -> int:
@@ -33,11 +36,16 @@ def witness_operator(residual: Residual, solution: Solution, witness: Witness) -
     row_signs = np.sign(solution.u[:, :1]) * witness.pinned
     col_signs = np.sign(solution.v[:, :1]) * witness.pinned
     terms = [(-(tau / solution.theta) * solution.u, solution.v)] if witness.pinned else []
+    error = 4 * UNIT * product_size(*terms[0]) if terms else 0.0
 
     if isinstance(residual.stored, np.ndarray):
-        stored = _clip_dense(residual.stored, left, right, tau, row_signs, col_signs)
         terms.append((-residual.left, residual.right))
+        added = tuple(map(np.hstack, zip(*terms, strict=True)))
+        stored = _clip_dense(residual.stored, left, right, tau, row_signs, col_signs, *added)
         values, rounded = stored, stored.size
+        # The terms were rounded in being added, and before that, clipped values were larger by them.
+        error += gamma(added[0].shape[1] + 6) * product_size(*added)
+        terms = [(left[:, :0], right[:, :0])]
     else:
         stored = _clip_sparse(residual.stored, left, right, tau, row_signs != 0, col_signs != 0)
         terms.append((witness.left, witness.right))
@@ -49,9 +57,7 @@ def witness_operator(residual: Residual, solution: Solution, witness: Witness) -
 
     # Clipping never enlarges an error, and what follows it rounds numbers no larger than these.
     clipped_size = above(tau * np.sqrt(rounded) + norm_above(values))
-    error = gamma(left.shape[1]) * product_size(left, right) + 4 * UNIT * clipped_size
-    if witness.pinned:
-        error += 4 * UNIT * product_size(*terms[0])
+    error += gamma(left.shape[1]) * product_size(left, right) + 4 * UNIT * clipped_size
     lefts, rights = zip(*terms, strict=True)
     return Operator(stored, np.hstack(lefts), np.hstack(rights), above(error))
 
@@ -63,13 +69,20 @@ def _clip_dense(
     tau: float,
     row_signs: np.ndarray,
     col_signs: np.ndarray,
+    added_left: np.ndarray,
+    added_right: np.ndarray,
 ) -> np.ndarray:
+    """The clipped and pinned left rightᵀ, plus a low-rank term, in tiles that stay in the cache."""
     # This term is exactly zero off the block, and on it outweighs everything else.
-    left = np.hstack([left, -(HUGE**3) * row_signs])
-    result = left @ np.hstack([right, col_signs]).T
-    result -= data
-    np.clip(result, -tau, tau, out=result)
-    result += data
+    left, right = np.hstack([left, -(HUGE**3) * row_signs]), np.hstack([right, col_signs])
+    result, step = np.empty(data.shape), max(8, _TILE_ENTRIES // 4 // data.shape[1])
+    for start in range(0, len(data), step):
+        part = slice(start, start + step)
+        tile = np.dot(left[part], right.T, out=result[part])
+        tile -= data[part]
+        np.clip(tile, -tau, tau, out=tile)
+        tile += data[part]
+        tile += np.dot(added_left[part], added_right.T)
     return result
 
 
@@ -83,12 +96,6 @@ def _clip_sparse(
 ) -> sp.csr_array:
     """What clipping adds to left rightᵀ off the block, and the data itself on the block."""
     in_rows, in_cols = in_rows.ravel(), in_cols.ravel()
-    rows = np.repeat(np.arange(data.shape[0]), np.diff(data.indptr))
-    offsets = data.data - _sampled_product(left, right, rows, data.indices)
-    on_block = in_rows[rows] & in_cols[data.indices]
-    changes = np.where(on_block, data.data, offsets - np.clip(offsets, -tau, tau))
-    at_entries = sp.csr_array((changes, data.indices, data.indptr), shape=data.shape)
-
     found = [(np.empty(0), np.empty(0, dtype=np.int64), np.empty(0, dtype=np.int64))]
     room, effort = max_clipped_zeros(data.nnz) + data.nnz, _max_searched_entries(data.nnz)
     for band in ((~in_rows, np.ones_like(in_cols)), (in_rows, ~in_cols)):
@@ -100,14 +107,34 @@ def _clip_sparse(
     values, large_rows, large_cols = map(np.concatenate, zip(*found, strict=True))
     changes = np.clip(values, -tau, tau) - values
     at_zeros = sp.csr_array((changes, (large_rows, large_cols)), shape=data.shape)
-    pattern = sp.csr_array((np.ones(data.nnz), data.indices, data.indptr), shape=data.shape)
-    # Both sums are exact: the first cancels entries, and the second has disjoint terms.
-    return (at_zeros - at_zeros.multiply(pattern)) + at_entries
+
+    # The result is filled in runs of rows, so that nothing else is as large as the data.
+    room = data.nnz + at_zeros.nnz
+    index_type = np.int32 if room < 2**31 else np.int64
+    values, cols, pointers = (
+        np.empty(room),
+        np.empty(room, index_type),
+        np.zeros(len(left) + 1, index_type),
+    )
+    cuts = np.searchsorted(data.indptr, np.arange(_RUN_ENTRIES, data.nnz, _RUN_ENTRIES))
+    for start, stop in pairwise(np.unique([0, *cuts, len(left)])):
+        part, zeros = data[start:stop], at_zeros[start:stop]
+        counts = np.diff(part.indptr)
+        offsets = part.data - _sampled_product(left[start:stop], right, part)
+        on_block = np.repeat(in_rows[start:stop], counts) & in_cols[part.indices]
+        changes = np.where(on_block, part.data, offsets - np.clip(offsets, -tau, tau))
+        # Both sums are exact: the first cancels entries, and the second has disjoint terms.
+        zeros = zeros - zeros.multiply(with_entries(part, np.ones(part.nnz)))
+        part = zeros + with_entries(part, changes)
+        pointers[start + 1 : stop + 1] = pointers[start] + part.indptr[1:]
+        used = slice(pointers[start], pointers[stop])
+        values[used], cols[used] = part.data, part.indices
+    return sp.csr_array((values[: pointers[-1]], cols[: pointers[-1]], pointers), shape=data.shape)
 
 
-def _sampled_product(
-    left: np.ndarray, right: np.ndarray, rows: np.ndarray, cols: np.ndarray
-) -> np.ndarray:
+def _sampled_product(left: np.ndarray, right: np.ndarray, pattern: sp.csr_array) -> np.ndarray:
+    """left rightᵀ at the pattern's entries."""
+    rows, cols = np.repeat(np.arange(len(left)), np.diff(pattern.indptr)), pattern.indices
     values = np.empty(rows.size)
     step = max(1, _TILE_ENTRIES // 4 // max(1, left.shape[1]))
     for start in range(0, rows.size, step):

@@ -5,11 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from ..data import Stored, entries, normalise, per_entry, with_entries
+from ..data import Stored, entries, normalise, padded, with_entries
 from ..errors import require
-from ..rounding import TINY, gamma
+from ..rounding import HUGE, TINY, gamma
 
 _PAIR_TOLERANCE = 1e-6
+_TILE_ENTRIES = 2**15
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,15 @@ class Residual:
     exponent: int
 
     @classmethod
-    def of(cls, matrix: Stored) -> "Residual":
-        stored, exponent = normalise(matrix)
-        left, right = (np.empty((side, 0)) for side in matrix.shape)
-        return cls(stored, left, right, bool(entries(matrix).min(initial=0) >= 0), exponent)
+    def of(cls, matrix: Stored, centres: np.ndarray | None = None) -> "Residual":
+        """The matrix, less a centre in each column if there are any."""
+        least, greatest = entries(matrix).min(initial=0), entries(matrix).max(initial=0)
+        stored, exponent = normalise(matrix, max(greatest, -least))
+        if centres is None:
+            left, right = (np.empty((side, 0)) for side in matrix.shape)
+        else:
+            left, right = np.ones((matrix.shape[0], 1)), centres[:, None] * 2.0**-exponent
+        return cls(stored, left, right, bool(least >= 0) and centres is None, exponent)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -56,18 +62,33 @@ class Residual:
         return product, gamma(terms) * total_size + TINY
 
     def deflated(
-        self, rows: np.ndarray, cols: np.ndarray, w: np.ndarray, h: np.ndarray
+        self, rows: np.ndarray, cols: np.ndarray, w: np.ndarray, h: np.ndarray, cleared: bool
     ) -> "Residual":
-        """The next residual, given a full-length singular pair w hᵀ of the block rows x cols."""
+        """The next residual, given a full-length singular pair w hᵀ of the block rows x cols.
+
+        The pair is subtracted, or else the block is `cleared`: set to zero.
+        """
         self._require_singular_pair(rows, cols, w, h)
+        require(self.nonnegative or not cleared, "only nonnegative data can be cleared")
         if not self.nonnegative:
             left, right = np.column_stack([self.left, w]), np.column_stack([self.right, h])
             return Residual(self.stored, left, right, False, self.exponent)
         require(w.min() >= 0 and h.min() >= 0, "a factor of nonnegative data is negative")
-        values, of_row, of_col = per_entry(self.stored, w, h)
-        remainder = of_row * of_col
-        np.maximum(np.subtract(values, remainder, out=remainder), 0, out=remainder)
-        stored = with_entries(self.stored, remainder)
+        if cleared:
+            w, h = (
+                padded(np.full(rows.size, HUGE), rows, w.size),
+                padded(np.ones(cols.size), cols, h.size),
+            )
+        values = entries(self.stored).copy()
+        if isinstance(self.stored, np.ndarray):
+            stored = values.reshape(self.shape)
+            for part in np.array_split(rows, 1 + rows.size * h.size // _TILE_ENTRIES):
+                stored[part] = np.maximum(stored[part] - w[part, None] * h, 0)
+        else:
+            stored, counts = with_entries(self.stored, values), np.diff(self.stored.indptr)
+            touched = np.repeat(w != 0, counts)
+            products = np.repeat(w[w != 0], counts[w != 0]) * h[self.stored.indices[touched]]
+            values[touched] = np.maximum(values[touched] - products, 0)
         return Residual(stored, self.left, self.right, True, self.exponent)
 
     def _require_singular_pair(

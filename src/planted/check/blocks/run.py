@@ -31,7 +31,8 @@ def check_blocks(data: Any, certificate: Certificate) -> Verdict:
     require(isinstance(blocks, list) and blocks, "the claim lists no blocks")
     claim.finish()
 
-    residual = Residual.of(apply_weighting(matrix, weighting, arrays.group("weighting")))
+    weighted = apply_weighting(matrix, weighting, arrays.group("weighting"))
+    residual, deflations = Residual.of(weighted.values, weighted.centres), []
     statuses, gap, risk = [], 0.0, 0.0
     for index, block in enumerate(blocks):
         try:
@@ -42,15 +43,20 @@ def check_blocks(data: Any, certificate: Certificate) -> Verdict:
                 residual, solution, scalars, evidence, statuses[-1], failure_share(index)
             )
             gap, risk = max(gap, block_gap), risk + block_risk
-            if scalars.choice("has_factor", (True, False) if index == len(blocks) - 1 else (True,)):
-                residual = _deflate(residual, solution, evidence)
+            last = (None,) if index == len(blocks) - 1 else ()
+            deflations.append(scalars.choice("deflation", ("subtract", "clear", *last)))
+            if deflations[-1]:
+                residual = _deflate(residual, solution, evidence, deflations[-1] == "clear")
             scalars.finish()
             evidence.finish()
         except Rejected as rejection:
             raise Rejected(f"block {index + 1}: {rejection}") from None
     arrays.finish()
-    sentence = _sentence(statuses, solution, gap, weighting, residual.nonnegative)
-    return Verdict(ok=True, claim=sentence, gap=gap, failure_probability=risk)
+    removal = ", clipped at zero" if residual.nonnegative else ""
+    if cleared := deflations[:-1].count("clear"):
+        removal += f", with {cleared} of those blocks set to zero"
+    sentence = _sentence(statuses, solution, gap, weighting, removal)
+    return Verdict(True, sentence, gap=gap, delta=weighted.delta, failure_probability=risk)
 
 
 def _check_claim(
@@ -75,15 +81,15 @@ def _check_claim(
     return relative_gap(objective, lower_bound), bounds.failure_probability
 
 
-def _deflate(residual: Residual, solution: Solution, evidence: Fields) -> Residual:
+def _deflate(residual: Residual, solution: Solution, evidence: Fields, cleared: bool) -> Residual:
     rows, cols = solution.rows, solution.cols
     w = padded(evidence.floats("w", rows.size), rows, residual.shape[0])
     h = padded(evidence.floats("h", cols.size), cols, residual.shape[1])
-    return residual.deflated(rows, cols, w, h)
+    return residual.deflated(rows, cols, w, h, cleared)
 
 
 def _sentence(
-    statuses: list[str], last: Solution, gap: float, weighting: str | None, nonnegative: bool
+    statuses: list[str], last: Solution, gap: float, weighting: str | None, removal: str
 ) -> str:
     matrix = f"the {weighting}-weighted matrix" if weighting else "the matrix"
     proved, bounded = statuses.count("proved"), statuses.count("bounded")
@@ -103,5 +109,5 @@ def _sentence(
         outcomes.append(f"{bounded} {within}")
     return (
         f"Of {len(statuses)} blocks, each at its stated theta in {matrix} less the earlier blocks' "
-        f"factors{', clipped at zero' if nonnegative else ''}: {', and '.join(outcomes)}."
+        f"factors{removal}: {', and '.join(outcomes)}."
     )
