@@ -105,6 +105,7 @@ def test_options_reach_the_library(planted, frame):
         "size": 2,
         "theta": None,
         "weighting": "zscore",
+        "p_values": False,
         "method": "auto",
         "prove": False,
         "rng": 5,
@@ -118,6 +119,15 @@ def test_image_shape_writes_a_grid_for_pixels_on_either_side(planted, frame, tra
     assert planted(f"blocks a.npy {SEARCH} --image-shape 4x4 {transpose}").status == 0
     picture = imread("planted-blocks/features.png")
     assert (picture[..., 0] - picture[..., 2] > 0.3).mean() > 0.1  # The blocks' red pixels.
+
+
+def test_without_options_blocks_are_tested_and_the_search_stops_by_itself(planted, frame):
+    frame.to_csv("data.csv")
+    outcome = planted("blocks data.csv -o out")
+    assert "p-value" in outcome.out.splitlines()[0]
+    assert "Stopped: " in outcome.out
+    assert pd.read_csv("out/blocks.csv")["p_value"].notna().all()
+    assert planted("verify data.csv out").status == 0
 
 
 def test_no_block_is_an_answer(planted):

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from .options import EFFORT, OUTPUT, READING, SEARCH, Effort, Output, Reading
+from .options import EFFORT, OUTPUT, READING, SEARCH, Effort, Output, Reading, Switch
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,12 +18,14 @@ class BlockOptions:
         k: The most blocks to find. By default, all that are stronger than chance.
         size: Above 1 for larger blocks, below 1 for smaller.
         theta: The penalty on size, instead of --size: about 1 / sqrt(rows x columns) of a block.
+        p_values: Test each block against randomised data even though -k is given.
         method: The other methods are the original paper's, and far slower.
     """
 
     k: Annotated[int | None, Parameter(name=("-k", "--n-blocks"))] = None
     size: float = 1
     theta: float | None = None
+    p_values: Switch = False
     method: Literal["auto", "proximal-point", "sdp"] = "auto"
 
     def settings(self, weighting: str) -> dict[str, Any]:
@@ -32,6 +34,7 @@ class BlockOptions:
             "size": self.size,
             "theta": self.theta,
             "weighting": None if weighting == "none" else weighting,
+            "p_values": self.p_values,
             "method": self.method,
         }
 

@@ -19,7 +19,8 @@ def topics(
     """Find the topics of a set of texts, with their words and documents.
 
     Args:
-        texts: A folder of .txt or .md files, or a CSV or TSV file with a column of texts.
+        texts: A folder of .txt or .md files, a CSV or TSV file with a column of texts, or a .txt
+            file with a text on each line.
         weighting: How to weigh the word counts. The default is tfidf.
     """
     from ..jobs.sources import Source

@@ -6,6 +6,8 @@ from pathlib import Path
 from .options import Switch
 from .terminal import answer, progress_bar
 
+_RISK = "The check is randomised: it accepts a false claim with probability at most 1e-12.\n"
+
 
 def verify(*paths: Path, json: Switch = False) -> int:
     """Recheck a saved result against its data.
@@ -29,12 +31,9 @@ def verify(*paths: Path, json: Switch = False) -> int:
     if json:
         answer(as_json(asdict(verdict) | {"gap": finite(verdict.gap)}))
     elif verdict.ok:
-        risk = verdict.failure_probability
         answer(
-            f"Accepted. {verdict.claim}\n"
-            + f"The chance that this check accepts a false claim is at most {risk:.0e}.\n"
-            * (risk > 0)
-            + "The saved tables agree with the certificate. The proof is about the optimisation "
+            f"Accepted. {verdict.claim}\n{_RISK if verdict.failure_probability else ''}"
+            "The saved tables agree with the certificate. The proof is about the optimisation "
             "problem, not about whether the structure matters.\n"
         )
     else:

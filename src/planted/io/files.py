@@ -38,7 +38,9 @@ def reading(path: Path, form: str) -> Iterator[None]:
         if isinstance(cause, OSError) and cause.strerror and cause.filename:
             raise InputError(f"cannot read {cause.filename}: {cause.strerror}") from cause
         detail = " ".join(str(cause).split())[:200]
-        raise InputError(f"{path} is damaged, cut short or not {form}: {detail}") from cause
+        raise InputError(
+            f"cannot read {path} as {form}; it may be damaged or cut short: {detail}"
+        ) from cause
 
 
 def suffix(path: Path) -> str:

@@ -1,8 +1,6 @@
 """`read_matrix`: pick a file's reader, and apply the options that every format shares."""
 
 import os
-import re
-from collections import Counter
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from pkgutil import resolve_name
@@ -13,15 +11,14 @@ import scipy.sparse as sp
 
 from .._core.inputs import Table, as_choice, as_count, as_number
 from ..check import InputError
-from .files import check_encoding, listed, read_lines, reading, suffix
+from .files import check_encoding, reading, suffix
 from .limits import check_sparse_shape
+from .names import drop_named, labelled, name_notes
 from .options import ReadOptions
 
 _COMMON = ("transpose", "drop", "fill", "row_labels", "col_labels", "encoding")
 _CELLS = ("layout", "row_names", "keep", "sum_repeats", "decimal")
 _LINES = (*_CELLS, "header", "skip_rows")
-_MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
-_DATE = re.compile(rf"\n(\d\d?-{_MONTH}|{_MONTH}-\d\d?|\d{{4}}-\d\d-\d\d)(?=\n)")
 
 
 @dataclass(frozen=True)
@@ -78,13 +75,14 @@ def read_matrix(path: str | os.PathLike[str], **options: Any) -> Table:
     chosen = _validated(options, form)
     with reading(path, form.name):
         table = _checked(resolve_name(f"{__package__}.{form.reader}")(path, chosen))
-        if not form.accepts("keep"):  # Tables drop theirs before their cells are parsed.
-            table = drop_named(table, chosen.drop)
     if chosen.transpose:
         notes = [*table.notes, "Rows and columns were swapped, as asked."]
         table = Table(table.values.T, table.col_names, table.row_names, notes)
-    table = _filled(_labelled(table, chosen), chosen.fill)
-    return replace(table, notes=[*table.notes, *_name_notes(table)])
+    table = labelled(table, chosen)
+    if not form.accepts("keep"):  # Tables drop theirs earlier, since those may not be numbers.
+        table = drop_named(table, chosen.drop)
+    table = _filled(table, chosen.fill)
+    return replace(table, notes=[*table.notes, *name_notes(table)])
 
 
 def _validated(options: dict[str, Any], form: Format) -> ReadOptions:
@@ -120,34 +118,6 @@ def _checked(table: Table) -> Table:
     return replace(table, values=sp.csr_array(values))
 
 
-def drop_named(table: Table, unwanted: tuple[str, ...]) -> Table:
-    """The table without the rows and columns that have these names."""
-    if not unwanted:
-        return table
-    values, sides = table.values, [table.row_names, table.col_names]
-    if unknown := sorted(set(unwanted).difference(*filter(None, sides))):
-        raise InputError(f"--drop names {listed(unknown)}, but no row or column has that name")
-    for axis, names in enumerate(sides):
-        if names is not None:
-            kept = [index for index, name in enumerate(names) if name not in unwanted]
-            values = values[:, kept] if axis else values[kept]
-            sides[axis] = [names[index] for index in kept]
-    return Table(values, sides[0], sides[1], [*table.notes, f"Left out {listed(unwanted)}."])
-
-
-def _labelled(table: Table, options: ReadOptions) -> Table:
-    sides = [table.row_names, table.col_names]
-    for axis, file in enumerate((options.row_labels, options.col_labels)):
-        if file is not None:
-            with reading(Path(file), "a list of names"):
-                names, length = read_lines(Path(file), options.encoding), table.values.shape[axis]
-                if len(names) != length:
-                    side = ("rows", "columns")[axis]
-                    raise InputError(f"it has {len(names):,} names for {length:,} {side}")
-            sides[axis] = names
-    return replace(table, row_names=sides[0], col_names=sides[1])
-
-
 def _filled(table: Table, fill: float | None) -> Table:
     stored = table.values if isinstance(table.values, np.ndarray) else table.values.data
     missing = np.isnan(stored)
@@ -157,18 +127,3 @@ def _filled(table: Table, fill: float | None) -> Table:
         stored[missing] = fill
     outcome = "" if fill is None else f", now {fill:g}"
     return replace(table, notes=[*table.notes, f"Missing values: {count:,}{outcome}."])
-
-
-def _name_notes(table: Table) -> list[str]:
-    notes = []
-    for side, names in (("row", table.row_names or []), ("column", table.col_names or [])):
-        if len(set(names)) < len(names):
-            repeated = [name for name, count in Counter(names).items() if count > 1]
-            notes.append(f"Duplicate {side} names, all kept: {listed(repeated)}.")
-        dates = _DATE.findall("\n".join(["", *names, ""]))
-        if 0 < len(dates) < len(names) / 2:
-            notes.append(
-                f"Some {side} names look like dates, as when a spreadsheet has converted gene "
-                f"names: {listed(list(dict.fromkeys(dates)))}. They are kept as they are."
-            )
-    return notes

@@ -2,32 +2,30 @@
 
 import os
 import unicodedata
-from collections import Counter
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import scipy.sparse as sp
 
 from .._core.inputs import Table, as_choice, as_count
 from ..check import InputError
-from .files import check_encoding, listed, quoted, read_utf8, reading, suffix
+from .files import check_encoding, listed, read_utf8, reading, suffix
 from .options import TextOptions
-from .tables.lines import Row, first_rows, named_separator, rows_of
+from .text_column import read_text_column
 from .text_tables import check_is_text
 
 _TEXT_SUFFIXES = (".txt", ".text", ".md", ".rst")
 # Two letters or more. Marks are included: Indic scripts write their vowels with them.
 _WORD = r"(?:[^\W\d_]|[\u0300-\u036f\u0900-\u0963\u0971-\u0dff]){2,}"
-_SNIFFED_ROWS = 50
 
 
 def read_texts(path: str | os.PathLike[str], **options: Any) -> Table:
     """Count words, with a row for each text and a column for each word.
 
     Args:
-        path: A folder of .txt or .md files, at any depth, or a CSV or TSV file with a header.
+        path: A folder of .txt or .md files, at any depth, a CSV or TSV file with a header, or
+            a .txt file with a text on each line.
         options: The fields of `planted.io.options.TextOptions`.
 
     Raises:
@@ -41,13 +39,13 @@ def read_texts(path: str | os.PathLike[str], **options: Any) -> Table:
         names, texts, notes = _folder(path, chosen)
     else:
         with reading(path, "a table of texts"):
-            names, texts, notes = _column(path, chosen)
+            names, texts, notes = read_text_column(path, chosen)
     if len(texts) < 2:
         raise InputError(f"{path} has {len(texts)} text{'s' * (not texts)}; topics need several")
     return _count_words(names, texts, notes, chosen)
 
 
-def _folder(folder: Path, options: TextOptions) -> tuple[list[str] | None, list[str], list[str]]:
+def _folder(folder: Path, options: TextOptions) -> tuple[list[str], list[str], list[str]]:
     if options.text_column or options.name_column or options.separator:
         raise InputError(f"{folder} is a folder, so it has no columns to choose from")
     files = {
@@ -81,68 +79,8 @@ def _file_text(path: Path, encoding: str) -> str:
         return raw.decode()
 
 
-def _column(path: Path, options: TextOptions) -> tuple[list[str] | None, list[str], list[str]]:
-    raw = read_utf8(path, options.encoding)
-    check_is_text(raw)
-    separator = named_separator(options.separator) if options.separator else _separator(raw)
-    rows = [row for row in rows_of(raw, separator) if row.trimmed]
-    if not rows:
-        raise InputError("it has no texts")
-    width = _usual_width(rows)
-    start = next(index for index, row in enumerate(rows) if len(row.trimmed) >= min(width, 2))
-    header, body = rows[start].cells, rows[start + 1 :]
-    if ragged := next((row for row in body if len(row.trimmed) > len(header)), None):
-        raise InputError(
-            f"line {ragged.line} has {len(ragged.trimmed)} cells under {len(header)} headings; put "
-            "texts in quotes, or give --separator"
-        )
-    columns = [[(row.cells[j:] or [""])[0] for row in body] for j in range(len(header))]
-    text = _place(options.text_column, header)
-    text = _longest(columns, header) if text is None else text
-    name = _place(options.name_column, header)
-    if name is None:
-        distinct = (j for j, cells in enumerate(columns) if len(set(cells)) == len(body))
-        name = next((j for j in distinct if j != text), None)
-    notes = [f"Texts are from column {quoted(header[text])}."]
-    notes += [f"Their names are from column {quoted(header[name])}."] if name is not None else []
-    notes += [f"Skipped the lines above line {rows[start].line}."] * bool(start)
-    return None if name is None else columns[name], columns[text], notes
-
-
-def _usual_width(rows: list[Row]) -> int:
-    return Counter(len(row.trimmed) for row in rows).most_common(1)[0][0]
-
-
-def _separator(raw: bytes) -> str:
-    """The separator that gives the most rows one width above 1. With none, each line is a text."""
-
-    def evenness(separator: str) -> float:
-        rows = [row for row in first_rows(raw, separator, _SNIFFED_ROWS) if row.trimmed]
-        width, count = (Counter(len(row.cells) for row in rows).most_common(1) or [(1, 0)])[0]
-        headed = any(len(row.cells) == width for row in rows[:1] + rows[1:5] * (len(rows) > 20))
-        return count / len(rows) if width > 1 and headed else 0
-
-    best = max("\t;,", key=evenness)
-    return best if evenness(best) > 0.5 else "\t"
-
-
-def _place(name: str | None, header: list[str]) -> int | None:
-    if name is not None and name not in header:
-        raise InputError(f"it has no column {name!r}; it has {listed(header, 20)}")
-    return None if name is None else header.index(name)
-
-
-def _longest(columns: list[list[str]], header: list[str]) -> int:
-    words = np.array([sum(cell.count(" ") for cell in cells) for cells in columns])
-    rivals = np.flatnonzero(2 * words >= words.max())
-    if len(rivals) > 1:
-        names = listed([header[j] for j in rivals])
-        raise InputError(f"the texts could be in any of {names}; give --text-column NAME")
-    return int(rivals[0])
-
-
 def _count_words(
-    names: list[str] | None, texts: list[str], notes: list[str], options: TextOptions
+    names: list[str], texts: list[str], notes: list[str], options: TextOptions
 ) -> Table:
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 

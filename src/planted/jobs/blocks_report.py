@@ -40,10 +40,10 @@ def lead(words: Words, record: Record) -> str:
     parts = [f"{count} {status}" for status, count in statuses.items()]
     if len(parts) == 1:
         parts = [f"{'all ' * (len(blocks) > 1)}{blocks[0]['status']}"]
-    return (
-        f"{counted(len(blocks), words.block)} in {matrix}: {', '.join(parts)}. "
-        f"The search stopped: {record['stop_reason']}."
-    )
+    found = f"{counted(len(blocks), words.block)} in {matrix}: {', '.join(parts)}."
+    if len(blocks) == record["settings"]["n_blocks"]:
+        return found
+    return f"{found} Stopped: {record['stop_reason']}."
 
 
 def summary(words: Words, record: Record) -> Listing:
@@ -65,8 +65,7 @@ def summary(words: Words, record: Record) -> Listing:
     for side, noun, most in sides:
         if blocks and blocks[0][f"{side}_names"]:
             columns[f"Top {noun}{'s' * (most > 1)}"] = [
-                ", ".join(printable(name, 32) for _, name, _ in heaviest_first(block, side, most))
-                for block in blocks
+                _top_names(block, side, most) for block in blocks
             ]
     text = (
         f"A {words.block} is a set of {words.row}s and {words.col}s whose values are large and "
@@ -75,6 +74,11 @@ def summary(words: Words, record: Record) -> Listing:
     rows = [list(row) for row in zip(*columns.values(), strict=True)]
     headings = list(columns) if rows else []
     return Listing("Summary", text, headings, rows, tuple(numbers), _glossary(words, blocks))
+
+
+def _top_names(block: Record, side: str, most: int) -> str:
+    names = (name for _, name, _ in heaviest_first(block, side, 2 * most))
+    return ", ".join(printable(name, 32) for name in list(dict.fromkeys(names))[:most])
 
 
 def _significant(number: float) -> str:
@@ -102,7 +106,7 @@ def _glossary(words: Words, blocks: list[Record]) -> dict[str, str]:
             blocks,
             f"The chance of so strong a {noun} in randomised data. Small means more than noise."
             if tested
-            else f"Not measured. Leave out -k to test each {noun} against randomised data.",
+            else f"Not measured. --p-values tests each {noun} against randomised data.",
         ),
         "proved": (
             "proved" in statuses,
@@ -131,7 +135,7 @@ def present(words: Words, solved: Solved, record: Record) -> Presentation:
         return Presentation([])
 
     def of_first(most: int) -> str:
-        return f" These are the first {most} {noun}s." if len(blocks) > most else ""
+        return f" Only {most} {noun}s are drawn." if len(blocks) > most else ""
 
     def draw_heatmap(ax: Any) -> None:
         plot.heatmap(table, blocks, weighting=solved.settings["weighting"], ax=ax)
@@ -140,14 +144,12 @@ def present(words: Words, solved: Solved, record: Record) -> Presentation:
     sections: list[Section] = []
     pictures = {}
     if shape := solved.settings.get("image_shape"):
-        rows, columns = _features.grid_size(min(len(blocks), _features.MOST_BLOCKS), shape)
-        width = min(10, 2.0 * columns)
         pictures[FEATURES] = Picture(
             "Images",
-            "Each block's pixels are in colour, darker where they weigh more, over the mean of "
-            f"the block's images in grey.{of_first(_features.MOST_BLOCKS)}",
+            "Each block's pixels are yellow to red as they weigh more, or blue if negative, over "
+            f"the mean of its heaviest images in grey.{of_first(_features.MOST_BLOCKS)}",
             lambda ax: plot.features(table, blocks, shape, ax=ax),
-            (width, min(12, max(1, 1.15 * width * rows * shape[0] / (columns * shape[1])))),
+            _features.figure_size(len(blocks), shape),
         )
         sections.append(pictures[FEATURES])
     text = (
@@ -155,9 +157,15 @@ def present(words: Words, solved: Solved, record: Record) -> Presentation:
         f"that is in several {noun}s is drawn once for each. Large {noun}s and the rest of the "
         f"matrix are sampled, so sizes are not to scale.{of_first(_heatmap.MOST_BLOCKS)}"
     )
+    if hidden := len(_heatmap.backdrop(blocks)):
+        first = f"first {noun} is" if hidden == 1 else f"first {hidden} {noun}s are"
+        text += f" The {first} background or as long as the matrix, and so subtracted, not drawn."
     sections.append(Picture("Heat map", text, draw_heatmap, (10, 7)))
     if any(block.null_strengths is not None for block in blocks):
-        text = f"A {noun} is more than noise when it lies well above what randomised data reaches."
+        text = (
+            f"Each {noun}'s strength, as a multiple of what the same search typically reaches in "
+            f"randomised data. A {noun} well above the grey marks is more than noise."
+        )
         sections.append(
             Picture(
                 "Against chance",

@@ -5,7 +5,7 @@ from .kind import Settings
 from .tables import table_bytes
 
 FILE = "digits.csv"
-SETTINGS: Settings = {"n_blocks": 10, "theta": 0.02, "weighting": None, "image_shape": (8, 8)}
+SETTINGS: Settings = {"n_blocks": None, "weighting": None, "image_shape": (8, 8)}
 
 
 def digits() -> Table:
@@ -15,8 +15,8 @@ def digits() -> Table:
     return Table(
         images,
         [f"digit {label} #{index}" for index, label in enumerate(labels)],
-        [f"pixel {row},{col}" for row in range(1, 9) for col in range(1, 9)],
-        ["Each row is an 8 x 8 image of a handwritten digit (Alpaydin and Kaynak, 1998)."],
+        [f"r{row}c{col}" for row in range(1, 9) for col in range(1, 9)],
+        ["Rows are 8 x 8 images of handwritten digits (Alpaydin and Kaynak); columns are pixels."],
     )
 
 

@@ -14,26 +14,34 @@ from ._features import features
 from ._heatmap import heatmap
 
 _MOST_BLOCKS = 200
-_MOST_NULLS = 25
+_NULL_MARKS = 9
 
 
 def strengths(result: Block | Sequence[Block], *, ax: Axes | None = None) -> Axes:
-    """Draw each block's strength, beside those of randomised data where they were measured."""
+    """Draw each block's strength, as a multiple of randomised data's where that was measured."""
     found, ax = first_blocks(result, _MOST_BLOCKS), axes(ax, 8, 3)
-    numbers, nulls = [], []
-    for number, block in enumerate(found, 1):
-        if block.null_strengths is not None and (count := len(block.null_strengths)):
-            spread = np.quantile(block.null_strengths, np.linspace(0, 1, min(count, _MOST_NULLS)))
-            numbers += [number] * len(spread)
-            nulls += spread.tolist()
-    if nulls:
-        ax.plot(numbers, nulls, "_", c=MUTED, ms=12, label="randomised data")
-    for background, label, face in ((False, "block", ACCENT), (True, "background", "white")):
-        points = [(n, b.strength) for n, b in enumerate(found, 1) if b.background == background]
-        if points:
-            ax.plot(*zip(*points, strict=True), "o", c=ACCENT, mfc=face, label=label)
-    ax.set(xlabel="block", ylabel="strength", xlim=(0.4, len(found) + 0.6))
-    ax.set_ylim(0, 1.08 * max([*nulls, *(block.strength for block in found)]))
+    numbers, heights = np.arange(1, len(found) + 1), np.array([block.strength for block in found])
+    nulls = [
+        np.quantile(block.null_strengths, np.linspace(0, 1, _NULL_MARKS))
+        for block in found
+        if block.null_strengths is not None and len(block.null_strengths)
+    ]
+    typical = np.array([np.median(spread) for spread in nulls])
+    if len(nulls) == len(found) and (typical > 0).all():
+        # Each block has its own penalty and residual, so only the ratios are comparable.
+        heights, spreads = heights / typical, (nulls / typical[:, None]).ravel()
+        ax.plot(numbers.repeat(_NULL_MARKS), spreads, "_", c=MUTED, ms=12, label="randomised data")
+        ax.set(ylabel="strength / randomised")
+    else:
+        ax.set(ylabel="strength", ylim=(0, 1.08 * heights.max()))
+    background = np.array([block.background for block in found])
+    for chosen, label, face in (
+        (~background, "block", ACCENT),
+        (background, "background", "white"),
+    ):
+        if chosen.any():
+            ax.plot(numbers[chosen], heights[chosen], "o", c=ACCENT, mfc=face, label=label)
+    ax.set(xlabel="block", xlim=(0.4, len(found) + 0.6))
     ax.xaxis.set_major_locator(MaxNLocator(20, integer=True, min_n_ticks=1))
     ax.spines[["top", "right"]].set_visible(False)
     ax.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 1), ncols=3, borderaxespad=0)

@@ -13,7 +13,9 @@ from ..check import InputError
 from ._canvas import INK, axes, first_blocks
 
 MOST_BLOCKS = 60
-_LONGEST_SIDE = 160
+_MEAN_OF = 20
+_MOST_PIXELS = 250_000
+_GAPS = (0.08, 0.22)  # Between images, across and down, as shares of the longer side.
 
 
 def pixel_axis(shape: tuple[int, ...], image_shape: tuple[int, int]) -> int:
@@ -28,11 +30,24 @@ def pixel_axis(shape: tuple[int, ...], image_shape: tuple[int, int]) -> int:
     )
 
 
-def grid_size(count: int, image_shape: tuple[int, int]) -> tuple[int, int]:
+def _grid_size(count: int, image_shape: tuple[int, int]) -> tuple[int, int]:
     """The rows and columns of a grid of images that is about 2.5 times as wide as it is high."""
     rows = max(1, round(math.sqrt(count * image_shape[1] / image_shape[0] / 2.5)))
     columns = math.ceil(count / rows)
     return math.ceil(count / columns), columns
+
+
+def _steps(image_shape: tuple[int, int]) -> tuple[float, float]:
+    gap = max(image_shape)
+    return image_shape[1] + _GAPS[0] * gap, image_shape[0] + _GAPS[1] * gap
+
+
+def figure_size(count: int, image_shape: tuple[int, int]) -> tuple[float, float]:
+    """The inches that the grid fills."""
+    rows, columns = _grid_size(min(count, MOST_BLOCKS), image_shape)
+    step_x, step_y = _steps(image_shape)
+    inches = min(10 / (columns * step_x), 2.2 / max(step_x, step_y))
+    return max(inches * columns * step_x, 1), max(inches * rows * step_y, 1)
 
 
 def features(
@@ -42,7 +57,7 @@ def features(
     *,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw the first 60 blocks' pixels in colour, each over the mean of its images in grey.
+    """Draw the first 60 blocks' pixels in colour, each over its heaviest images' mean in grey.
 
     Args:
         A: The matrix in which the blocks were found, with an image in each row or each column.
@@ -52,14 +67,15 @@ def features(
     values, blocks = as_table(A).values, first_blocks(result, MOST_BLOCKS)
     in_rows = pixel_axis(values.shape, image_shape)
     images = values if in_rows else values.T
-    rows, columns = grid_size(len(blocks), image_shape)
+    rows, columns = _grid_size(len(blocks), image_shape)
     height, width = image_shape
-    step_x, step_y = width + 0.08 * max(image_shape), height + 0.22 * max(image_shape)
-    ax = axes(ax, 8, min(8 * rows * step_y / (columns * step_x), 10))
-    thinning = math.ceil(max(image_shape) / _LONGEST_SIDE)
+    step_x, step_y = _steps(image_shape)
+    ax = axes(ax, *figure_size(len(blocks), image_shape))
+    thinning = math.ceil(math.sqrt(len(blocks) * height * width / _MOST_PIXELS))
     for index, block in enumerate(blocks):
         pixels, members = (block.v, block.u) if in_rows else (block.u, block.v)
-        tile = _tile(pixels, (members != 0) @ images).reshape(height, width, 3)
+        heaviest = np.argsort(-np.abs(members))[: min(np.count_nonzero(members), _MEAN_OF)]
+        tile = _tile(pixels, images[heaviest].mean(axis=0)).reshape(height, width, 3)
         left, top = index % columns * step_x, index // columns * step_y
         extent = (left, left + width, top + height, top)
         ax.imshow(tile[::thinning, ::thinning], extent=extent, interpolation="none")

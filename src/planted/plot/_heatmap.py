@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.patches import Rectangle
 
-from .._blocks.results import Block
+from .._blocks.results import Block, Blocks
 from .._core.inputs import MatrixLike, as_table
 from .._core.weighting import weigh
 from .._text import printable
@@ -17,9 +17,10 @@ from ..check import InputError
 from ._canvas import ACCENT, axes, first_blocks
 
 MOST_BLOCKS = 20
-_MOST_LINES = 480
+_MOST_LINES = 440
 _MOST_NAMES = 60
 _REST_SHARE = 0.15
+_WHOLE_SIDE = 0.95
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,9 @@ class _Bands:
     edges: np.ndarray
 
     @classmethod
-    def of(cls, weights: list[np.ndarray]) -> "_Bands":
+    def of(cls, weights: list[np.ndarray], filled: np.ndarray) -> "_Bands":
         members = [np.flatnonzero(w)[np.argsort(-w[w != 0], kind="stable")] for w in weights]
-        rest = np.flatnonzero(~np.any(weights, axis=0))
+        rest = np.flatnonzero(filled & ~np.any(weights, axis=0))
         sizes = np.array([len(band) for band in members])
         # Large blocks are thinned until the smallest is wide enough to see.
         most = min(_MOST_LINES // len(members), max(4 * int(sizes.min()), 30))
@@ -40,7 +41,9 @@ class _Bands:
             most = _MOST_NAMES
         bands = [_spread(band, most) for band in members]
         drawn = sum(map(len, bands))
-        bands.append(_spread(rest, max(int(_REST_SHARE * drawn), most // 2, _MOST_NAMES - drawn)))
+        bands.append(
+            _spread(rest, max(int(_REST_SHARE * drawn), min(most // 2, 100), _MOST_NAMES - drawn))
+        )
         return cls(np.concatenate(bands), np.cumsum([0, *map(len, bands)]))
 
 
@@ -58,50 +61,80 @@ def heatmap(
     """Draw the first 20 blocks along the diagonal, each with its heaviest rows and columns first.
 
     A row or column that is in several blocks is drawn once for each. Large blocks, and what is in
-    no block, are sampled evenly.
+    no block, are sampled evenly. `backdrop` blocks would hide the others, so they are subtracted.
 
     Args:
         A: The matrix in which the blocks were found.
         result: What `find_block` or `find_blocks` returned.
         weighting: The weighting that they were given.
     """
-    table, blocks = as_table(A), first_blocks(result, MOST_BLOCKS)
-    if table.values.shape != (blocks[0].u.size, blocks[0].v.size):
+    table, subtracted = as_table(A), backdrop(result)
+    every = first_blocks(result, MOST_BLOCKS + len(subtracted))
+    blocks = {index + 1: block for index, block in enumerate(every) if index not in subtracted}
+    if table.values.shape != (every[0].u.size, every[0].v.size):
         raise InputError(f"the blocks were not found in a matrix of shape {table.values.shape}")
-    rows, cols = _Bands.of([b.u for b in blocks]), _Bands.of([b.v for b in blocks])
     weighted, _ = weigh(table.values, weighting)
+    filled = weighted.values != 0
+    rows = _Bands.of([block.u for block in blocks.values()], filled.sum(axis=1) > 0)
+    cols = _Bands.of([block.v for block in blocks.values()], filled.sum(axis=0) > 0)
     shown = weighted.values[np.ix_(rows.indices, cols.indices)]
     shown = shown.toarray() if sp.issparse(shown) else shown
     if weighted.centres is not None:
         shown = shown - weighted.centres[cols.indices]
+    label = f"value after {weighting} weighting" if weighting else "value"
+    if subtracted and isinstance(result, Blocks):
+        shown = (
+            shown - result.W[rows.indices][:, subtracted] @ result.H[subtracted][:, cols.indices]
+        )
+        label += (
+            f", less block{'s' * (len(subtracted) > 1)} {', '.join(str(i + 1) for i in subtracted)}"
+        )
 
     ax = axes(ax, 8, 6)
-    top = float(np.quantile(np.abs(shown[shown != 0]), 0.98)) if shown.any() else 1.0
-    signed = shown.min() < 0
-    low = -top if signed else float(np.quantile(shown, 0.01))
+    outline = _paint(ax, shown, label)
+    for band in range(len(blocks)):
+        (left, right), (upper, lower) = (side.edges[band : band + 2] for side in (cols, rows))
+        corner, size = (left, upper), (right - left, lower - upper)
+        ax.add_patch(Rectangle(corner, *size, fill=False, ec=outline, lw=1.3))
+    _label(ax.yaxis, rows, list(blocks), table.row_names, "rows")
+    _label(ax.xaxis, cols, list(blocks), table.col_names, "columns")
+    return ax
+
+
+def backdrop(result: Block | Sequence[Block]) -> list[int]:
+    """The leading blocks that are background or span a whole side, if other blocks follow."""
+
+    def is_broad(block: Block) -> bool:
+        span = max(block.rows.size / block.u.size, block.cols.size / block.v.size)
+        return block.background or span > _WHOLE_SIDE
+
+    if not isinstance(result, Blocks):
+        return []
+    return list(range(next((i for i, block in enumerate(result) if not is_broad(block)), 0)))
+
+
+def _paint(ax: Axes, values: np.ndarray, label: str) -> str:
+    """Draw the values with their colour bar, and return a colour that stands out against them."""
+    top = float(np.quantile(np.abs(values[values != 0]), 0.98)) if values.any() else 1.0
+    signed = values.min() < 0
+    low = -top if signed else float(np.quantile(values, 0.01))
     image = ax.imshow(
-        shown,
+        values,
         cmap="RdBu_r" if signed else "Blues",
         vmin=low if low < top else 0,
         vmax=top,
         aspect="auto",
         interpolation="none",
-        extent=(0, shown.shape[1], shown.shape[0], 0),
+        extent=(0, values.shape[1], values.shape[0], 0),
     )
-    label = f"value after {weighting} weighting" if weighting else "value"
-    ax.figure.colorbar(image, ax=ax, shrink=0.6, pad=0.02, label=label, extend="max")
-    for index in range(len(blocks)):
-        (left, right), (upper, lower) = (side.edges[index : index + 2] for side in (cols, rows))
-        colour = "black" if signed else ACCENT
-        ax.add_patch(
-            Rectangle((left, upper), right - left, lower - upper, fill=False, ec=colour, lw=1.3)
-        )
-    _label(ax.yaxis, rows, table.row_names, "rows")
-    _label(ax.xaxis, cols, table.col_names, "columns")
-    return ax
+    bar = ax.figure.colorbar(image, ax=ax, shrink=0.6, pad=0.02, extend="both" if signed else "max")
+    bar.set_label(label, labelpad=10)
+    return "black" if signed else ACCENT
 
 
-def _label(axis: Axis, bands: _Bands, names: list[str] | None, side: str) -> None:
+def _label(
+    axis: Axis, bands: _Bands, numbers: list[int], names: list[str] | None, side: str
+) -> None:
     """Tick each line with its name if there is room, and otherwise each band with its number."""
     axis.set_label_text(f"{side}, by block")
     axis.set_tick_params(length=0)
@@ -111,7 +144,7 @@ def _label(axis: Axis, bands: _Bands, names: list[str] | None, side: str) -> Non
         places = np.arange(len(labels)) + 0.5
         axis.set_ticks(places, labels, size=8, rotation=turn, parse_math=False, usetex=False)
         return
-    labels = [*map(str, range(1, len(bands.edges) - 1)), "rest"]
+    labels = [*map(str, numbers), "rest"]
     filled = np.flatnonzero(np.diff(bands.edges))
     middles = (bands.edges[:-1] + bands.edges[1:]) / 2
     axis.set_ticks(middles[filled], [labels[band] for band in filled], size=9)

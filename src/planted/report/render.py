@@ -7,6 +7,7 @@ import json
 import warnings
 from importlib import resources
 from typing import Any
+from urllib.parse import quote
 
 from .._text import printable
 from .page import Members, Page, Picture
@@ -15,7 +16,7 @@ MOST_LISTED_ROWS = 500
 MOST_GROUPS = 100
 FIRST_NAMES = 10
 _NAME_LENGTH = 80
-_SEARCH_BYTES = 2_400_000
+_SEARCH_BYTES = 2_000_000
 
 
 def render(page: Page) -> str:
@@ -57,7 +58,7 @@ def _asset(name: str) -> str:
 
 
 def _data_address(picture: Picture) -> str:
-    return f"data:image/svg+xml;base64,{base64.b64encode(picture_file(picture, 'svg')).decode()}"
+    return "data:image/svg+xml," + quote(picture_file(picture, "svg"), safe="+/=:,;()")
 
 
 def _searchable(members: Members) -> dict[str, Any]:
@@ -70,7 +71,7 @@ def _searchable(members: Members) -> dict[str, Any]:
         lists = [
             {
                 "names": [printable(name, _NAME_LENGTH) for name in ranking.names[:most]],
-                "weights": [float(f"{weight:.3g}") for weight in ranking.weights[:most]],
+                "weights": [f"{weight:#.3g}" for weight in ranking.weights[:most]],
             }
             for ranking in rankings
         ]

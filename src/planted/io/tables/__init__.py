@@ -1,14 +1,15 @@
 """Tables as people save them. Arrow splits and parses the cells; this decides what they are.
 
 The steps: find the separator (`lines`), find the header (`header`), parse every cell below it
-(`numbers`, `grid`), and read the lines as entries (`long`) or as rows (`wide`).
+(`body`, `numbers`), and read the lines as entries (`long`) or as rows (`wide`).
 """
 
 from dataclasses import replace
 
 from ..._core.inputs import Table
 from ..options import ReadOptions
-from .grid import Grid, read_grid
+from .body import read_grid
+from .grid import Grid
 from .header import find_header
 from .lines import head_rows, separate
 from .long import read_long

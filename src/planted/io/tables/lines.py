@@ -40,12 +40,18 @@ class Row:
         return self.cells[:end]
 
     @cached_property
-    def kinds(self) -> list[Kind]:
-        return [kind_of(cell) for cell in self.cells]
+    def kinds(self) -> bytes:
+        """Each cell's `Kind`."""
+        return bytes(map(kind_of, self.cells))
 
     @property
     def is_comment(self) -> bool:
         return bool(self.cells and COMMENT.match(self.cells[0]))
+
+    @property
+    def is_remark(self) -> bool:
+        """Whether it is surely a comment, and not data with a name such as #tag."""
+        return self.is_comment and (" " in self.cells[0] or not self.cells[0].strip("#%/`"))
 
 
 def named_separator(option: str) -> str:
@@ -129,7 +135,9 @@ def _sniff(raw: bytes, skip: int) -> str:
         widths = Counter(len(row) for row in rows)
         even = starts != lines or 2 * max(widths.values()) > len(rows)
         kinds = [kind_of(cell.strip()) for row in rows for cell in row if cell.strip()]
-        return even and max(widths) > 1, kinds.count(Kind.NUMBER) / max(len(kinds), 1)
+        share = kinds.count(Kind.NUMBER) / max(len(kinds), 1)
+        # Spaces also part the words and digits of names, so a few numbers are no evidence.
+        return even and max(widths) > 1, share * (separator != " " or share >= 0.5)
 
     for separator in ("\t", "::"):
         if in_most_lines(separator) and (separator == "\t" or not in_most_lines(",")):

@@ -8,11 +8,12 @@ import scipy.sparse as sp
 
 from ..._core.inputs import Table
 from ...check import InputError
-from ..files import listed, quoted
+from ..files import listed
+from ..names import drop_named
 from ..options import ReadOptions
 from .grid import Grid
 from .numbers import Kind
-from .words import KEY, NODE, RATING, TIMESTAMP, WEIGHT
+from .words import KEY, NODE, RATING, TIMESTAMP, TOTAL, WEIGHT
 
 _GRAPH = re.compile(r"\b(graph|edges?|nodes?|network)\b", re.IGNORECASE)
 _MOST_COLUMNS = 8
@@ -36,6 +37,7 @@ def read_long(grid: Grid, options: ReadOptions) -> Table | None:
     layout: str | None = options.layout
     if layout == "wide" or (not layout and (options.row_names is not None or _is_wide(grid))):
         return None
+    whole_grid, grid = grid, _without_total(grid, options)
     roles = _roles(grid, options)
     layout = layout or _guess_layout(grid, roles)
     if layout == "wide":
@@ -51,9 +53,19 @@ def read_long(grid: Grid, options: ReadOptions) -> Table | None:
             line = grid.lines[grid.texts(key).index("")]
             raise InputError(f"line {line} has no name in {grid.title(key)}")
     table = _graph(grid, roles, options) if layout == "edges" else _entries(grid, roles, options)
+    table = drop_named(table, tuple(set(options.drop) - {*map(grid.name, roles.others)}))
     if roles.others:
         table.notes.append(f"Left out columns: {listed([grid.name(j) for j in roles.others])}.")
+    if grid is not whole_grid:
+        table.notes.append(f"Left out the total in line {whole_grid.lines[-1]}.")
     return table
+
+
+def _without_total(grid: Grid, options: ReadOptions) -> Grid:
+    name = grid.texts(0)[-1]
+    is_total = len(grid.lines) > 1 and TOTAL.fullmatch(name) and name not in options.keep
+    is_name = Kind.TEXT in grid.kinds[1:2, -1] or name in grid.texts(0)[:-1]
+    return grid.rows(np.arange(len(grid.lines) - 1)) if is_total and not is_name else grid
 
 
 def _is_wide(grid: Grid) -> bool:
@@ -63,6 +75,8 @@ def _is_wide(grid: Grid) -> bool:
 def _roles(grid: Grid, options: ReadOptions) -> _Roles:
     filled = np.flatnonzero(grid.count(Kind.EMPTY) < len(grid.lines)).tolist()
     columns = [j for j in filled if grid.name(j) not in options.drop]
+    if len(columns) > 3 and grid.header and not grid.header[0] and grid.counts_rows(0):
+        columns = [j for j in columns if j]  # The line numbers that R and pandas write.
     wordy = grid.count(Kind.TEXT) > grid.count(Kind.NUMBER, Kind.DOUBTFUL)
 
     def is_time(j: int) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from enum import IntEnum
 
 import numpy as np
@@ -19,15 +20,18 @@ class Kind(IntEnum):
     """A number whose value depends on the decimal mark, which the file does not settle."""
 
 
-_GAPS = " '\u00a0\u2009\u202f\u2019"
+_SPACERS = " '\u00a0\u2009\u202f\u2019"
 _MISSING = ("na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", "?", ".", "-", "--")
+_USUAL_GAPS = pa.array(["", "NA", "null"])
+_SAMPLE = 100
 _TRUTHS = ("false", "true")
+_SURELY_TEXT = r"(?i)^(?:[a-eghj-mo-su-z]|[a-z]+[0-9_])"
 
 
 def _number_pattern(mark: str, group: str) -> str:
-    whole = rf"[0-9]+|[1-9][0-9]{{0,2}}(?:[{group}{_GAPS}][0-9]{{3}})+"
+    whole = rf"[0-9]+|[1-9][0-9]{{0,2}}(?:[{group}{_SPACERS}][0-9]{{3}})+"
     digits = rf"(?:(?:{whole})(?:[{mark}][0-9]+|[.])?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?"
-    return rf"^[-+\u2212]?(?:{digits}|(?i:inf|infinity))$".replace(r"\u2212", "\u2212")
+    return f"^[-+\u2212]?(?:{digits}|(?i:inf|infinity))$"
 
 
 _WITH_POINT, _WITH_COMMA = _number_pattern(".", ","), _number_pattern(",", ".")
@@ -43,28 +47,59 @@ def kind_of(cell: str) -> Kind:
     return Kind.MISSING if cell.lower() in _MISSING else Kind.TEXT
 
 
+def parse_numbers(
+    columns: Sequence[pa.ChunkedArray], decimal: str | None, *, semicolons: bool
+) -> tuple[np.ndarray, np.ndarray, str]:
+    """`parse_columns`, several times faster where a program wrote every cell."""
+    corner = [column[:_SAMPLE] for column in columns[:_SAMPLE]]
+    values, kinds, mark = parse_columns(corner, decimal, semicolons=semicolons)
+    shows_mark = decimal or not semicolons or (np.modf(values)[0] > 0).any()
+    if not shows_mark or (kinds >= Kind.TEXT).any():
+        return parse_columns(columns, decimal, semicolons=semicolons)
+    cells = _with_points(_end_to_end(columns)) if mark == "comma" else _end_to_end(columns)
+    for has_gaps in (True,) if kinds.any() else (False, True):
+        with suppress(pa.ArrowInvalid):
+            filled = pc.if_else(pc.is_in(cells, _USUAL_GAPS), "nan", cells) if has_gaps else cells
+            values = filled.cast(pa.float64()).to_numpy()
+            kinds = np.isnan(values) * np.int8(Kind.MISSING)
+            if has_gaps:
+                kinds[_mask(pc.equal(cells, ""))] = Kind.EMPTY
+            return values, kinds, mark
+    return parse_columns(columns, decimal, semicolons=semicolons)
+
+
 def parse_columns(
     columns: Sequence[pa.ChunkedArray], decimal: str | None, *, semicolons: bool
 ) -> tuple[np.ndarray, np.ndarray, str]:
     """The columns' values and kinds, end to end, and the decimal mark that they use."""
-    cells = pa.chunked_array([part for column in columns for part in column.chunks], pa.string())
-    if decimal == "point" or (decimal is None and not semicolons):
-        try:
-            values = cells.cast(pa.float64()).to_numpy()
-            return values, np.isnan(values) * np.int8(Kind.MISSING), "point"
-        except pa.ArrowInvalid:
-            pass
-    # Measurements repeat, and gaps and annotations do too, so each spelling is judged once.
-    encoded = cells.combine_chunks().dictionary_encode()
-    values, kinds, mark = _parse_spellings(encoded.dictionary, decimal, semicolons)
+    cells = pc.utf8_trim_whitespace(_end_to_end(columns).cast(pa.large_string())).combine_chunks()
+    values, kinds = np.full(len(cells), np.nan), np.full(len(cells), Kind.TEXT, np.int8)
+    # Names are set aside at a glance. The rest repeat, so each spelling is judged once.
+    others = ~_matches(cells, _SURELY_TEXT)
+    encoded = cells.filter(others).dictionary_encode()
     places = encoded.indices.to_numpy()
-    return values[places], kinds[places], mark
+    numbers, sorts, mark = _parse_spellings(encoded.dictionary, decimal, semicolons)
+    values[others], kinds[others] = numbers[places], sorts[places]
+    return values, kinds, mark
+
+
+def _end_to_end(columns: Sequence[pa.ChunkedArray]) -> pa.ChunkedArray:
+    return pa.chunked_array([piece for column in columns for piece in column.chunks], pa.string())
+
+
+def _with_points(cells: pa.ChunkedArray) -> pa.Array:
+    """Decimal commas as points. Points, which then group thousands, are made to fail a cast."""
+    whole = cells.cast(pa.large_string()).combine_chunks()
+    validity, offsets, text = whole.buffers()
+    swapped = pa.py_buffer(text.to_pybytes().translate(bytes.maketrans(b",.", b".?")))
+    return pa.Array.from_buffers(
+        whole.type, len(whole), [validity, offsets, swapped], offset=whole.offset
+    )
 
 
 def _parse_spellings(
     cells: pa.Array, decimal: str | None, semicolons: bool
 ) -> tuple[np.ndarray, np.ndarray, str]:
-    cells = pc.utf8_trim_whitespace(cells)
     with_point, with_comma = _matches(cells, _WITH_POINT), _matches(cells, _WITH_COMMA)
     for_point, for_comma = np.sum(with_point & ~with_comma), np.sum(with_comma & ~with_point)
     mark = decimal or ("comma" if for_comma > for_point else "point")
@@ -81,7 +116,7 @@ def _parse_spellings(
             kinds[commas | (points & semicolons)] = Kind.DOUBTFUL
 
     spelled = pc.replace_substring_regex(
-        cells.filter(numbers), f"[{'.' if mark == 'comma' else ','}{_GAPS}]", ""
+        cells.filter(numbers), f"[{'.' if mark == 'comma' else ','}{_SPACERS}]", ""
     )
     spelled = pc.replace_substring(pc.replace_substring(spelled, ",", "."), "\u2212", "-")
     values = np.full(len(cells), np.nan)

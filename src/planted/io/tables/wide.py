@@ -12,7 +12,7 @@ from ..files import listed, quoted
 from ..options import ReadOptions
 from .grid import Grid
 from .numbers import Kind
-from .words import ANNOTATION, COUNTER, GENOME, LABEL, LOCUS, TOTAL, label_likeness
+from .words import ANNOTATION, COUNTER, GENOME, ID, LABEL, LOCUS, TOTAL, label_likeness
 
 # A number with a currency, a percent sign, brackets or a unit: data, but not as it stands.
 _DECORATED = re.compile(r"[^\w]{0,3}\d[\d.,\s]*(?:[^\w]{1,2}|\s\w{1,3})?")
@@ -47,6 +47,10 @@ def _as_slice(columns: list[int]) -> slice | list[int]:
 
 def _filled_columns(grid: Grid, options: ReadOptions, notes: list[str]) -> list[int]:
     empty = grid.count(Kind.EMPTY) == len(grid.lines)
+    # Between columns of numbers, an empty one is missing data, unless it has no heading.
+    if len(numeric := np.flatnonzero(grid.count(Kind.NUMBER) > grid.count(Kind.TEXT))):
+        for j in np.flatnonzero(empty):
+            empty[j] = not (numeric[0] < j < numeric[-1] and (not grid.header or grid.header[j]))
     if named := [grid.header[j] for j in np.flatnonzero(empty) if grid.header and grid.header[j]]:
         notes.append(f"Left out empty columns: {listed(named)}.")
     if options.drop:
@@ -66,10 +70,11 @@ def _names_column(
     wordy = [j for j in columns if texts[j] > numbers[j] and not _is_decorated(grid, j)]
     column: int | None = first
     if first not in wordy:
-        best = max(wordy, key=lambda j: len(set(grid.texts(j))), default=None)
+        last_id = columns[-1] if ID.fullmatch(grid.name(columns[-1])) else None
+        best = max(wordy, key=lambda j: len(set(grid.texts(j))), default=last_id)
         if not _holds_labels(grid, first, [j for j in columns[1:] if j not in wordy]):
             column = best
-        elif best is not None and _is_row_count(grid, first) and _is_distinct(grid, best):
+        elif best is not None and grid.counts_rows(first) and _is_distinct(grid, best):
             notes.append("Left out the first column, which only counts the rows.")
             column = best
             columns.remove(first)
@@ -98,6 +103,8 @@ def _holds_labels(grid: Grid, column: int, others: list[int]) -> bool:
         return (
             grid.count(Kind.TEXT)[column] > 1 and _is_distinct(grid, column) and all(known % 1 == 0)
         )
+    if not np.array_equal(values, np.round(values)):
+        return False
     likeness = label_likeness(values[:_SAMPLE], grid.values[others[:_SAMPLE], :_SAMPLE])
     if likeness and not (likeness == 2 and grid.header) and _is_distinct(grid, column):
         raise InputError(
@@ -109,11 +116,6 @@ def _holds_labels(grid: Grid, column: int, others: list[int]) -> bool:
 
 def _is_distinct(grid: Grid, column: int) -> bool:
     return len(set(grid.texts(column))) == len(grid.lines)
-
-
-def _is_row_count(grid: Grid, column: int) -> bool:
-    values = grid.values[column]
-    return values[0] in (0, 1) and bool((np.diff(values) == 1).all())
 
 
 def _is_decorated(grid: Grid, column: int) -> bool:

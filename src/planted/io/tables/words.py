@@ -14,6 +14,8 @@ _ID = r"(?:.*[\W_])?id|.*(?-i:[a-z]I[Dd])|id[\W_].*|(?:gene|user|item|sample|pro
 COMMENT = re.compile(r"#|%|//|```")
 """The start of a line that is not data."""
 
+ID = _any_of(_ID)
+
 LABEL = _any_of(
     _ID,
     r"|(?:.*[\W_])?names?|index|row|rownames?|unnamed: 0|no\.?|nr\.?|#|label|key|symbol|barcode",
@@ -21,6 +23,8 @@ LABEL = _any_of(
     r"documents?|doc|word|term|user|item|node|country|region|year|date|time|timestamp",
 )
 """The heading of a column of row names."""
+
+UNITS = _any_of(r"\W*units?\W*")
 
 ANNOTATION = _any_of(_ID, r"entrez.*|label|class|target|cluster|batch|group|timestamp")
 """The heading of a column of numbers that are not measurements."""
@@ -46,11 +50,11 @@ RATING = _any_of(r"ratings?|stars")
 TIMESTAMP = _any_of(r"timestamp|time|date")
 
 
-def label_likeness(line: np.ndarray, others: np.ndarray) -> int:
+def label_likeness(line: np.ndarray, others: np.ndarray, least_rise: int = 7) -> int:
     """Whether a line of numbers labels the other lines: 2 for surely, 1 for perhaps, 0 for no.
 
     Labels are distinct. They count up where the data does not, or are whole numbers of another
-    order of size.
+    order of size. A rise through fewer than `least_rise` numbers is put down to chance.
     """
     steps = np.diff(line)
     if line.size < 2 or not len(others) or not np.isfinite(line).all():
@@ -63,7 +67,7 @@ def label_likeness(line: np.ndarray, others: np.ndarray) -> int:
     counts_up = line[0] in (0, 1) and (steps == 1).all()
     if rising and whole and (years or (counts_up and line.size >= 4)):
         return 2
-    if rising and (line.size >= 7 or (line.size >= 4 and np.ptp(steps) == 0)):
+    if rising and (line.size >= least_rise or (line.size >= 4 and np.ptp(steps) == 0)):
         return 1
     known = others[np.isfinite(others)]
     if not whole or line.size < 4 or not known.size or line.min() < 0:

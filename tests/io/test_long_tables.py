@@ -1,0 +1,96 @@
+"""Tables with one entry a line: triplets, ratings and edge lists."""
+
+import numpy as np
+import pytest
+
+import planted
+
+TRIPLETS = "gene,sample,count\ng1,a,5\ng1,b,1\ng2,b,2\ng3,a,7\n"
+NUMBERED = "".join(f"{i} {j} {i + j}\n" for i in range(1, 5) for j in range(1, 5))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        TRIPLETS,
+        TRIPLETS.split("\n", 1)[1],
+        TRIPLETS + "Total,,15\n",
+        "n,x,y\n5,g1,a\n1,g1,b\n2,g2,b\n7,g3,a\n",
+        "x,y,n,lab\ng1,a,5,A\ng1,b,1,A\ng2,b,2,B\ng3,a,7,A\n",
+        '"","gene","sample","count"\n"1","g1","a",5\n"2","g1","b",1\n"3","g2","b",2\n"4","g3","a",7\n',
+        "g1::a::5::978300760\ng1::b::1::978300761\ng2::b::2::978300762\ng3::a::7::978300763\n",
+    ],
+)
+def test_triplets(read, text):
+    table = read(text)
+    assert table.values.toarray().tolist() == [[5, 1], [0, 2], [7, 0]]
+    assert (table.row_names, table.col_names) == (["g1", "g2", "g3"], ["a", "b"])
+
+
+def test_a_rating_of_zero_is_stored_and_an_absent_one_is_not(read):
+    table = read("user,item,rating\n10,7,0\n10,9,4\n2,9,3\n")
+    assert (table.values.nnz, table.row_names) == (3, ["2", "10"])
+
+
+def test_pairs_without_values_are_ones(read):
+    assert read("user,item\nann,tea\nann,jam\nbo,jam\n").values.toarray().tolist() == [
+        [1, 1],
+        [0, 1],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("source,target\n1,2\n2,3\n3,2\n", "a.csv"),
+        ("# An undirected graph\n1 2\n2 3\n", "a.txt"),
+        ("1 2\n2 3\n2 3\n", "a.edges"),
+        ("ann bo\nbo cy\n", "a.txt"),
+        ("from,to,weight\nann,bo,1\nbo,ann,1\nbo,cy,1\n", "a.csv"),
+    ],
+)
+def test_edge_lists_are_undirected(read, text, name):
+    table = read(text, name)
+    assert table.values.toarray().tolist() == [[0, 1, 0], [1, 0, 1], [0, 1, 0]]
+    assert table.row_names == table.col_names
+
+
+def test_numbers_that_could_be_coordinates_need_a_layout(read):
+    with pytest.raises(planted.InputError, match="--layout long"):
+        read(NUMBERED)
+    assert read(NUMBERED, layout="long").values.toarray()[3].tolist() == [5, 6, 7, 8]
+    assert read(NUMBERED, layout="wide").values.shape == (16, 3)
+
+
+def test_a_narrow_matrix_of_counts_stays_wide(read):
+    counts = np.random.default_rng(0).poisson(3, (40, 3))
+    text = "\n".join(",".join(map(str, row)) for row in counts)
+    np.testing.assert_array_equal(read(text).values, counts)
+    assert read("id,symbol,n\ne1,A,5\ne2,B,1\ne3,B,2\n").values.shape == (3, 1)
+
+
+def test_a_repeated_pair_is_added_up_only_when_asked(read):
+    with pytest.raises(planted.InputError, match=r"lines 3 and 6 both .* --sum-repeats"):
+        read(TRIPLETS + "g1,b,3\n")
+    assert read(TRIPLETS + "g1,b,3\n", sum_repeats=True).values[0, 1] == 4
+
+
+def test_a_name_can_be_dropped(read):
+    assert read(TRIPLETS, drop="g2").values.toarray().tolist() == [[5, 1], [7, 0]]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (TRIPLETS.replace("a,5", "a,about 5"), "line 2, column 'count' has 'about 5'"),
+        (TRIPLETS.replace("g2", ""), "line 4 has no name in column 'gene'"),
+        ("from,to,weight\na,b,1\nb,a,2\n", "--layout long if direction matters"),
+    ],
+)
+def test_faults_name_their_line(read, text, cause):
+    with pytest.raises(planted.InputError, match=cause):
+        read(text)
+
+
+def test_a_gap_in_the_first_line_is_missing_and_not_zero(read):
+    assert np.isnan(read(TRIPLETS.replace("a,5", "a,")).values[0, 0])
