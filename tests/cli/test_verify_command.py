@@ -79,6 +79,7 @@ RECORD_EDITS = {
     "the run's status": lambda r: r.update(status="unproved"),
     "the run's gap": lambda r: r.update(gap=0.0),
     "weighting": lambda r: r["settings"].update(weighting="tfidf"),
+    "the theta asked for": lambda r: r["settings"].update(theta=0.3),
     "shape": lambda r: r["inputs"][0].update(shape=[2400, 16]),
     "a block more": lambda r: r["blocks"].append(r["blocks"][0]),
     "a block fewer": lambda r: r["blocks"].pop(),

@@ -152,6 +152,7 @@ def test_a_faulty_table_is_refused(read, text, cause):
             {"row_names": True},
             [1, 2],
         ),
+        ("b\n1,5\n2,25\n", "--separator semicolon", {"separator": "semicolon"}, [1.5]),
         ("drug,0.1,1,10\nx,5,3,1\ny,2,9,4\n", "--header", {"header": True}, [5, 3, 1]),
         ("drug,20,7\nx,5.5,3.1\ny,2.2,9.4\n", "--header", {"header": True}, [5.5, 3.1]),
         (CLEAN + "Summe,11,13239.625,5.25\n", "--drop 'Summe'", {"drop": "Summe"}, VALUES[0]),

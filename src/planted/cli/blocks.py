@@ -1,7 +1,7 @@
 """`planted blocks`."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -64,14 +64,13 @@ def blocks(
             columns in different units.
         image_shape: HEIGHTxWIDTH, if the rows or the columns are images. Writes features.png.
     """
-    from ..jobs.folder import unused_path
     from ..jobs.sources import Source
     from .run import run
 
     settings = search.settings(weighting) | effort.settings()
     if image_shape is not None:
         settings["image_shape"] = _parse_shape(image_shape)
-        output = replace(output, output=output.output or unused_path("planted-blocks"))
+        output = output.with_folder("planted-blocks")
     return run("blocks", [Source(file, reading)], settings, output)
 
 

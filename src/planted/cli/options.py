@@ -1,6 +1,8 @@
 """The groups of options that commands share."""
 
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -24,6 +26,12 @@ class OutputOptions:
     output: Annotated[Path | None, Parameter(alias="-o")] = None
     overwrite: Switch = False
     json: Switch = False
+
+    def with_folder(self, name: str) -> "OutputOptions":
+        """These options, with an unused folder called `name`, `name-2`... if none was given."""
+        paths = (Path(name if number == 1 else f"{name}-{number}") for number in count(1))
+        usable = (path for path in paths if self.overwrite or not os.path.lexists(path))
+        return replace(self, output=self.output or next(usable))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,7 @@ from .._core.inputs import Table
 from .._core.result import Interrupted, Status
 from .._text import printable
 from ..jobs.folder import REPORT, Destination
-from ..jobs.job import Job, as_json, shared_files
+from ..jobs.job import Job, as_json, possible_files
 from ..jobs.kind import Settings, Solved, kind_named
 from ..jobs.sources import Source, describe
 from . import INTERRUPTED
@@ -29,7 +29,7 @@ def run(
     """
     kind, destination = kind_named(kind_name), None
     if output.output is not None:
-        names = (*shared_files(kind), *(extras or ()))
+        names = (*possible_files(kind), *(extras or ()))
         inputs = [] if data else [source.path for source in sources]
         destination = Destination(output.output, names, output.overwrite, inputs)
         destination.check()

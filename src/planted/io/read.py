@@ -73,7 +73,7 @@ def read_matrix(path: str | os.PathLike[str], **options: Any) -> Table:
     path = Path(path)
     form = format_of(path)
     chosen = _validated(options, form)
-    with reading(path, form.name):
+    with reading(path, form.name), np.errstate(all="ignore"):
         table = _checked(resolve_name(f"{__package__}.{form.reader}")(path, chosen))
     if chosen.transpose:
         notes = [*table.notes, "Rows and columns were swapped, as asked."]

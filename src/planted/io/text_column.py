@@ -96,6 +96,8 @@ def _place(name: str | None, header: list[str]) -> int | None:
 
 def _longest(columns: list[list[str]], header: list[str]) -> int:
     words = np.array([sum(cell.count(" ") for cell in cells) for cells in columns])
+    if len(columns) > 1 and not words.any():
+        raise InputError(f"none of its columns ({listed(header)}) holds texts of several words")
     rivals = np.flatnonzero(2 * words >= words.max())
     if len(rivals) > 1:
         names = listed([header[j] for j in rivals])

@@ -91,6 +91,10 @@ def _certified(certificate: Certificate, data: list[Table], record: Record) -> R
             if names and any(block[f"{side}_names"] for block in record["blocks"]):
                 entry[f"{side}_names"] = names_at(names, indices)
         entries.append(entry)
+    asked = record["settings"].get("theta")
+    require(
+        asked in (None, *(entry["theta"] for entry in entries)), "no block has the stated theta"
+    )
     uncovered = {"status": str(Status.UNPROVED), "gap": None, "lower_bound": 0.0}
     entries += [uncovered] * (len(record["blocks"]) - len(entries))
     gaps = [entry["gap"] for entry in entries]

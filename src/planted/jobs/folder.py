@@ -1,12 +1,12 @@
 """Result folders. One appears whole or not at all, and replaces nothing unasked."""
 
 import json
+import os
 import secrets
 import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 
 from ..check import InputError
@@ -32,12 +32,6 @@ def read_record(folder: Path) -> Record:
                 "this release does not know; upgrade planted"
             )
     return record
-
-
-def unused_path(stem: str) -> Path:
-    """`stem`, or `stem-2` and so on if that exists."""
-    paths = (Path(stem if number == 1 else f"{stem}-{number}") for number in count(1))
-    return next(path for path in paths if not _is_taken(path))
 
 
 @dataclass(frozen=True)
@@ -94,14 +88,14 @@ class Destination:
 
     def _replaced(self, names: Collection[str]) -> list[str]:
         """The earlier result's files, which may go. Any other file in the way is an error."""
-        if _is_taken(self.path) and not self.path.is_dir():
+        if os.path.lexists(self.path) and not self.path.is_dir():
             raise InputError(f"{self.path} is a file; give -o a folder")
         earlier = self._earlier_files()
         if earlier and not self.overwrite:
             raise InputError(
                 f"{self.path} holds an earlier result; give another folder, or --overwrite"
             )
-        if clashes := [n for n in names if _is_taken(self.path / n) and n not in earlier]:
+        if clashes := [n for n in names if os.path.lexists(self.path / n) and n not in earlier]:
             raise InputError(
                 f"{self.path} already has {listed(clashes)}, which planted will not replace; give "
                 "another folder"
@@ -116,10 +110,6 @@ class Destination:
             names = (f.name for f in present if isinstance(own, list) and f.name in own)
             return sorted(names, key=lambda name: name != RESULT)
         return []
-
-
-def _is_taken(path: Path) -> bool:
-    return path.exists() or path.is_symlink()
 
 
 def _move_all(moves: list[tuple[Path, Path]]) -> None:

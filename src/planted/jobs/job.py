@@ -30,7 +30,7 @@ def as_json(record: dict[str, Any]) -> str:
     return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
-def shared_files(kind: Kind) -> tuple[str, ...]:
+def possible_files(kind: Kind) -> tuple[str, ...]:
     """Every file that a result of this kind can have."""
     return (RESULT, REPORT, CERTIFICATE, *kind.files)
 

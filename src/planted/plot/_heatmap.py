@@ -41,9 +41,7 @@ class _Bands:
             most = _MOST_NAMES
         bands = [_spread(band, most) for band in members]
         drawn = sum(map(len, bands))
-        bands.append(
-            _spread(rest, max(int(_REST_SHARE * drawn), min(most // 2, 100), _MOST_NAMES - drawn))
-        )
+        bands.append(_spread(rest, max(int(_REST_SHARE * drawn), _MOST_NAMES - drawn, 4)))
         return cls(np.concatenate(bands), np.cumsum([0, *map(len, bands)]))
 
 

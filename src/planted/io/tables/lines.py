@@ -124,6 +124,7 @@ def _sniff(raw: bytes, skip: int) -> str:
     filled = (line for line in islice(_text(raw), skip, None) if line.strip())
     lines = list(islice((line for line in filled if not COMMENT.match(line)), _HEAD_ROWS // 2))
     lines = lines or list(islice(_text(raw), skip, skip + _HEAD_ROWS))
+    _refuse_split_decimals(lines)
     lines = lines[len(lines) // 3 :]  # Titles and the header say less than the data.
 
     def in_most_lines(separator: str) -> bool:
@@ -143,3 +144,15 @@ def _sniff(raw: bytes, skip: int) -> str:
         if in_most_lines(separator) and (separator == "\t" or not in_most_lines(",")):
             return separator
     return max(filter(in_most_lines, ";,| "), key=score, default=",")
+
+
+def _refuse_split_decimals(lines: list[str]) -> None:
+    """One column of numbers with decimal commas has no separator to show what it is."""
+    pairs = [line.strip() for line in lines[1:] if "," in line]
+    if not pairs or not all(re.fullmatch(r"-?\d+,\d+", pair) for pair in pairs):
+        return
+    if "," not in lines[0] or re.search(r"(?m)^-0,|,0\d|,\d{12}", "\n".join(pairs)):
+        raise InputError(
+            f"{pairs[0]!r} could be one number or two; give --separator semicolon for one, or "
+            "--separator comma for two"
+        )
