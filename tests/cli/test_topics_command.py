@@ -76,6 +76,15 @@ def test_a_file_with_a_text_on_each_line(tmp_path):
     assert read_texts(tmp_path / "a.txt").values.toarray().tolist() == [[1, 1], [1, 1], [1, 0]]
 
 
+def test_a_stray_quote_never_joins_texts(tmp_path):
+    text = 'id,text\na,"one goal\nb,two goal\nc,no goal\n'
+    (tmp_path / "a.tsv").write_text(text.replace(",", "\t"))
+    assert read_texts(tmp_path / "a.tsv").row_names == ["a", "b", "c"]
+    (tmp_path / "a.csv").write_text(text)
+    with pytest.raises(InputError, match="row 2 has a stray quote"):
+        read_texts(tmp_path / "a.csv")
+
+
 def test_a_table_of_one_column(tmp_path):
     FRAME.to_csv(tmp_path / "a.csv", index=False, columns=["body"])
     assert read_texts(tmp_path / "a.csv").values.shape == (6, 6)

@@ -15,6 +15,7 @@ NUMBERED = "".join(f"{i} {j} {i + j}\n" for i in range(1, 5) for j in range(1, 5
         TRIPLETS,
         TRIPLETS.split("\n", 1)[1],
         TRIPLETS + "Total,,15\n",
+        "date,shop,n,note\ng1,a,5,x\ng1,b,1,x\ng2,b,2,y\ng3,a,7,x\n",
         "n,x,y\n5,g1,a\n1,g1,b\n2,g2,b\n7,g3,a\n",
         "x,y,n,lab\ng1,a,5,A\ng1,b,1,A\ng2,b,2,B\ng3,a,7,A\n",
         '"","gene","sample","count"\n"1","g1","a",5\n"2","g1","b",1\n"3","g2","b",2\n"4","g3","a",7\n',

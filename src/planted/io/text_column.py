@@ -1,5 +1,6 @@
 """Finds the texts in a table, and their names."""
 
+import csv
 from collections import Counter
 from pathlib import Path
 
@@ -27,7 +28,7 @@ def read_text_column(path: Path, options: TextOptions) -> tuple[list[str], list[
 
     separator = named_separator(options.separator) if options.separator else _separator(raw)
     rows = [
-        row for row in rows_of(raw, separator) if row.trimmed and not row.cells[0].startswith("```")
+        row for row in _rows(raw, separator) if row.trimmed and not row.cells[0].startswith("```")
     ]
     if not rows:
         raise InputError("it has no texts")
@@ -57,6 +58,21 @@ def read_text_column(path: Path, options: TextOptions) -> tuple[list[str], list[
     if name is None:
         return [f"line {row.line}" for row in body], columns[text], notes
     return columns[name], columns[text], [*notes, f"Their names are from {quoted(headings[name])}."]
+
+
+def _rows(raw: bytes, separator: str) -> list[Row]:
+    """Strictly quoted rows, since a stray quote would make one text of all that follow it."""
+    rows = []
+    try:
+        for row in rows_of(raw, separator, strict=True, skipinitialspace=True):
+            rows.append(row)
+    except csv.Error as cause:
+        if separator == "\t":  # Many TSV files quote nothing, so a quote is part of a text.
+            return list(rows_of(raw, separator, quoting=csv.QUOTE_NONE))
+        raise InputError(
+            f"row {len(rows) + 1} has a stray quote; put the text in quotes, and double those in it"
+        ) from cause
+    return rows
 
 
 def _header(rows: list[Row]) -> Row:

@@ -100,8 +100,13 @@ def _status(block: Record) -> str:
 def _glossary(words: Words, blocks: list[Record]) -> dict[str, str]:
     noun, statuses = words.block, {block["status"] for block in blocks}
     tested = any(block["p_value"] is not None for block in blocks)
+    varied = len({block["theta"] for block in blocks}) > 1
+    penalty = " The penalty is chosen for each, so a later one may be stronger." * varied
     terms = {
-        "Strength": (blocks, f"How much of the data a {noun} holds, less a penalty for its size."),
+        "Strength": (
+            blocks,
+            f"How much of the data a {noun} holds, less a penalty for its size.{penalty}",
+        ),
         "p-value": (
             blocks,
             f"The chance of so strong a {noun} in randomised data. Small means more than noise."
@@ -158,8 +163,11 @@ def present(words: Words, solved: Solved, record: Record) -> Presentation:
         f"matrix are sampled, so sizes are not to scale.{of_first(_heatmap.MOST_BLOCKS)}"
     )
     if hidden := len(_heatmap.backdrop(blocks)):
-        first = f"first {noun} is" if hidden == 1 else f"first {hidden} {noun}s are"
-        text += f" The {first} background or as long as the matrix, and so subtracted, not drawn."
+        first = f"first {noun}" if hidden == 1 else f"first {hidden} {noun}s"
+        them = "it" if hidden == 1 else "them"
+        text += (
+            f" The {first} would hide the others, so the colours show the difference from {them}."
+        )
     sections.append(Picture("Heat map", text, draw_heatmap, (10, 7)))
     if any(block.null_strengths is not None for block in blocks):
         text = (

@@ -1,10 +1,12 @@
 """Splits and parses the lines below a table's header."""
 
 import csv
+import re
 import unicodedata
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from ...check import InputError
@@ -13,7 +15,7 @@ from ..limits import check_expansion
 from ..options import ReadOptions
 from .grid import Grid
 from .header import Head
-from .numbers import Kind, parse_columns, parse_numbers
+from .numbers import Kind, kind_of, parse_columns, parse_numbers
 from .words import COMMENT
 
 # Arrow pays for each column in each block, so wide tables need large blocks.
@@ -26,6 +28,8 @@ def read_grid(
     raw: bytes, separator: str, head: Head, options: ReadOptions
 ) -> tuple[Grid, list[str]]:
     columns, lines, skipped = _split(raw, separator, head)
+    if b'"' in raw:
+        _refuse_swallowed_rows(columns, lines, separator, head)
     values, kinds, mark = _parse(columns, head.numeric, options.decimal, separator == ";")
     notes = ["Numbers have a decimal comma."] if mark == "comma" else []
     header = head.names and [unicodedata.normalize("NFC", name) for name in head.names]
@@ -106,13 +110,16 @@ def _mend(
     needed = np.flatnonzero(head.numeric).max(initial=0) + 1 if head.numeric.any() else head.width
     mended, skipped = {}, []
     for line, text in uneven.items():
+        if len(text.strip().splitlines()) > 1:
+            raise _open_quote(line)
         cells = next(csv.reader([text], delimiter=separator), [])
         filled = [cell for cell in cells if cell.strip()]
         if not filled:
             continue
         # Below the table, a phrase is a footnote, but one word may be a name that was cut short.
-        words = " ".join(filled).split()
-        is_phrase = len(words) > 1 and not any(word[0].isdigit() for word in filled[1:])
+        kinds = [kind_of(word) for word in re.split(r"[\s,;]+", " ".join(filled).strip())]
+        is_phrase = kinds.count(Kind.TEXT) > max(1, kinds.count(Kind.NUMBER))
+        is_phrase = is_phrase and Kind.NUMBER not in (kind_of(cell.strip()) for cell in filled)
         if COMMENT.match(filled[0]) or (line > last_line and is_phrase):
             skipped.append(text)
         elif len(cells) >= needed and not "".join(cells[head.width :]).strip():
@@ -125,6 +132,20 @@ def _mend(
                 f"{head.width}: {quoted(text)}; {hint}"
             )
     return mended, skipped
+
+
+def _refuse_swallowed_rows(
+    columns: list[pa.ChunkedArray], lines: np.ndarray, separator: str, head: Head
+) -> None:
+    """A stray quote in a name or a remark makes the lines below it part of that cell."""
+    for column in (columns[j] for j in np.flatnonzero(~head.numeric)):
+        for row in np.flatnonzero(pc.match_substring_regex(column, r"[\r\n]")):
+            if column[row].as_py().count(separator) >= max(head.width - 1, 1):
+                raise _open_quote(lines[row])
+
+
+def _open_quote(line: int) -> InputError:
+    return InputError(f"line {line} opens a quote that it does not close; remove or close it")
 
 
 def _without_remarks(grid: Grid, numeric: np.ndarray, skipped: list[str]) -> Grid:

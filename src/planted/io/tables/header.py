@@ -1,5 +1,6 @@
 """Finds where a table's data starts, and which of the rows above it names the columns."""
 
+import re
 from dataclasses import dataclass, field
 from itertools import takewhile
 
@@ -60,7 +61,10 @@ def _above_words(shape: Shape, options: ReadOptions) -> tuple[Row | None, int, l
     """A table without numbers can only be a list of pairs."""
     first = shape.rows[0]
     known = all(KEY.fullmatch(cell) or WEIGHT.fullmatch(cell) for cell in first.trimmed)
-    if options.header or (options.header is None and (known or len(shape.rows) == 1)):
+    # Prices and percentages are not numbers, but their header is still a header.
+    starts = [re.match(r"\W*\d", row.trimmed[-1]) for row in shape.rows[:2]]
+    known = known or len(starts) == 1 or bool(starts[1] and not starts[0])
+    if options.header or (options.header is None and known):
         return first, first.line + 1, []
     hint = "" if options.header is False else " Give --header if it names the columns."
     return None, first.line, [f"Line {first.line} was read as data.{hint}"]

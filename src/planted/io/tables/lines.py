@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
+from typing import Any
 
 from ...check import InputError
 from ..options import ReadOptions
@@ -84,8 +85,9 @@ def as_tab_separated(rows: Iterable[list[str]]) -> bytes:
     return text.getvalue().encode()
 
 
-def rows_of(raw: bytes, separator: str, skip: int = 0) -> Iterator[Row]:
-    reader, line = csv.reader(islice(_text(raw), skip, None), delimiter=separator), skip + 1
+def rows_of(raw: bytes, separator: str, skip: int = 0, **dialect: Any) -> Iterator[Row]:
+    reader = csv.reader(islice(_text(raw), skip, None), delimiter=separator, **dialect)
+    line = skip + 1
     for cells in reader:
         yield Row(line, [cell.strip() for cell in cells])
         line = skip + reader.line_num + 1

@@ -81,7 +81,8 @@ def _roles(grid: Grid, options: ReadOptions) -> _Roles:
 
     def is_time(j: int) -> bool:
         if grid.header and grid.header[j]:
-            return bool(TIMESTAMP.fullmatch(grid.header[j]))
+            may_be_key = j in columns[:2] and grid.header[j].lower() != "timestamp"
+            return bool(TIMESTAMP.fullmatch(grid.header[j])) and not may_be_key
         return j == columns[-1] and bool((grid.values[j] >= _UNIX_TIME).all())
 
     times = [j for j in columns if len(columns) > 3 and is_time(j)]
@@ -114,9 +115,11 @@ def _guess_layout(grid: Grid, roles: _Roles) -> str:
     first, second = (set(grid.texts(j)) for j in roles.keys)
     if not roles.values and not all(wordy) and any(wordy):
         return "wide"  # Names and one column of counts.
+    named = all(map(KEY.fullmatch, headings))
+    if named and any(RATING.fullmatch(grid.name(j)) for j in roles.values):
+        return "long"
     if len(first) == lines and (roles.values or not all(wordy)):
         return "wide"
-    named = all(map(KEY.fullmatch, headings))
     if not roles.values and all(wordy):
         return "edges" if first & second else "long" if len(first) < lines else "wide"
     if named or (roles.timed and roles.values) or (all(wordy) and len(second) < lines):

@@ -1,6 +1,5 @@
 """Reads a table's lines as the matrix's rows: which columns are names, annotations and data."""
 
-import re
 from collections.abc import Callable
 from itertools import takewhile
 
@@ -12,17 +11,17 @@ from ..files import listed, quoted
 from ..options import ReadOptions
 from .grid import Grid
 from .numbers import Kind
-from .words import ANNOTATION, COUNTER, GENOME, ID, LABEL, LOCUS, TOTAL, label_likeness
+from .row_names import find_names_column, is_decorated
+from .words import ANNOTATION, COUNTER, GENOME, LOCUS, STATISTIC, TOTAL
 
-# A number with a currency, a percent sign, brackets or a unit: data, but not as it stands.
-_DECORATED = re.compile(r"[^\w]{0,3}\d[\d.,\s]*(?:[^\w]{1,2}|\s\w{1,3})?")
 _SAMPLE = 200
+_EDGE = 8
 
 
 def read_wide(grid: Grid, options: ReadOptions) -> Table:
     notes: list[str] = []
     columns = _filled_columns(grid, options, notes)
-    names_column = _names_column(grid, columns, options, notes)
+    names_column = find_names_column(grid, columns, options, notes)
     columns = _data_columns(grid, [j for j in columns if j != names_column], options, notes)
     names = None if names_column is None else grid.texts(names_column)
     rows = _data_rows(grid, names, options, notes)
@@ -58,79 +57,13 @@ def _filled_columns(grid: Grid, options: ReadOptions, notes: list[str]) -> list[
     return [j for j in np.flatnonzero(~empty).tolist() if grid.name(j) not in options.drop]
 
 
-def _names_column(
-    grid: Grid, columns: list[int], options: ReadOptions, notes: list[str]
-) -> int | None:
-    if options.row_names is False or not columns:
-        return None
-    first = columns[0]
-    if options.row_names:
-        return first
-    texts, numbers = grid.count(Kind.TEXT), grid.count(Kind.NUMBER, Kind.DOUBTFUL)
-    wordy = [j for j in columns if texts[j] > numbers[j] and not _is_decorated(grid, j)]
-    column: int | None = first
-    if first not in wordy:
-        last_id = columns[-1] if ID.fullmatch(grid.name(columns[-1])) else None
-        best = max(wordy, key=lambda j: len(set(grid.texts(j))), default=last_id)
-        if not _holds_labels(grid, first, [j for j in columns[1:] if j not in wordy]):
-            column = best
-        elif best is not None and grid.counts_rows(first) and _is_distinct(grid, best):
-            notes.append("Left out the first column, which only counts the rows.")
-            column = best
-            columns.remove(first)
-        else:
-            notes.append(
-                f"Row names are from {grid.title(first)}, which holds numbers; give "
-                "--no-row-names if it is data."
-            )
-            return first
-    if column is not None:
-        notes.append(f"Row names are from {grid.title(column)}.")
-    return column
-
-
-def _holds_labels(grid: Grid, column: int, others: list[int]) -> bool:
-    """Whether a first column of numbers names the rows."""
-    if not others:
-        return False
-    values = grid.values[column]
-    if grid.header and LABEL.fullmatch(grid.header[column]):
-        return True
-    if any(re.match(r"0\d", text) for text in grid.texts(column)[:_SAMPLE]):
-        return True
-    if grid.count(Kind.TEXT)[column]:
-        known = values[~np.isnan(values)]
-        return (
-            grid.count(Kind.TEXT)[column] > 1 and _is_distinct(grid, column) and all(known % 1 == 0)
-        )
-    if not np.array_equal(values, np.round(values)):
-        return False
-    likeness = label_likeness(values[:_SAMPLE], grid.values[others[:_SAMPLE], :_SAMPLE])
-    if likeness and not (likeness == 2 and grid.header) and _is_distinct(grid, column):
-        raise InputError(
-            f"{grid.title(column)} ({listed(grid.texts(column)[:3])}, ...) could be "
-            "row names or data; give --row-names or --no-row-names"
-        )
-    return likeness == 2 and _is_distinct(grid, column)
-
-
-def _is_distinct(grid: Grid, column: int) -> bool:
-    return len(set(grid.texts(column))) == len(grid.lines)
-
-
-def _is_decorated(grid: Grid, column: int) -> bool:
-    rows = np.flatnonzero(grid.kinds[column, :_SAMPLE] == Kind.TEXT)
-    texts = grid.texts(column)
-    return 2 * sum(bool(_DECORATED.fullmatch(texts[row])) for row in rows) > len(rows)
-
-
 def _data_columns(
     grid: Grid, columns: list[int], options: ReadOptions, notes: list[str]
 ) -> list[int]:
     texts, numbers = grid.count(Kind.TEXT), grid.count(Kind.NUMBER, Kind.DOUBTFUL)
     truths = grid.count(Kind.TRUTH) * numbers[columns].any()
     in_genome = any(GENOME.fullmatch(name) for name in (grid.header or [])[:10])
-    keep = set(options.keep)
+    keep, is_summary = set(options.keep), _summary_test(grid.header or [])
     if options.row_names is False and columns and numbers[columns[0]]:
         keep.add(grid.name(columns[0]))
 
@@ -139,11 +72,11 @@ def _data_columns(
             return bool(truths[j] and not numbers[j])
         # "<LOD" in most cells does not make a column of measurements an annotation.
         spellings = len(set(grid.texts(j))) - len(np.unique(grid.values[j], equal_nan=True)) + 1
-        return (not numbers[j] or spellings > numbers[j]) and not _is_decorated(grid, j)
+        return (not numbers[j] or spellings > numbers[j]) and not is_decorated(grid, j)
 
     def is_annotation(j: int) -> bool:
         name = grid.name(j)
-        known = ANNOTATION.fullmatch(name) or TOTAL.fullmatch(name)
+        known = ANNOTATION.fullmatch(name) or is_summary(name)
         return name not in keep and bool(
             j in words or known or (in_genome and LOCUS.fullmatch(name))
         )
@@ -161,6 +94,12 @@ def _data_columns(
     return [j for j in columns if j not in left_out]
 
 
+def _summary_test(names: list[str]) -> Callable[[str], object]:
+    has_total = any(map(TOTAL.fullmatch, names[:_EDGE] + names[-_EDGE:]))
+    patterns = (TOTAL, COUNTER, STATISTIC) if has_total else (COUNTER,)
+    return lambda name: any(pattern.fullmatch(name) for pattern in patterns)
+
+
 def _at_edges(places: list[int] | range, test: Callable[[int], object]) -> set[int]:
     return {*takewhile(test, places), *takewhile(test, reversed(places))}
 
@@ -175,11 +114,10 @@ def _data_rows(
     if names is None:
         return slice(None)
 
-    def is_summary(row: int) -> bool:
-        name = names[row]
-        return name not in options.keep and bool(TOTAL.fullmatch(name) or COUNTER.fullmatch(name))
-
-    left_out = _at_edges(range(len(names)), is_summary)
+    is_summary = _summary_test(names)
+    left_out = _at_edges(
+        range(len(names)), lambda row: names[row] not in options.keep and is_summary(names[row])
+    )
     if left_out:
         summaries = listed([names[row] for row in sorted(left_out)])
         notes.append(f"Left out summary rows: {summaries}. Give --keep NAME for any that is data.")

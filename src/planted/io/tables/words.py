@@ -20,6 +20,7 @@ LABEL = _any_of(
     _ID,
     r"|(?:.*[\W_])?names?|index|row|rownames?|unnamed: 0|no\.?|nr\.?|#|label|key|symbol|barcode",
     r"entrez.*|ensembl.*|genes?|transcript|probe|protein|feature|samples?|cells?|patient|subject",
+    r".*[\W_](?:no|nr|number|code)\.?",
     r"documents?|doc|word|term|user|item|node|country|region|year|date|time|timestamp",
 )
 """The heading of a column of row names."""
@@ -37,6 +38,9 @@ LOCUS = _any_of(
 """A gene's position, which is an annotation in a table that has a GENOME heading."""
 
 TOTAL = _any_of(r"(?:(?:grand|row|col|column)[\W_]?)?(?:totals?|sums?|means?|average)[:.]?")
+STATISTIC = _any_of(r"sd|std|stdev|sem?|var|variance|cv|median|min|max|n|count")
+"""A summary only beside a TOTAL: alone, MAX is a gene."""
+
 COUNTER = re.compile(
     r"__(?:no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
     r"|N_(?:unmapped|multimapping|noFeature|ambiguous)"
@@ -44,7 +48,9 @@ COUNTER = re.compile(
 """The rows in which htseq-count and STAR count the reads that they did not assign."""
 
 NODE = _any_of(r"(?:source|target|from|to|src|dst)(?:[\W_]?node)?(?:[\W_]?id)?|node[\W_]?[12ab]")
-KEY = _any_of(_ID, NODE.pattern, r"rows?|col|cols|columns?|user|item|movie|gene|sample|doc|word")
+KEY = _any_of(
+    _ID, NODE.pattern, r"i|j|rows?|col|cols|columns?|user|item|movie|gene|sample|doc|word"
+)
 WEIGHT = _any_of(r"weight|value|count|rating|score")
 RATING = _any_of(r"ratings?|stars")
 TIMESTAMP = _any_of(r"timestamp|time|date")
