@@ -8,7 +8,7 @@ from pathlib import Path
 import planted
 from planted.jobs import demo
 
-digits, settings = demo.digits(), dict(demo.SETTINGS)
+digits, settings = demo.digits().values, dict(demo.SETTINGS)
 image_shape = settings.pop("image_shape")
 blocks = planted.find_blocks(digits, **settings)
 figure = planted.plot.blocks(
@@ -16,5 +16,5 @@ figure = planted.plot.blocks(
 )
 heatmap, features, strengths = figure.axes[:3]
 heatmap.set(title="1,797 handwritten digits, reordered", xlabel="pixels", ylabel="images")
-features.set_title("Each block is a stroke that some digits share")
+features.set_title("After the background, each block is a shared stroke")
 figure.savefig(Path(__file__).with_suffix(".png"), dpi=110)

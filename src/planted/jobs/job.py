@@ -18,6 +18,8 @@ from .kind import Kind, Record, Solved
 from .sources import Source, describe
 from .tables import table_bytes
 
+_SETTING_NAMES = {"rng": "seed", "n_blocks": "most blocks", "p_values": "p-values asked for"}
+
 
 def finite(number: float | None) -> float | None:
     """JSON has no infinity, so it is stored as null."""
@@ -76,7 +78,7 @@ class Job:
             sections=[kind.summary(record), *presentation.sections],
             inputs=[(describe(source.name, table), table.notes) for source, table in inputs],
             settings={
-                name.replace("_", " "): "default" if value is None else str(value)
+                _SETTING_NAMES.get(name, name.replace("_", " ")): _in_words(value)
                 for name, value in self.solved.settings.items()
             },
             command=self.recheck_command(destination.path, to_share=True) if certificate else None,
@@ -97,6 +99,12 @@ class Job:
         shown = [str(_private(path) if to_share else path) for path in paths]
         words = ["planted", "verify", *(f"./{p}" if p.startswith("-") else p for p in shown)]
         return printable(subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words))
+
+
+def _in_words(setting: object) -> str:
+    if setting is None or isinstance(setting, bool):
+        return {None: "not given", True: "yes", False: "no"}[setting]
+    return str(setting)
 
 
 def _private(path: Path) -> Path:

@@ -36,7 +36,7 @@ def strengths(result: Block | Sequence[Block], *, ax: Axes | None = None) -> Axe
         ax.set(ylabel="strength", ylim=(0, 1.08 * heights.max()))
     background = np.array([block.background for block in found])
     for chosen, label, face in (
-        (~background, "block", ACCENT),
+        (~background, "found", ACCENT),
         (background, "background", "white"),
     ):
         if chosen.any():

@@ -18,7 +18,7 @@ from ._canvas import ACCENT, axes, first_blocks
 
 MOST_BLOCKS = 20
 _MOST_LINES = 440
-_MOST_NAMES = 60
+_MOST_NAMES = 44
 _REST_SHARE = 0.15
 _WHOLE_SIDE = 0.95
 
