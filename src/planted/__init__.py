@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from ._blocks.api import find_block as find_block
     from ._blocks.api import find_blocks as find_blocks
     from ._blocks.api import solve_laros as solve_laros
+    from ._blocks.api import theta_path as theta_path
     from ._blocks.results import Block as Block
     from ._blocks.results import Blocks as Blocks
     from ._blocks.results import ConvexSolution as ConvexSolution
@@ -15,6 +16,12 @@ if TYPE_CHECKING:
     from ._core.progress import Progress as Progress
     from ._core.result import Interrupted as Interrupted
     from ._core.result import Status as Status
+    from ._subspace.api import detect_sparse_vector as detect_sparse_vector
+    from ._subspace.api import sparse_basis as sparse_basis
+    from ._subspace.api import sparsest_vector as sparsest_vector
+    from ._subspace.results import Detection as Detection
+    from ._subspace.results import SparseBasis as SparseBasis
+    from ._subspace.results import SparseVector as SparseVector
     from .check import Certificate as Certificate
     from .check import InputError as InputError
     from .check import Verdict as Verdict
@@ -23,16 +30,18 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that `planted --help` and `verify` never wait for Numba.
 _NAMES = {
-    "._blocks.api": ("find_block", "find_blocks", "solve_laros"),
+    "._blocks.api": ("find_block", "find_blocks", "solve_laros", "theta_path"),
     "._blocks.results": ("Block", "Blocks", "ConvexSolution", "StopReason"),
     "._core.inputs": ("Table",),
     "._core.progress": ("Progress",),
     "._core.result": ("Interrupted", "Status"),
+    "._subspace.api": ("detect_sparse_vector", "sparse_basis", "sparsest_vector"),
+    "._subspace.results": ("Detection", "SparseBasis", "SparseVector"),
     ".check": ("Certificate", "InputError", "Verdict", "verify"),
     ".io": ("read_matrix",),
 }
 _HOMES = {name: home for home, names in _NAMES.items() for name in names}
-_MODULES = ("check", "models", "plot")
+_MODULES = ("check", "estimators", "io", "models", "plot", "tl")
 
 __all__ = sorted(_HOMES)
 

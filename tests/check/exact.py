@@ -58,7 +58,7 @@ def last_false_limit(matrix):
 
 def held(operator):
     """stored + left rightᵀ, for an operator."""
-    return rational(operator.stored) + low_rank(operator.left, operator.right)
+    return rational(operator.runs.to_dense()) + low_rank(operator.left, operator.right)
 
 
 def residual_matrix(residual):

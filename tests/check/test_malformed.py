@@ -34,7 +34,7 @@ def full_run(signed=False, storage=np.asarray):
 def test_junk_in_a_scalar(name, index):
     data, certificate = proved_run()
     for value in [*JUNK, True if name in NUMBERS else 1]:
-        if (name, index, value) == ("deflation", 1, None):
+        if (name, index) == ("deflation", 1) and value is None:
             continue  # The last block need not have one.
         assert name in verify(data, altered(certificate, index, **{name: value})).reason
 

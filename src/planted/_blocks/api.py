@@ -1,6 +1,7 @@
 """The public functions for blocks."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from .._core.result import Interrupted, weakest
 from .._linalg.operators import LowRank
 from .._linalg.spectral import low_rank_triplets
 from .._linalg.threads import serial_blas
+from ..check.blocks import MAX_THETA, MIN_THETA
 from .convex import solve_convex
 from .results import Block, Blocks, ConvexSolution, StopReason
 from .run import Run
@@ -33,14 +35,17 @@ def find_block(
 
     The block is the support of a rank-one X that minimises ‖X‖* + θ‖X‖₁ subject to A•X ≥ 1
     (Doan, Toh and Vavasis). `proved` says that it is the only optimum over all X, of any rank. It
-    does not say that the block matters.
+    does not say that the block matters. Without `theta`, the status is `nothing` if randomised
+    data has as strong a block.
 
     Args:
         A: An array, a sparse matrix, a DataFrame, or the result of `read_matrix`.
-        theta: The penalty on size. About 1 / √(rows x columns) of the block that you expect; larger
-            gives smaller blocks.
-        weighting: None, or "tfidf" for word counts with documents in rows.
+        theta: The penalty on size: about 1 / √(rows x columns) of the block. Automatic by default.
+        size: Above 1 for larger blocks than the automatic θ gives, and below 1 for smaller.
+        weighting: With samples in rows, "tfidf" for word counts, "counts" for single-cell counts,
+            or "zscore" for measurements in different units.
         method: "auto"; or one of the paper's far slower methods, "proximal-point" and "sdp".
+        p_values: Measure `p_value` even where nothing depends on it.
         prove: True for a bounded effort on the proof, False for none, or a budget in seconds.
         rng: The seed, so that a call is repeatable.
         progress: A function to call with each `Progress`.
@@ -48,17 +53,8 @@ def find_block(
     Raises:
         InputError: An argument is not valid.
     """
-    run = Run(
-        A,
-        theta=theta,
-        size=size,
-        weighting=weighting,
-        method=method,
-        prove=prove,
-        rng=rng,
-        progress=progress,
-    )
     with serial_blas():
+        run = Run(A, theta, size, weighting, method, prove, rng, progress)
         block = run.next_block(test=theta is None or p_values, stop=theta is None, deflate=False)
     run.problem.progress(Progress("blocks", 1, 1))
     return block or run.block(None)
@@ -80,37 +76,33 @@ def find_blocks(
     """Find blocks one after another: a greedy factorisation A ≈ W H.
 
     After each block, its best rank-one fit w hᵀ is subtracted. Nonnegative data becomes
-    max(A - w hᵀ, 0), so its factors are nonnegative. Each block is proved for the residual that it
-    was found in, and asking for more blocks never changes the earlier ones.
+    max(A - w hᵀ, 0), so its factors are nonnegative. With the automatic θ, a block that would
+    survive this is set to zero instead. Each block is proved for the residual that it was found
+    in, and asking for more blocks never changes the earlier ones.
 
     Args:
-        n_blocks: The most blocks to return; ten by default.
+        n_blocks: The most blocks to return. By default the run stops when the next block is no
+            stronger than randomised data gives, at the 1% level.
 
     The other arguments are those of `find_block`.
+
+    Raises:
+        InputError: An argument is not valid.
+        Interrupted: After Ctrl-C. Its `result` has the blocks that were finished.
     """
     wanted = None if n_blocks is None else as_count("n_blocks", n_blocks)
-    run = Run(
-        A,
-        theta=theta,
-        size=size,
-        weighting=weighting,
-        method=method,
-        prove=prove,
-        rng=rng,
-        progress=progress,
-    )
+    stop = wanted is None
     blocks: list[Block] = []
-    try:
-        with serial_blas():
+    with serial_blas():
+        run = Run(A, theta, size, weighting, method, prove, rng, progress)
+        try:
             while len(blocks) != wanted and (
-                block := run.next_block(
-                    test=wanted is None or p_values, deflate=True, stop=wanted is None
-                )
+                block := run.next_block(test=stop or p_values, stop=stop, deflate=True)
             ):
                 blocks.append(block)
                 run.problem.progress(Progress("blocks", len(blocks), wanted))
-    except KeyboardInterrupt as interrupt:
-        raise Interrupted(_collect(run, blocks, StopReason.INTERRUPTED)) from interrupt
+        except KeyboardInterrupt as interrupt:
+            raise Interrupted(_collect(run, blocks, StopReason.INTERRUPTED)) from interrupt
     return _collect(run, blocks, run.stop_reason or StopReason.REQUESTED)
 
 
@@ -125,6 +117,33 @@ def _collect(run: Run, blocks: list[Block], stop_reason: StopReason) -> Blocks:
         H=np.array([part.h for part in deflations]).reshape(-1, run.shape[1]),
         stop_reason=stop_reason,
     )
+
+
+def theta_path(
+    A: MatrixLike,
+    thetas: Iterable[float] | None = None,
+    *,
+    weighting: str | None = None,
+    rng: Seed = 0,
+    progress: ProgressCallback | None = None,
+) -> list[Block]:
+    """The best block at each θ, unproved. A size that holds over many θ marks a clear-cut block.
+
+    Args:
+        thetas: By default 17 values, from a sixteenth of the usual θ to sixteen times it.
+
+    The other arguments are those of `find_block`.
+    """
+    path = []
+    with serial_blas():
+        run = Run(A, weighting=weighting, rng=rng, progress=progress)
+        if thetas is None:
+            thetas = np.clip(run.problem.theta * np.geomspace(1 / 16, 16, 17), MIN_THETA, MAX_THETA)
+        thetas = [as_number("theta", theta, MIN_THETA, MAX_THETA) for theta in thetas]
+        for theta in thetas:
+            path.append(run.block(run.find_at(theta)))
+            run.problem.progress(Progress("thetas", len(path), len(thetas)))
+    return path
 
 
 def solve_laros(
@@ -149,46 +168,29 @@ def solve_laros(
 
     The other arguments are those of `find_block`.
     """
-    tol = as_number("tol", tol, 1e-9, 1)
-    theta = as_number("theta", theta, 0, math.inf)
-    run = Run(
-        A,
-        theta=theta,
-        size=1,
-        weighting=weighting,
-        method="auto",
-        prove=prove or True,
-        rng=rng,
-        progress=progress,
-    )
+    tol, theta = as_number("tol", tol, 1e-9, 1), as_number("theta", theta, MIN_THETA, MAX_THETA)
+    solution, certificate = None, None
     with serial_blas():
-        found = run.find(test=False, stop=False)
-        pair, ruling = (found.pair, found.ruling) if found else (None, None)
-        if pair and ruling:
-            ruling = solve_convex(run.problem, pair, ruling, tol)
-    certificate = run.problem.referee.record(ruling) if ruling and run.problem.referee else None
-    summary = run.block(
-        found and replace(found, ruling=ruling if prove else None), certificate if prove else None
-    )
-    solution = (
-        ruling.solution(run.shape) if ruling else LowRank(summary.u[:, None], summary.v[:, None])
-    )
-    triplets = low_rank_triplets(solution)
-    if pair:
-        scaled = triplets.excess(0)
-        correlation = np.vdot(scaled.left, run.problem.matrix.times(scaled.right))
-        triplets = replace(triplets, values=triplets.values / correlation / run.unit)
+        run = Run(A, theta, weighting=weighting, prove=prove or True, rng=rng, progress=progress)
+        found, problem = run.find(test=False, stop=False), run.problem
+        if found and found.ruling and problem.referee:
+            ruling = solve_convex(problem, found.pair, found.ruling, tol)
+            found, solution = replace(found, ruling=ruling), ruling.solution(run.shape)
+            certificate = problem.referee.record(ruling)
+    summary = run.block(found, certificate if prove else None)
+    triplets = low_rank_triplets(solution or LowRank(summary.u[:, None], summary.v[:, None]))
+    correlation = np.vdot(triplets.u * triplets.values, problem.matrix.times(triplets.v))
     return ConvexSolution(
         status=summary.status,
         gap=summary.gap,
         certificate=summary.certificate,
         U=triplets.u,
-        s=triplets.values,
+        s=triplets.values / correlation / run.unit,
         Vt=triplets.v.T,
         rows=np.flatnonzero(triplets.u.any(axis=1)),
         cols=np.flatnonzero(triplets.v.any(axis=1)),
         theta=theta,
-        objective=ruling.claim["objective"] if ruling else summary.objective,
+        objective=run.block(found, certificate).objective,
         lower_bound=summary.lower_bound,
         sparse=sp.issparse(run.table.values),
     )

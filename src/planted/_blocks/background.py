@@ -5,7 +5,8 @@ from enum import Enum, auto
 import numpy as np
 
 from .._linalg.matrix import Matrix
-from .._linalg.operators import LowRank
+from .._linalg.operators import LowRank, Operator, padded
+from .contrast import Extent
 from .polish import Pair
 
 _SHARE = 0.3
@@ -21,30 +22,30 @@ class Origin(Enum):
 class Totals:
     """The matrix that the totals predict: their product for nonnegative data, else their sum."""
 
-    def __init__(self, matrix: Matrix, nonnegative: bool) -> None:
-        self.ones = LowRank(*(np.ones((side, 1)) for side in matrix.shape))
-        self.count = matrix.shape[0] * matrix.shape[1]
-        rows, cols = matrix.times(self.ones.right), matrix.transposed_times(self.ones.left)
-        total = float(rows.sum())
+    def __init__(
+        self, matrix: Matrix, original: Operator, extent: Extent, nonnegative: bool
+    ) -> None:
+        """`original` is a second view of `matrix`, kept without the copies that a search makes."""
+        in_rows = padded(np.ones((extent.rows.size, 1)), extent.rows, matrix.shape[0])
+        in_cols = padded(np.ones((extent.cols.size, 1)), extent.cols, matrix.shape[1])
+        rows, cols = matrix.times(in_cols), matrix.transposed_times(in_rows)
+        self.original, self.mean = original, float(rows.sum()) / extent.entries
         if nonnegative:
-            predicted = LowRank(rows / (total or 1), cols)
+            self.predicted = LowRank(rows / (rows.sum() or 1), cols)
         else:
-            predicted = LowRank(rows / len(cols) - total / self.count, self.ones.right)
-            predicted += LowRank(self.ones.left, cols / len(rows))
-        self.matrix, self.predicted, self.mean = matrix, predicted, total / self.count
+            self.predicted = LowRank(rows / (extent.cols.size or 1) - self.mean * in_rows, in_cols)
+            self.predicted += LowRank(in_rows, cols / (extent.rows.size or 1))
 
     def origin(self, theta: float, pair: Pair, mean: float) -> Origin:
         """What lifts this block of a residual above that residual's `mean`."""
-        u, v = pair.u, pair.v[:, None]
+        u, v = pair.u[:, None], pair.v
         flat = float(u.sum() * v.sum())
         lift = pair.value * (1 + theta * np.abs(u).sum() * np.abs(v).sum()) - mean * flat
         observed, predicted = (
-            float(u @ part.times(v)[:, 0]) for part in (self.matrix, self.predicted)
+            v @ part.transposed_times(u)[:, 0] for part in (self.original, self.predicted)
         )
-        if observed - predicted > _SHARE * lift + 1e-6 * pair.value:
+        rounding = 1e-6 * pair.value
+        if observed - predicted > _SHARE * lift + rounding:
             return Origin.STRUCTURE
-        return (
-            Origin.TOTALS
-            if predicted - self.mean * flat >= _SHARE * lift - 1e-6 * pair.value
-            else Origin.DEFLATION
-        )
+        explained = predicted - self.mean * flat >= _SHARE * lift - rounding
+        return Origin.TOTALS if explained else Origin.DEFLATION

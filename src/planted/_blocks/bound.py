@@ -1,8 +1,11 @@
-"""A lower bound for a block that cannot be proved optimal: a tie, or a relaxation that is not tight."""
+"""A bound for a block that cannot be proved: a tie, or a relaxation that is not tight."""
+
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from .._linalg.matrix import TooDense
+from .._linalg.matrix import Matrix, TooDense
 from .._linalg.operators import LowRank
 from .polish import Pair
 from .problem import Problem
@@ -12,23 +15,33 @@ from .witness import Dual, box_overflow
 
 _SPLITTING_ENTRIES = 2**14
 _SPLITTING_STEPS = 600
-_ROUNDS = 40
+_ROUNDS = 24
 _TOLERANCE = 1e-3
+_NORM_ALLOWANCES = (1e-3, 1e-2, 0.1, 1, 100)
+
+
+def solves_whole(matrix: Matrix) -> bool:
+    """Whether the matrix is small enough to be bounded by solving the convex problem."""
+    return matrix.shape[0] * matrix.shape[1] <= _SPLITTING_ENTRIES
 
 
 def bound(problem: Problem, pair: Pair) -> tuple[Pair, Ruling | None]:
     """The best block that the convex optimum points to, and a bound on all others."""
-    rows, cols = problem.matrix.shape
-    if rows * cols <= _SPLITTING_ENTRIES:
+    if solves_whole(problem.matrix):
         splitting = Splitting(problem.matrix.to_dense(), problem.theta, pair.factors, problem.rng)
         iterate = splitting.solve(1e-5, problem.effort.steps(_SPLITTING_STEPS))
         pair = problem.improve(pair, iterate.solution.right)
-        ruling = problem.judge(pair, iterate.dual())
+        duals = [iterate.dual()]
     else:
         duals = box_duals(problem, pair.value)
         pair = problem.improve(pair, problem.dual_search.basis)
-        ruling = next(filter(None, (problem.judge(pair, dual) for dual in duals)), None)
-    return pair, ruling or problem.judge(pair, _zero_dual(problem))
+    return pair, first_accepted(
+        [*duals, _zero_dual(problem)], lambda dual: problem.judge(pair, dual)
+    )
+
+
+def first_accepted(duals: list[Dual], judge: Callable[[Dual], Ruling | None]) -> Ruling | None:
+    return next(filter(None, map(judge, duals)), None)
 
 
 def box_duals(problem: Problem, level: float) -> list[Dual]:
@@ -37,20 +50,21 @@ def box_duals(problem: Problem, level: float) -> list[Dual]:
     The best level is where the least norm in its box meets it, so it rises when the norm stalls.
     """
     search, theta = problem.dual_search, problem.theta
-    search.restart()
+    search.restart(level)
+    search.suspect(problem.search.close_rivals(level))
     best, last_norm = None, np.inf
     try:
         for step in problem.effort.steps(_ROUNDS):
-            overflow = box_overflow(problem.matrix, search.guess, theta * level)
-            norm = search.estimate(overflow, best[0] if best else np.inf, _TOLERANCE / 4)
+            box = partial(box_overflow, problem.matrix, theta * level)
+            norm = search.observe(box, 0.97 * level, best[0] if best else np.inf, _TOLERANCE / 2)
             if not best or max(norm, level) < best[0]:
                 best = max(norm, level), theta * level, search.guess
             if norm < level * (1 + _TOLERANCE):
                 break
-            search.advance(overflow, 0.98 * level, level)
-            if step % 4 == 3:
+            search.advance(0.96 * level)
+            if step % 3 == 2:
                 if norm - level > 0.6 * (last_norm - level):
-                    level += (best[0] - level) / 4
+                    level += (best[0] - level) / 3
                 last_norm = norm
     except TooDense:
         pass
@@ -58,7 +72,7 @@ def box_duals(problem: Problem, level: float) -> list[Dual]:
         return []
     norm, tau, guess = best
     fine = LowRank.zero(problem.matrix.shape, np.float64)
-    return [Dual(tau, False, norm * (1 + extra), guess, fine) for extra in (5e-4, 5e-3, 0.05, 0.5)]
+    return [Dual(tau, False, norm * (1 + extra), guess, fine) for extra in _NORM_ALLOWANCES]
 
 
 def _zero_dual(problem: Problem) -> Dual:

@@ -5,14 +5,15 @@ and columns. The lines that resist the extension join the set.
 """
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from .._core.progress import Progress
 from .._linalg.matrix import TooDense
-from .._linalg.operators import Difference, LowRank
+from .._linalg.operators import LowRank
 from .._linalg.spectral import dense_triplets
-from .bound import box_duals
+from .bound import box_duals, first_accepted
 from .polish import Pair
 from .problem import Problem
 from .referee import Ruling, stronger
@@ -26,9 +27,7 @@ _GROWTH_ROUNDS = 12
 _MAX_FACTOR_ENTRIES = 2**25
 
 
-def solve_convex(
-    problem: Problem, pair: Pair, ruling: Ruling | None, tolerance: float
-) -> Ruling | None:
+def solve_convex(problem: Problem, pair: Pair, ruling: Ruling, tolerance: float) -> Ruling:
     """The best ruling reached, from a block and its ruling. Its evidence holds the solution."""
     matrix, referee = problem.matrix, problem.referee
     assert referee
@@ -39,7 +38,7 @@ def solve_convex(
     # A sparse matrix's working set stays within a few times its own size.
     largest = max(2**20, 4 * matrix.stored_entries)
     for growth in problem.effort.steps(_GROWTH_ROUNDS):
-        if ruling and ruling.gap <= tolerance:
+        if ruling.gap <= tolerance:
             return ruling
         problem.progress(Progress("working sets", growth, None))
         in_rows, in_cols = _grown(in_rows, scores[0]), _grown(in_cols, scores[1])
@@ -68,10 +67,8 @@ def solve_convex(
             scores = extension.resistance()
         except TooDense:
             break
-    for dual in box_duals(problem, value):
-        if fallback := referee.judge(problem.theta, solution, dual):
-            return stronger(ruling, fallback)
-    return ruling
+    judge = partial(referee.judge, problem.theta, solution)
+    return stronger(ruling, first_accepted(box_duals(problem, value), judge))
 
 
 def _grown(members: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -88,7 +85,7 @@ class _Extension:
         self, problem: Problem, iterate: Iterate, rows: np.ndarray, cols: np.ndarray
     ) -> None:
         self.problem, self.level, shape = problem, iterate.bound, problem.matrix.shape
-        in_rows, in_cols = iterate.solution.left.any(axis=1), iterate.solution.right.any(axis=1)
+        in_rows, in_cols = iterate.solution.support()
         rows, cols, self.y = rows[in_rows], cols[in_cols], iterate.y[in_rows][:, in_cols]
         if sum(shape) * min(self.y.shape) > _MAX_FACTOR_ENTRIES:
             raise TooDense
@@ -102,11 +99,12 @@ class _Extension:
     def duals(self, tolerance: float) -> Iterator[Dual]:
         """The first two witnesses that look good enough."""
         search, pinned, tries = self.problem.dual_search, self.pinned, 2
-        search.restart()
+        search.restart(self.level)
         for _ in self.problem.effort.steps(_EXTENSION_ROUNDS):
-            self.guess, self.overflow = search.guess, pinned.overflow(search.guess)
-            if search.estimate(self.overflow, self.level) < self.level * (1 - 3e-4):
-                guess = self.guess.astype(np.float64)
+            if search.observe(pinned.overflow, 0.96 * self.level, self.level) < self.level * (
+                1 - 3e-4
+            ):
+                guess = search.guess.astype(np.float64)
                 for _ in range(20):
                     multipliers = pinned.multipliers(guess)
                 on_support = self.y - guess.restrict(pinned.rows, pinned.cols).to_dense()
@@ -114,14 +112,17 @@ class _Extension:
                 fine = multipliers + LowRank.of_dense(on_support).padded(
                     pinned.rows, pinned.cols, shape
                 )
-                yield Dual(pinned.tau, False, self.level * (1 + tolerance / 4), self.guess, fine)
+                yield Dual(pinned.tau, False, self.level * (1 + tolerance / 4), search.guess, fine)
                 if not (tries := tries - 1):
                     return
-            search.advance(self.overflow, 0.96 * self.level, self.level)
+            search.advance(0.92 * self.level)
 
     def resistance(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each line, its part in the witness's largest directions and in its unmet equalities."""
-        witness, directions = Difference(self.guess, self.overflow), self.pinned.directions
+        """Each line's part in the witness's largest directions, and in its unmet equalities."""
+        witness, directions = (
+            self.problem.dual_search.witness(self.pinned.overflow),
+            self.pinned.directions,
+        )
         right = self.problem.dual_search.probe[:, :2]
         left = witness.times(right) / np.float32(self.level)
         leaks = 30 * directions.left.astype(np.float32), 30 * directions.right.astype(np.float32)

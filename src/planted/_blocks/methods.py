@@ -87,7 +87,7 @@ def _semidefinite(problem: Problem, _: Pair | None) -> Found:
     program.solve(solver=cp.SCS, eps=1e-6, max_iters=20_000)
     if x.value is None:
         return None, None
-    triplets = dense_triplets(x.value)
+    triplets = dense_triplets(np.asarray(x.value))
     return _rounded(problem, triplets.excess(1e-3 * triplets.top).right), None
 
 

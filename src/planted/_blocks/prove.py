@@ -1,91 +1,161 @@
 """Looks for the witness that proves a block optimal. A failure often shows a better block."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 
 from .._core.result import Status
 from .._linalg.matrix import TooDense
 from .._linalg.operators import LowRank
-from .bound import bound
+from ..check.blocks import MIN_THETA
+from .bound import bound, solves_whole
 from .polish import Pair
 from .problem import Problem
 from .referee import Ruling, stronger
 from .witness import Dual, PinnedSet
 
-_ROUNDS = 80
-_BETTER_BLOCKS = 8
+_ROUNDS = 160
+_ATTEMPTS = 10
+_SUBMISSIONS = 4
+_EASINGS, _EASING = 3, 0.75
+_FEEDBACK_ROUNDS = (5, 15, 40)
+
+# Norms and margins are fractions of the block's value, which the witness must get under.
+_RHO = 0.94
 _LEAST_MARGIN = 1e-5
 _AMPLE_MARGIN = 0.015
-_FIRST_RHO = 0.96
+_NEAR_MISS = 0.01
 
 
-def certify(problem: Problem, pair: Pair) -> tuple[Pair, Ruling | None]:
-    """The best block met on the way, and the strongest claim that the checker accepts for it."""
-    for _ in range(_BETTER_BLOCKS):
-        try:
-            better, ruling = _prove(problem, pair)
-        except TooDense:
-            better, ruling = pair, None
-        if better is pair and not ruling:
-            better, ruling = bound(problem, pair)
-            if better is pair or (ruling and ruling.gap > 1e-2):
-                return better, ruling
-        elif better is pair:
-            return pair, ruling
+@dataclass(frozen=True)
+class _Attempt:
+    """A better block; or the same one, with a ruling or else the nearest miss and its margin."""
+
+    pair: Pair
+    ruling: Ruling | None = None
+    nearest: tuple[float, PinnedSet, LowRank] | None = None
+
+
+def certify(problem: Problem, pair: Pair, flexible: bool) -> tuple[float, Pair, Ruling | None]:
+    """The θ, the best block met on the way, and the strongest claim that the checker accepts.
+
+    A `flexible` θ is lowered a little where a proof is slow to come. That parts close rivals, and
+    makes the relaxation tighter.
+    """
+    easings = _EASINGS if flexible else 0
+    for _ in range(_ATTEMPTS):
+        attempt = _prove(problem, pair, patient=not easings)
+        better, ruling = attempt.pair, attempt.ruling
+        if better is pair and not (ruling and ruling.status == Status.PROVED):
+            if easings and not problem.effort.spent:
+                problem, easings = (
+                    replace(problem, theta=max(_EASING * problem.theta, MIN_THETA)),
+                    easings - 1,
+                )
+                better = problem.polished(
+                    problem.search.follow(problem.matrix, problem.theta, pair)
+                )
+            elif not (ruling := ruling or _near_miss(problem, attempt)):
+                better, ruling = bound(problem, pair)
+        if better is pair:
+            return problem.theta, pair, ruling
         pair = better
-    return bound(problem, pair)
+    return problem.theta, *bound(problem, pair)
 
 
-def _prove(problem: Problem, pair: Pair) -> tuple[Pair, Ruling | None]:
-    """A better pair, or else this one with a ruling if a pinned witness was accepted."""
-    level, search = pair.value, problem.dual_search
-    # No witness has a norm below the runner-up's value.
-    room = 1 - problem.search.runner_up() / level
-    if room < _LEAST_MARGIN:
-        return pair, None
-    pinned = PinnedSet.of_pair(problem.matrix, problem.theta, pair)
-    search.restart()
-    rho, norms, ruling, doubt = _FIRST_RHO, [], None, 1.0
-    for step in problem.effort.steps(_ROUNDS):
-        overflow = pinned.overflow(search.guess)
-        norms.append(search.estimate(overflow, level) / level)
-        margin = 1 - norms[-1]
-        # A wider margin shortens the check, so go on while it grows quickly.
-        slowed = step and margin < 1.3 * (1 - norms[-2])
-        if margin > _LEAST_MARGIN * doubt and (margin > min(_AMPLE_MARGIN, room / 2) or slowed):
-            ruling = stronger(
-                ruling, problem.judge(pair, pinned_dual(pinned, search.guess, level, margin))
-            )
-            if ruling and (ruling.status == Status.PROVED or margin > room / 2 or doubt > 1):
-                break
-            doubt = 1.5 * margin / _LEAST_MARGIN
-        search.advance(overflow, rho * level, level)
-        if TRACE:
-            print(
-                "   ",
-                step,
-                round(norms[-1], 5),
-                search.current.rank,
-                round(rho, 4),
-                round(1 - room, 5),
-            )
-        if margin < 0 and step in (3, 7, 15, 31, 63):
-            better = problem.improve(pair, search.basis)
-            if better is not pair:
-                return better, None
-            room = 1 - problem.search.runner_up() / level
-            if room < _LEAST_MARGIN:
-                break
-        if step % 8 == 7 and step > 20 and min(norms[-8:]) - 1 > 0.7 * (min(norms[:-8]) - 1) > 0:
-            if rho > 0.995:
-                break
-            rho = 1 - (1 - rho) / 3.2
-    return pair, ruling
+def _near_miss(problem: Problem, attempt: _Attempt) -> Ruling | None:
+    """A pinned witness that is just too large still gives a bound."""
+    if attempt.nearest is None or solves_whole(problem.matrix):
+        return None
+    margin, pinned, guess = attempt.nearest
+    if margin < -_NEAR_MISS:
+        return None
+    dual = pinned_dual(pinned, guess, attempt.pair.value, 0)
+    return problem.judge(attempt.pair, replace(dual, norm_bound=dual.norm_bound * (1.001 - margin)))
 
 
 def pinned_dual(pinned: PinnedSet, guess: LowRank, level: float, margin: float) -> Dual:
     """The witness at `guess`, whose norm is estimated at `margin` below the level."""
     multipliers = pinned.multipliers(guess.astype(np.float64))
-    return Dual(pinned.tau, True, level * (1 - 0.3 * margin), guess, multipliers)
+    # What is not claimed of the margin speeds up the norm test; what is, serves Kantorovich's.
+    claimed = min(0.6 * margin, max(0.2 * margin, 1e-3))
+    return Dual(pinned.tau, True, level * (1 - claimed), guess, multipliers)
 
 
-TRACE = False
+def _prove(problem: Problem, pair: Pair, patient: bool) -> _Attempt:
+    level, search = pair.value, problem.dual_search
+    # No witness has a norm below the runner-up's value.
+    room = 1 - problem.search.runner_up() / level
+    if room < _LEAST_MARGIN:
+        return _Attempt(pair)
+    pinned = PinnedSet.of_pair(problem.matrix, problem.theta, pair)
+    search.restart(level)
+    search.suspect(problem.search.close_rivals(level))
+    aim, last_margin, nearest = _Aim(), -np.inf, None
+    ruling, least_margin, submissions = None, _LEAST_MARGIN, 0
+    for step in problem.effort.steps(_ROUNDS):
+        try:
+            margin = 1 - search.observe(pinned.overflow, _RHO * level, level) / level
+        except TooDense:
+            break
+        if not nearest or margin > nearest[0]:
+            nearest = margin, pinned, search.guess
+        # A wider margin shortens the check, so go on while it grows quickly.
+        enough = margin > min(_AMPLE_MARGIN, room / 2) or margin < 1.3 * last_margin
+        if margin > least_margin and enough:
+            latest = problem.judge(pair, pinned_dual(pinned, search.guess, level, margin))
+            ruling, submissions, nearest = (
+                stronger(ruling, latest) if ruling else latest,
+                submissions + 1,
+                None,
+            )
+            settled = latest and (latest.status == Status.PROVED or margin > room / 3)
+            if settled or submissions == _SUBMISSIONS:
+                break
+            # Either the margin is too thin for the theorem, or the estimate missed a direction.
+            if latest or 1 - search.explore(pinned.overflow) / level > margin / 2:
+                least_margin = min(2 * margin, (margin + room) / 2)
+        last_margin = margin
+        if margin < 0 and step in _FEEDBACK_ROUNDS:
+            if (better := problem.improve(pair, search.basis)) is not pair:
+                return _Attempt(better)
+            room = 1 - problem.search.runner_up() / level
+        search.advance(aim.value * level)
+        if aim.stalled(margin):
+            search.restart(3 * level)
+        if aim.spent or room < _LEAST_MARGIN or (aim.stage and not patient and margin < 0):
+            break
+    return _Attempt(pair, ruling, nearest)
+
+
+class _Aim:
+    """A low aim is fastest, but where rivals overlap it trades one for another. So it rises."""
+
+    # Each stage's aim; its least rounds; and how many times its latest gain may be left to go.
+    STAGES = ((0.86, 6, 3), (0.96, 8, 6), (0.987, 14, 20))
+
+    def __init__(self) -> None:
+        self.stage = 0
+        self.margins: list[float] = []
+
+    @property
+    def value(self) -> float:
+        return self.STAGES[self.stage][0]
+
+    @property
+    def spent(self) -> bool:
+        return self.stage == len(self.STAGES)
+
+    def stalled(self, margin: float) -> bool:
+        """Note a round's margin, and move on to the next stage if this one is too slow."""
+        self.margins.append(margin)
+        _, least_rounds, patience = self.STAGES[self.stage]
+        if len(self.margins) <= least_rounds:
+            return False
+        recent, earlier = max(self.margins[-3:]), max(self.margins[:-3])
+        if recent + patience * max(recent - earlier, 0) > 0 and recent > earlier - 1e-3 * (
+            recent > 0
+        ):
+            return False
+        self.stage, self.margins = self.stage + 1, []
+        return True

@@ -17,7 +17,8 @@ from ..check.verdict import relative_gap
 from .deflation import Deflation
 from .witness import Dual
 
-# A claim is this much weaker than what was checked, so that it holds with any machine's rounding.
+# A claim is a little weaker than what was checked, so that it holds with the rounding of any
+# machine, and any storage of the data.
 _PLATFORM_SLACK = 1e-12
 
 
@@ -41,10 +42,11 @@ class Ruling:
         return factors.padded(self.arrays["rows"], self.arrays["cols"], shape)
 
 
-def stronger(first: Ruling | None, second: Ruling | None) -> Ruling | None:
+def stronger(first: Ruling, second: Ruling | None) -> Ruling:
     """Of two rulings, the one that says more."""
-    rulings = [ruling for ruling in (first, second) if ruling]
-    return min(rulings, key=lambda r: (r.status != Status.PROVED, r.gap), default=None)
+    return min(
+        first, second or first, key=lambda ruling: (ruling.status != Status.PROVED, ruling.gap)
+    )
 
 
 class Referee:
@@ -63,7 +65,7 @@ class Referee:
 
     def judge(self, theta: float, solution: LowRank, dual: Dual) -> Ruling | None:
         """What the checker makes of this evidence for the current residual; None if nothing."""
-        rows, cols = (np.flatnonzero(side.any(axis=1)) for side in (solution.left, solution.right))
+        rows, cols = solution.support()
         claim: dict[str, Any] = {
             "theta": theta,
             "tau": float(dual.tau),
@@ -93,7 +95,8 @@ class Referee:
             return None
         claim["status"] = "bounded" if bounds.obstacle else "proved"
         claim["objective"] = float(bounds.upper) * (1 + _PLATFORM_SLACK)
-        claim["lower_bound"] = float(bounds.lower) * (1 - _PLATFORM_SLACK)
+        slack = _PLATFORM_SLACK + 1e-3 * relative_gap(bounds.upper, bounds.lower)
+        claim["lower_bound"] = float(bounds.lower * (1 - slack))
         return Ruling(claim | {"deflation": None}, arrays)
 
     def record(self, ruling: Ruling, deflation: Deflation | None = None) -> Certificate | None:

@@ -1,8 +1,8 @@
-"""The greedy loop: find a block, test it, certify it, take it out, and repeat."""
+"""The greedy loop: select a block, certify it, take it out, and repeat."""
 
 import math
-from dataclasses import dataclass, replace
-from functools import cached_property
+from copy import copy
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,30 +18,15 @@ from .._linalg.storage import as_matrix
 from ..check import Certificate, InputError
 from ..check.blocks import MAX_THETA, MIN_THETA, Residual
 from ..check.data import digest, entries
-from .background import Origin, Totals
 from .deflation import Deflation, deflation
 from .methods import METHODS
 from .polish import Pair
 from .problem import Problem
 from .prove import certify
-from .referee import Referee, Ruling
+from .referee import Referee
 from .results import Block, StopReason
 from .search import Search
-from .significance import LEVEL, NullModel, Significance
-from .theta import ThetaRule
-
-# A block this much weaker than the first is what rounding left of the earlier ones.
-_EXHAUSTED = 1e-12
-_MOST_BACKGROUNDS = 2
-
-
-@dataclass(frozen=True)
-class Found:
-    pair: Pair
-    ruling: Ruling | None
-    background: bool
-    significance: Significance | None
-    cleared: bool = False
+from .selection import Selected, Selector
 
 
 class Run:
@@ -50,7 +35,6 @@ class Run:
     def __init__(
         self,
         data: MatrixLike,
-        *,
         theta: float | None = None,
         size: float = 1,
         weighting: str | None = None,
@@ -59,132 +43,100 @@ class Run:
         rng: Seed = 0,
         progress: ProgressCallback | None = None,
     ) -> None:
-        effort, generator = Effort.of(prove), as_generator(rng)
-        self.method = METHODS[as_choice("method", method, METHODS)]
+        effort, generator, progress = Effort.of(prove), as_generator(rng), as_callback(progress)
+        finder = METHODS[as_choice("method", method, METHODS)]
         size = as_number("size", size, 1e-3, 1e3)
-        self.automatic = theta is None
-        if not self.automatic and size != 1:
-            raise InputError("give theta or size, not both: size adjusts the automatic theta")
+        if theta is not None:
+            theta = as_number("theta", theta, MIN_THETA, MAX_THETA)
+            if size != 1:
+                raise InputError("give theta or size, not both: size adjusts the automatic theta")
         self.table = as_table(data)
         raw = self.table.values
         self.shape: tuple[int, int] = raw.shape
-        if not self.method.fits(self.shape):
+        if not finder.fits(self.shape):
             raise InputError(
-                f'method="{method}" {self.method.limit}, and the matrix is {self.shape[0]} x '
+                f'method="{method}" {finder.limit}, and the matrix is {self.shape[0]} x '
                 f'{self.shape[1]}; use method="auto"'
             )
-        self.rule = ThetaRule(self.shape, size)
-        theta = (
-            self.rule.usual if theta is None else as_number("theta", theta, MIN_THETA, MAX_THETA)
-        )
 
         raw_digest = None if effort.spent else threads.start(entries(raw).size, digest, raw)
         weighted, tables = weigh(raw, weighting)
         first = Residual.of(weighted.values, weighted.centres)
         self.unit, self.nonnegative = 2.0**first.exponent, first.nonnegative
+        matrix = as_matrix(first.stored, LowRank(first.left, first.right), self.nonnegative)
         # Separate streams, so that testing or proving a block does not change the search.
-        searching, proving, testing = np.random.default_rng(generator.integers(2**63)).spawn(3)
+        searching, proving, testing = map(np.random.default_rng, generator.integers(2**63, size=3))
+        self.selector = Selector(
+            matrix, copy(matrix), self.nonnegative, finder, theta, size, testing
+        )
         self.problem = Problem(
-            matrix=as_matrix(first.stored, LowRank(first.left, first.right), self.nonnegative),
-            theta=theta,
+            matrix=matrix,
+            theta=theta or self.selector.rule.usual,
             search=Search(self.shape, searching),
             dual_search=DualSearch(self.shape, proving),
             referee=raw_digest and Referee(raw_digest, weighting, tables, first),
             effort=effort,
             rng=proving,
-            progress=as_callback(progress),
+            progress=progress,
         )
-        self.totals = Totals(self.problem.matrix, self.nonnegative)
-        self.null_model = NullModel(testing)
         self.deflations: list[Deflation] = []
         self.stop_reason: StopReason | None = None
-        if self.automatic and raw.min() == raw.max() != 0:
+        if theta is None and raw.min() == raw.max() != 0:
             self.stop_reason = StopReason.CONSTANT
-        self._floor, self._backgrounds = 0.0, 0
 
     def next_block(self, *, test: bool, stop: bool, deflate: bool) -> Block | None:
-        """The next block, or None with a `stop_reason`.
-
-        `test` measures its significance, `stop` ends the run where it has none, and `deflate`
-        prepares to take it out.
-        """
+        """The next block, or None with a `stop_reason`. `deflate` prepares to take it out."""
         if self.deflations:
             matrix = self.deflations[-1].apply(self.problem.matrix, self.nonnegative)
-            self.problem = replace(self.problem, matrix=matrix)
-            self.__dict__.pop("mean", None)
+            referee = None if self.problem.effort.spent else self.problem.referee
+            self.problem = replace(self.problem, matrix=matrix, referee=referee)
         found, removal = self.find(test=test, stop=stop), None
         if found is None:
             return None
         if deflate:
-            clear_above = (
-                self.mean if self.automatic and self.problem.theta != self.rule.broad else None
+            removal = deflation(
+                self.problem.matrix, found.pair, self.nonnegative, found.clear_above
             )
-            removal = deflation(self.problem.matrix, found.pair, self.nonnegative, clear_above)
             self.deflations.append(removal)
-            found = replace(found, cleared=removal.cleared)
         referee, certificate = self.problem.referee, None
         if referee and found.ruling:
             certificate = referee.record(found.ruling, removal)
-        if certificate is None or self.problem.effort.spent:
+        if certificate is None:
             # Each block's certificate includes the earlier ones, so no later block can have one.
             self.problem = replace(self.problem, referee=None)
-        return self.block(found if certificate else replace(found, ruling=None), certificate)
+        return self.block(found, certificate, cleared=bool(removal and removal.cleared))
 
-    def find(self, *, test: bool, stop: bool) -> Found | None:
-        if self.stop_reason:
+    def find(self, *, test: bool, stop: bool) -> Selected | None:
+        """The current residual's block, certified if that is wanted."""
+        found = self.stop_reason or self.selector.select(self.problem, test=test, stop=stop)
+        if isinstance(found, StopReason):
+            self.stop_reason = found
             return None
-        matrix, ruling, clear_cut = self.problem.matrix, None, True
-        if self.automatic:
-            choice = self.rule.choose(matrix, self.mean, self.problem.search)
-            pair, clear_cut = choice.pair, choice.clear_cut
-            self.problem = replace(self.problem, theta=choice.theta)
-            pair, ruling = self.method.find(self.problem, pair) if pair else (None, None)
-        else:
-            pair, ruling = self.method.find(self.problem, None)
-        if pair is None or pair.value <= self._floor:
-            self.stop_reason = StopReason.EXHAUSTED
-            return None
-        self._floor = self._floor or _EXHAUSTED * pair.value
+        self.problem = replace(self.problem, theta=found.theta)
+        if self.problem.referee and not found.ruling:
+            found = found.revised(*certify(self.problem, found.pair, found.flexible))
+            self.problem = replace(self.problem, theta=found.theta)
+        return found
 
-        theta = self.problem.theta
-        origin, significance = self.totals.origin(theta, pair, self.mean), None
-        background = origin == Origin.TOTALS
-        if stop and origin == Origin.DEFLATION:
-            self.stop_reason = StopReason.NOISE
-            return None
-        if stop and background and self._backgrounds == _MOST_BACKGROUNDS:
-            self.stop_reason = StopReason.BACKGROUND
-            return None
-        if test:
-            significance = self.null_model.test(matrix, theta, pair.value, not background)
-            if stop and significance.p_value >= LEVEL:
-                self.stop_reason = StopReason.NOISE
-                return None
-        self._backgrounds += background
-        if background and not clear_cut and self.nonnegative and matrix.fill() > 2 / 3:
-            self.problem = replace(self.problem, theta=self.rule.broad)
-            search = self.problem.search
-            pair, ruling = self.method.find(
-                self.problem, search.follow(matrix, self.rule.broad, pair)
-            )
-            assert pair
-        if self.problem.referee and not ruling:
-            pair, ruling = certify(self.problem, pair)
-        return Found(pair, ruling, background, significance)
+    def find_at(self, theta: float) -> Selected | None:
+        """The current residual's block at another θ, with nothing tested or proved."""
+        self.problem = problem = replace(self.problem, theta=theta)
+        pair = problem.search.best(problem.matrix, theta)
+        return Selected(theta, problem.polished(pair)) if pair else None
 
-    @cached_property
-    def mean(self) -> float:
-        ones = np.ones((self.shape[0], 1), np.float32)
-        return float(self.problem.matrix.transposed_times(ones).mean()) / self.shape[0]
-
-    def block(self, found: Found | None, certificate: Certificate | None = None) -> Block:
+    def block(
+        self, found: Selected | None, certificate: Certificate | None = None, cleared: bool = False
+    ) -> Block:
         """The result, in the data's units and with its names; for None, the empty block."""
-        empty = Pair(np.zeros(self.shape[0]), np.zeros(self.shape[1]), 0.0)
-        found = found or Found(empty, None, False, None)
-        pair, ruling, significance = found.pair, found.ruling, found.significance
-        status, objective = Status.NOTHING, math.inf
-        if pair is not empty:
-            status, objective = Status.UNPROVED, 1 / pair.value / self.unit
+        if found is None:
+            status, objective = Status.NOTHING, math.inf
+            found = Selected(
+                self.problem.theta, Pair(np.zeros(self.shape[0]), np.zeros(self.shape[1]), 0.0)
+            )
+        else:
+            status, objective = Status.UNPROVED, 1 / found.pair.value / self.unit
+        pair, significance = found.pair, found.significance
+        ruling = found.ruling if certificate else None
         return Block(
             status=ruling.status if ruling else status,
             gap=ruling.gap if ruling else math.inf,
@@ -195,11 +147,11 @@ class Run:
             col_names=names_at(self.table.col_names, pair.cols),
             u=pair.u,
             v=pair.v,
-            theta=self.problem.theta,
+            theta=found.theta,
             objective=ruling.claim["objective"] if ruling else objective,
             lower_bound=ruling.claim["lower_bound"] if ruling else 0.0,
             p_value=significance.p_value if significance else None,
             background=found.background,
-            cleared=found.cleared,
+            cleared=cleared,
             null_strengths=significance.null_values * self.unit if significance else None,
         )

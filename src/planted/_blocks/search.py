@@ -12,10 +12,11 @@ from .._linalg.matrix import Matrix
 from .polish import ROUGH, Pair, polish
 from .shrink import shrink
 
-BATCH = 16
-CARRIED = 8
-HOPE = 10
-_MAX_STEPS = 60
+_BATCH = 16
+_CARRIED = 8
+_HOPE = 10
+_CLOSE = 0.9
+_LAZY_ENTRIES = 2**22
 _SAME_DIRECTION = 0.98
 _TIE = 1e-10
 
@@ -42,12 +43,14 @@ class Candidates:
         return order[~np.triu(alike, 1).any(axis=0) & (self.values[order] > 0)]
 
 
-def climb(matrix: Matrix, theta: float, starts: np.ndarray, to_beat: float = 0) -> Candidates:
+def climb(
+    matrix: Matrix, theta: float, starts: np.ndarray, to_beat: float = 0, max_steps: int = 60
+) -> Candidates:
     """Climb from unit right vectors until it is clear which one wins."""
     v, values = starts, np.zeros(starts.shape[1])
     totals = (np.ones(len(v), v.dtype) @ np.abs(v)).astype(np.float64)
     finished = []
-    for step in range(1, _MAX_STEPS + 1):
+    for step in range(1, max_steps + 1):
         before = values.copy()
         u = matrix.times(v)
         totals = shrink(u, theta * totals, values)
@@ -59,9 +62,9 @@ def climb(matrix: Matrix, theta: float, starts: np.ndarray, to_beat: float = 0) 
         order = batch.distinct()
         to_beat = max(to_beat, values.max())
         # Gains usually shrink geometrically, so a climb that this many would not save is lost.
-        hopeful = (values + HOPE * gains >= to_beat) & (gains > 1e-6 * values)
+        hopeful = (values + _HOPE * gains >= to_beat) & (gains > 1e-6 * values)
         moving = order[hopeful[order]]
-        if step == _MAX_STEPS or not (values[moving] < to_beat).any():
+        if step == max_steps or not (values[moving] < to_beat).any():
             finished.append(batch[order])
             break
         if matrix.batch_width < len(values) and len(moving) <= max(
@@ -86,19 +89,23 @@ class Search:
 
     def best(self, matrix: Matrix, theta: float) -> Pair | None:
         """The best block found, or None if the matrix is zero."""
-        carried = self.rivals.v[:, :CARRIED]
-        fresh = self._fresh_starts(matrix, theta, BATCH - carried.shape[1])
+        if matrix.stored_entries > _LAZY_ENTRIES and (found := self._close_rival(matrix, theta)):
+            return self._choose(matrix, theta, found, None)
+        carried = self.rivals.v[:, :_CARRIED]
+        fresh = self.fresh_starts(matrix, theta, _BATCH - carried.shape[1])
         found = climb(matrix, theta, np.concatenate([carried, fresh], axis=1))
         return self._choose(matrix, theta, found, None)
 
     def follow(self, matrix: Matrix, theta: float, pair: Pair) -> Pair:
         """The best block after a change of θ, starting from `pair` among others."""
-        self.rivals = Candidates.joined(_as_candidate(pair), self.rivals)
+        self.rivals = Candidates.joined(
+            _as_candidate(pair), self.rivals[np.arange(len(self.rivals.values))[: _BATCH - 1]]
+        )
         return self.best(matrix, theta) or pair
 
     def improve(self, matrix: Matrix, theta: float, pair: Pair, directions: np.ndarray) -> Pair:
         """A better block climbed to from these right vectors, or else `pair` itself."""
-        leading = directions[:, :BATCH].astype(np.float32)
+        leading = directions[:, :_BATCH].astype(np.float32)
         # A singular vector often mixes two blocks with opposite signs.
         starts = np.concatenate([np.maximum(leading, 0), np.minimum(leading, 0), leading], axis=1)
         starts /= np.sqrt(np.einsum("ij,ij->j", starts, starts) + np.float32(1e-30))
@@ -109,6 +116,20 @@ class Search:
         """The best value reached by another block."""
         return float(self.rivals.values.max(initial=0))
 
+    def close_rivals(self, value: float) -> np.ndarray:
+        """The right vectors of the blocks known to come near this value."""
+        return self.rivals.v[:, self.rivals.values > 0.8 * value]
+
+    def _close_rival(self, matrix: Matrix, theta: float) -> Candidates | None:
+        """The known rivals, if the best holds up. That spares fresh starts their full passes."""
+        expected = self.runner_up()
+        if not self._last or expected < _CLOSE * self._last[1]:
+            return None
+        known = self.rivals[np.flatnonzero(self.rivals.values > expected / 2)]
+        found = climb(matrix, theta, known.v)
+        holds = found.values.max(initial=0) > _CLOSE * expected * min(1, self._last[0] / theta)
+        return found if holds else None
+
     def _choose(
         self, matrix: Matrix, theta: float, found: Candidates, best: Pair | None
     ) -> Pair | None:
@@ -117,7 +138,7 @@ class Search:
                 found[np.flatnonzero(np.abs(best.v @ found.v) < 1 - 1e-4)], _as_candidate(best)
             )
         # Float32 values cannot rank close contenders, so those are polished in full.
-        close = np.flatnonzero(found.values >= found.values.max(initial=0) * (1 - 1e-4))[:BATCH]
+        close = np.flatnonzero(found.values >= found.values.max(initial=0) * (1 - 1e-4))[:_BATCH]
         for index in close:
             if best and found.values[index] == best.value:
                 continue
@@ -127,11 +148,11 @@ class Search:
                 best = pair
         if best:
             others = np.flatnonzero(np.abs(best.v.astype(np.float32) @ found.v) <= _SAME_DIRECTION)
-            self.rivals = found[others[np.argsort(-found.values[others], kind="stable")[:BATCH]]]
+            self.rivals = found[others[np.argsort(-found.values[others], kind="stable")[:_BATCH]]]
             self._last = theta, best.value
         return best
 
-    def _fresh_starts(self, matrix: Matrix, theta: float, count: int) -> np.ndarray:
+    def fresh_starts(self, matrix: Matrix, theta: float, count: int) -> np.ndarray:
         """Everything at once; the heaviest rows and columns; and others drawn by weight."""
         last_theta, value = self._last or (theta, matrix.largest() / (1 + theta))
         of_rows, of_cols = matrix.energies(0.9 * min(theta, last_theta) * value)

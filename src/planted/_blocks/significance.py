@@ -55,12 +55,8 @@ class NullModel:
                 continue
             result = Significance.of(value, np.array(draws))
             decided = len(draws) >= _LEAST_DRAWS and not LEVEL / 4 < result.p_value < 0.25
-            if (
-                decided
-                or max(draws) >= value
-                and result.p_value > LEVEL
-                or len(draws) == _MOST_DRAWS
-            ):
+            beaten = max(draws) >= value and result.p_value > LEVEL
+            if decided or beaten or len(draws) == _MOST_DRAWS:
                 break
         if keep_scales:
             self._shared = theta, result.null_values

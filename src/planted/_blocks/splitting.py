@@ -17,7 +17,7 @@ from .witness import Dual
 
 CHECK_EVERY = 10
 _SPARE_DIRECTIONS = 8
-STEP = 0.3
+_STEP = 0.6  # over the norm of the solution
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Splitting:
         self._squares = values * values
         state = start.to_dense()
         self._state = state / np.vdot(values, state)
-        self._step = STEP * float(np.linalg.norm(self._state))
+        self._step = _STEP * float(np.linalg.norm(self._state))
         self._multiplier = 0.0
         self._basis = start.right
         self._acceleration = Anderson(values.size, memory=10 if values.size < 2**18 else 5)
@@ -86,9 +86,12 @@ class Splitting:
 
     def iterate(self) -> Iterate:
         """The current solution, cut to the sparse iterate's rows and columns, and its bound."""
-        in_rows, in_cols = self.sparse.any(axis=1), self.sparse.any(axis=0)
+        in_rows, in_cols = (
+            self.sparse.any(axis=1, keepdims=True),
+            self.sparse.T.any(axis=1, keepdims=True),
+        )
         triplets = low_rank_triplets(
-            LowRank(self.low_rank.left * in_rows[:, None], self.low_rank.right * in_cols[:, None])
+            LowRank(self.low_rank.left * in_rows, self.low_rank.right * in_cols)
         )
         sizes = triplets.values / (triplets.top or 1)
         solution = LowRank(triplets.u * sizes, triplets.v)

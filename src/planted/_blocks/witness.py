@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._linalg.matrix import Matrix
-from .._linalg.operators import Difference, LowRank, Operator, Patched
+from .._linalg.operators import Difference, LowRank, Operator, Patched, padded
 from .polish import Pair
 
 
@@ -25,7 +25,7 @@ class Dual:
     fine: LowRank
 
 
-def box_overflow(matrix: Matrix, guess: LowRank, tau: float) -> Operator:
+def box_overflow(matrix: Matrix, tau: float, guess: LowRank) -> Operator:
     """guess - project(guess), for the box alone."""
     return matrix.overflow(guess, tau, *(np.zeros(side, bool) for side in matrix.shape))
 
@@ -35,8 +35,9 @@ class PinnedSet:
 
     def __init__(self, matrix: Matrix, tau: float, directions: LowRank, shift: LowRank) -> None:
         self.matrix, self.tau, self.directions = matrix, tau, directions
-        self.in_rows, self.in_cols = directions.left.any(axis=1), directions.right.any(axis=1)
-        self.rows, self.cols = np.flatnonzero(self.in_rows), np.flatnonzero(self.in_cols)
+        self.rows, self.cols = directions.support()
+        self.in_rows = padded(np.ones(self.rows.size, bool), self.rows, matrix.shape[0])
+        self.in_cols = padded(np.ones(self.cols.size, bool), self.cols, matrix.shape[1])
         self.block = matrix.window(self.rows, self.cols)
         self.shift = shift.astype(np.float32)
         other_rows, other_cols = np.flatnonzero(~self.in_rows), np.flatnonzero(~self.in_cols)

@@ -23,6 +23,7 @@ class DenseMatrix:
         self.values = values
         self.shape: tuple[int, int] = values.shape
         self.stored_entries = values.size
+        self._is_copy = False
 
     @cached_property
     def _single(self) -> np.ndarray:
@@ -60,9 +61,6 @@ class DenseMatrix:
     def largest(self) -> float:
         return float(max(self.values.max(), -self.values.min()))
 
-    def fill(self) -> float:
-        return np.count_nonzero(self.values != 0) / self.values.size
-
     def shuffler(self, keep_scales: bool) -> Callable[[np.random.Generator], "DenseMatrix"]:
         columns = self.T.values
         places = np.flatnonzero(columns != 0)
@@ -86,14 +84,15 @@ class DenseMatrix:
         return of_rows, of_cols
 
     def deflated(self, w: np.ndarray, h: np.ndarray, nonnegative: bool) -> "DenseMatrix":
-        result = DenseMatrix(np.empty(self.shape))
-        result._single = single = np.empty(self.shape, np.float32)
+        result = DenseMatrix(self.values if self._is_copy else self.values.copy())
+        result._single = single = self._single if self._is_copy else self._single.copy()
+        result._is_copy = True
         floor = 0.0 if nonnegative else -np.inf
         over_rows(
             self.shape[0],
-            self.stored_entries,
+            int(np.count_nonzero(w)) * h.size,
             lambda start, stop: kernels.dense_subtract_outer(
-                self.values, w, h, floor, start, stop, result.values, single
+                result.values, single, w, h, floor, start, stop
             ),
         )
         return result

@@ -7,8 +7,12 @@ Each round is one accelerated proximal gradient step on L:
     L <- the part of the spectrum of the overflow L - project(L) above rho.
 
 Where the ball misses C, L grows along the directions to blame. They point at a better answer.
+
+In each round the caller calls `observe`, and then `advance` unless the norm at `guess` will do.
+All of it is in float32, and none of it is trusted.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -16,76 +20,118 @@ import numpy as np
 from .operators import Difference, LowRank, Operator
 from .spectral import Triplets, subspace_step, widened
 
-_WIDTH_STEP = 16
-_SPARE_DIRECTIONS = 6
 MAX_RANK = 192
-_PRESSURE = 2.5
+_WIDTH_STEP = 16
+_SPARE_DIRECTIONS = 5
+_WARM_SIZE = 4
+_ESTIMATE_STEPS = 12
+
+Overflow = Callable[[LowRank], Operator]
+"""Describes the set C, by mapping L to L - project(L)."""
 
 
 class DualSearch:
-    """Keeps L and its subspace from call to call, so a similar set C starts warm."""
+    """Keeps L and its subspace from one set to the next, so that a similar set starts warm."""
 
     def __init__(self, shape: tuple[int, int], rng: np.random.Generator) -> None:
         self.rng = rng
         self.max_rank = min(MAX_RANK, *shape)
         self.current = self.guess = LowRank.zero(shape)
-        self.basis = self.current.right
-        self.probe = self.current.right
-        self.age = 0
+        self.basis = self.probe = self._suspects = self.current.right
+        self._age = 0
 
-    def restart(self) -> None:
-        """Drop the momentum, after the set or rho has changed much."""
-        self.guess, self.age = self.current, 0
+    def restart(self, level: float) -> None:
+        """Drop the momentum, and cut what L has built up to a few times `level`."""
+        sizes = np.sqrt(np.einsum("ij,ij->j", self.current.left, self.current.left))
+        limit = np.float32(_WARM_SIZE * level)
+        left = self.current.left * (limit / np.maximum(sizes, limit))
+        self.current = self.guess = LowRank(left, self.current.right)
+        self._age = 0
 
-    def estimate(self, overflow: Operator, ceiling: float, accuracy: float | None = None) -> float:
-        """‖project(guess)‖₂ from below: roughly above `ceiling`, and closely under it.
+    def suspect(self, directions: np.ndarray) -> None:
+        """Have the next round look along these right vectors too."""
+        self._suspects = directions
+
+    def witness(self, overflow: Overflow) -> Operator:
+        return Difference(self.guess, overflow(self.guess))
+
+    def observe(
+        self, overflow: Overflow, rho: float, ceiling: float, accuracy: float | None = None
+    ) -> float:
+        """‖W‖₂ at `guess`, from below: roughly if it is above `ceiling`, and closely if not.
 
         Closely is to a relative `accuracy`, or else to a fraction of the distance to the ceiling.
         """
-        witness = Difference(self.guess, overflow)
-        width = min(_WIDTH_STEP, self.max_rank)
-        if self.guess.rank:
-            image = witness.times(self.basis)
-            squares, vectors = np.linalg.eigh(image.T @ image)
-            norm = float(np.sqrt(max(squares[-1], 0)))
-            self.probe = self.basis @ vectors[:, : -width - 1 : -1].copy()
-        else:
-            norm = 0.0
-        for step in range(12):
-            if norm >= ceiling:
-                break
-            triplets = subspace_step(witness, widened(self.probe, width, self.rng))
-            self.probe, gain, norm = triplets.v, triplets.top - norm, triplets.top
-            if gain <= (accuracy * norm if accuracy else (ceiling - norm) / (4 + step)):
-                break
-        return norm
-
-    def advance(self, overflow: Operator, rho: float, ceiling: float) -> None:
-        """Take one step, given the overflow at `guess`, aiming at rho so as to get under `ceiling`."""
-        if not self.basis.size:
-            self.basis = self.probe
-        triplets = self._spectrum(overflow, rho)
-        # Along a close rival most entries are already clipped, and a plain step does little. So
-        # the directions that L has had to build up are held to a lower rho.
-        pressure = _PRESSURE * (ceiling - rho) * np.clip(triplets.values / rho - 1, 0, 1)
-        pressed = replace(triplets, values=triplets.values + pressure)
-        previous, self.current = self.current, pressed.excess(rho)
-        self.basis, self.guess = triplets.v, self.current
-        self.age += 1
-        momentum = (self.age - 1) / (self.age + 0.5)
-        if momentum and self.current.rank:
-            ahead = self.current.scaled(1 + momentum) + previous.scaled(-momentum)
-            self.guess = subspace_step(ahead, self.current.right).excess(0)
+        # This is as large as the data, so it is let go before the checker needs the room.
+        operator = overflow(self.guess)
+        self._triplets, self._rho = self._spectrum(operator, rho), rho
+        self.basis = self._triplets.v
+        return self._estimate(Difference(self.guess, operator), ceiling, accuracy)
 
     def _spectrum(self, overflow: Operator, rho: float) -> Triplets:
         """Triplets that reach down to rho, as far as the rank limit allows."""
         basis, needed = self.basis, self.current.rank + _SPARE_DIRECTIONS
+        if self._suspects.size:
+            basis = np.concatenate([basis[:, :needed], self._suspects], axis=1)
+            needed, self._suspects = max(needed, basis.shape[1]), self._suspects[:, :0]
         while True:
             width = min(needed + -needed % _WIDTH_STEP, self.max_rank)
             triplets = subspace_step(overflow, widened(basis, width, self.rng))
-            if basis.shape[1] < width:
+            cold = basis.shape[1] + _SPARE_DIRECTIONS < width or not basis.size
+            if cold and triplets.top > rho / 5:
                 triplets = subspace_step(overflow, triplets.v)
             needed = int(np.count_nonzero(triplets.values > rho)) + _SPARE_DIRECTIONS
             if needed <= width or width == self.max_rank:
                 return triplets
             basis = triplets.v
+
+    def _estimate(self, witness: Operator, ceiling: float, accuracy: float | None) -> float:
+        triplets = self._triplets
+        if not triplets.values.size and not self.guess.rank:
+            return 0.0
+        # Wᵀ on the overflow's left vectors takes no product with the overflow.
+        image = self.guess.transposed_times(triplets.u)
+        image -= triplets.v * triplets.values.astype(np.float32)
+        squares, vectors = np.linalg.eigh(image.T @ image)
+        norm = float(squares.max(initial=0)) ** 0.5
+        width = min(_WIDTH_STEP, self.max_rank)
+        self.probe = image @ (vectors[:, : -width - 1 : -1] / np.float32(norm or 1))
+        if not self.guess.rank and not accuracy and norm < ceiling / 2:
+            return norm
+        for step in range(_ESTIMATE_STEPS):
+            if norm >= ceiling:
+                break
+            found = subspace_step(witness, widened(self.probe, width, self.rng))
+            self.probe, gain, norm = found.v, found.top - norm, found.top
+            if gain <= (accuracy * norm if accuracy else (ceiling - norm) / (4 + step)):
+                break
+        if self.guess.rank and norm >= ceiling > squares.max(initial=0) ** 0.5:
+            self.suspect(self.probe[:, :2])
+        return norm
+
+    def explore(self, overflow: Overflow) -> float:
+        """‖W‖₂ from a fresh start, for when the warm subspace has missed a direction."""
+        witness, probe = self.witness(overflow), self.basis[:, :0]
+        for _ in range(_ESTIMATE_STEPS):
+            found = subspace_step(
+                witness, widened(probe, min(_WIDTH_STEP, self.max_rank), self.rng)
+            )
+            probe = found.v
+        self.suspect(probe[:, : _WIDTH_STEP // 2])
+        return found.top
+
+    def advance(self, aim: float) -> None:
+        """Take one step, holding the directions that L has had to build up to `aim`, not rho.
+
+        Along a close rival most entries are already clipped, and it takes a low aim to gain.
+        """
+        triplets, rho = self._triplets, self._rho
+        pressure = (rho - aim) * np.clip(triplets.values / rho - 1, 0, 1)
+        pressed = replace(triplets, values=triplets.values + pressure)
+        previous, self.current = self.current, pressed.excess(rho)
+        self.guess = self.current
+        self._age += 1
+        momentum = (self._age - 1) / (self._age + 0.5)
+        if momentum and self.current.rank:
+            ahead = self.current.scaled(1 + momentum) + previous.scaled(-momentum)
+            self.guess = subspace_step(ahead, self.current.right).excess(0)

@@ -5,7 +5,7 @@ are C-ordered, with a whole number of lanes in each row. Callers allocate, which
 short.
 """
 
-# mypy: disable-error-code="call-arg, arg-type"
+# mypy: disable-error-code="call-arg, arg-type, var-annotated"
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
@@ -37,29 +37,25 @@ def scatter_one(pointers: Array, indices: Array, values: Array, x: Array, out: A
 def scatter(
     pointers: Array, indices: Array, values: Array, start: int, stop: int, x: Array, out: Array
 ) -> None:
-    """out += Aᵀ x over some rows, reading only those in the support of a lane group."""
-    width = x.shape[1]
-    for row in range(start, stop):
-        for group in range(0, width, LANES):
-            weights = load(x, row * width + group)
+    """out[group] += Aᵀ x over some rows, reading only those in the support of each lane group."""
+    for group in range(out.shape[0]):
+        for row in range(start, stop):
+            weights = load(x, row * x.shape[1] + group * LANES)
             if exceeding(weights, 0.0):
                 for entry in range(np.uint64(pointers[row]), np.uint64(pointers[row + 1])):
-                    at = indices[entry] * width + group
+                    at = (group * out.shape[1] + indices[entry]) * LANES
                     store(out, at, multiply_add(values[entry], weights, load(out, at)))
 
 
 @kernel
-def gather(
-    pointers: Array, indices: Array, values: Array, start: int, stop: int, x: Array, out: Array
-) -> None:
-    """Some rows of out = A x."""
-    width = x.shape[1]
-    for row in range(start, stop):
-        for group in range(0, width, LANES):
-            sums = zeros(x)
-            for entry in range(np.uint64(pointers[row]), np.uint64(pointers[row + 1])):
-                sums = multiply_add(values[entry], load(x, indices[entry] * width + group), sums)
-            store(out, row * width + group, sums)
+def gather(pointers: Array, indices: Array, values: Array, x: Array, out: Array, at: int) -> None:
+    """Write A x, for one group of lanes, into out's columns from `at`."""
+    for row in range(pointers.size - 1):
+        first, last = np.uint64(pointers[row]), np.uint64(pointers[row + 1])
+        even = odd = zeros(x)
+        for entry in range(first, last):
+            even, odd = odd, multiply_add(values[entry], load(x, indices[entry] * LANES), even)
+        store(out, row * out.shape[1] + at, multiply_add(1.0, even, odd))
 
 
 @kernel
@@ -114,12 +110,14 @@ def dense_energies(data: Array, tau: float, of_rows: Array, of_cols: Array) -> N
 
 @kernel
 def dense_subtract_outer(
-    data: Array, w: Array, h: Array, floor: float, start: int, stop: int, out: Array, single: Array
+    data: Array, single: Array, w: Array, h: Array, floor: float, start: int, stop: int
 ) -> None:
     for row in range(start, stop):
-        weight, line, out_line, single_line = w[row], data[row], out[row], single[row]
-        for col in range(h.size):
-            out_line[col] = single_line[col] = max(line[col] - weight * h[col], floor)
+        weight, line, single_line = w[row], data[row], single[row]
+        if weight != 0:
+            for col in range(h.size):
+                value = max(line[col] - weight * h[col], floor)
+                line[col], single_line[col] = value, value
 
 
 @kernel
@@ -200,7 +198,7 @@ def sparse_overflow(
 
 def root_tolerance(dtype: np.dtype, tau: float, v: Array) -> float:
     """Rough in float32, which only steers a search, and near rounding in float64."""
-    return (1e-4 if dtype == np.float32 else 1e-13) * tau * float(np.abs(v).sum())
+    return (1e-3 if dtype == np.float32 else 1e-13) * tau * float(np.abs(v).sum())
 
 
 @kernel

@@ -13,7 +13,7 @@ class TooDense(Exception):
 
 
 class Matrix(Operator, Protocol):
-    """An immutable real matrix. Its products skip the rows of `x` that are zero."""
+    """A real matrix. Its products skip the rows of `x` that are zero."""
 
     @property
     def shape(self) -> tuple[int, int]: ...
@@ -41,9 +41,6 @@ class Matrix(Operator, Protocol):
     def largest(self) -> float:
         """The largest size of an entry, or a bound on it where that would take a dense pass."""
 
-    def fill(self) -> float:
-        """The share of the entries that are stored and nonzero."""
-
     def shuffler(self, keep_scales: bool) -> Callable[[np.random.Generator], "Matrix"]:
         """A source of transposed copies with each column's entries moved to random rows."""
 
@@ -51,7 +48,10 @@ class Matrix(Operator, Protocol):
         """For each row and each column, the sum of max(|stored entry| - tau, 0)²."""
 
     def deflated(self, w: np.ndarray, h: np.ndarray, nonnegative: bool) -> "Matrix":
-        """A - w hᵀ, with negative entries set to zero if `nonnegative`."""
+        """A - w hᵀ, with negative entries set to zero if `nonnegative`.
+
+        The first call copies. Later ones may overwrite that copy, so keep only the latest result.
+        """
 
     def overflow(
         self, guess: LowRank, tau: float, skip_rows: np.ndarray, skip_cols: np.ndarray

@@ -70,9 +70,6 @@ class OffsetMatrix:
         peaks = np.abs(self.offset.left).max(axis=0) @ np.abs(self.offset.right).max(axis=0)
         return self.base.largest() + float(peaks)
 
-    def fill(self) -> float:
-        return self.base.fill()
-
     def shuffler(self, keep_scales: bool) -> Callable[[np.random.Generator], "OffsetMatrix"]:
         draw = self.on_pattern.shuffler(keep_scales)
         return lambda rng: OffsetMatrix.of(draw(rng), self.centre.T)

@@ -50,6 +50,10 @@ class LowRank:
         left = np.concatenate([self.left, other.left], axis=1)
         return LowRank(left, np.concatenate([self.right, other.right], axis=1))
 
+    def support(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rows and the columns outside which both factors are zero."""
+        return np.flatnonzero(self.left.any(axis=1)), np.flatnonzero(self.right.any(axis=1))
+
     def scaled(self, factor: float) -> "LowRank":
         return LowRank(self.left * float(factor), self.right)
 

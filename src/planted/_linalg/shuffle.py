@@ -17,40 +17,48 @@ _WEIGHTED_TRIES = 64
 class Shuffle:
     def __init__(self, columns: Lines, rows: int, keep_scales: bool) -> None:
         self.pointers, indices, values = columns
-        self.scales, counts = np.ones(rows), np.ones(rows)
+        counts = np.bincount(indices, minlength=rows)
+        # Rows that are all zero stay so.
+        self.rows = np.flatnonzero(counts).astype(np.uint32)
+        self.scales = np.ones(rows)
+        gaps = np.count_nonzero(np.diff(self.pointers)) - counts[self.rows] + 1e-9
+        weights = [counts[self.rows], gaps] if keep_scales else [np.ones(self.rows.size)] * 2
         if keep_scales and values.size:
-            counts = np.bincount(indices, minlength=rows)
-            self.scales = _row_scales(indices, values, counts)
+            self.scales = _row_scales(columns, counts)
             values = values / self.scales[indices]
         self.values = values
-        self.urns = np.stack([_urn(counts), _urn(len(self.pointers) - 1 - counts + 1e-9)])
+        self.urns = np.stack([self.rows[_urn(side)] for side in weights])
 
     def draw(self, rng: np.random.Generator) -> Lines:
         indices, values = np.empty(self.values.size, np.uint32), np.empty(self.values.size)
         _shuffle(
-            self.pointers, self.values, self.scales, self.urns, np.uint64(rng.integers(2**63)),
-            np.full(self.scales.size, -1), indices, values,
+            self.pointers, self.values, self.scales, self.rows, self.urns,
+            np.uint64(rng.integers(2**63)), np.full(self.scales.size, -1), indices, values,
         )  # fmt: skip
         return self.pointers, indices, values
 
 
-def _row_scales(rows: np.ndarray, values: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def _row_scales(columns: Lines, counts: np.ndarray) -> np.ndarray:
     """Geometric mean sizes, which one outlier hardly moves, less what chance would spread them."""
-    logs = np.log(np.abs(values))
-    logs -= logs.mean()
+    pointers, rows, values = columns
+    logs, lengths = np.log(np.abs(values)), np.diff(pointers)
+    filled = lengths > 0
+    logs -= np.repeat(
+        np.add.reduceat(logs, pointers[:-1][filled]) / lengths[filled], lengths[filled]
+    )
     divisors = np.maximum(counts, 1)
     means = np.bincount(rows, logs, len(counts)) / divisors
-    used, explained = np.count_nonzero(counts), float(counts @ means**2)
+    used, explained = int(np.count_nonzero(counts)), float(counts @ means**2)
     within = max(float(logs @ logs) - explained, 0) / max(logs.size - used, 1)
     between = max(explained - used * within, 0) / logs.size
-    return np.exp(means * between / (between + within / divisors + 1e-300))
+    return np.exp(means * np.sqrt(between / (between + within / divisors + 1e-300)))
 
 
 def _urn(weights: np.ndarray) -> np.ndarray:
     """Row numbers, each repeated in proportion to its weight."""
     totals = np.cumsum(weights)
     size = _URN_SIZE * len(weights)
-    return np.searchsorted(totals, (np.arange(size) + 0.5) * totals[-1] / size).astype(np.uint32)
+    return np.searchsorted(totals, (np.arange(size) + 0.5) * totals[-1:] / max(size, 1))
 
 
 @inlined
@@ -65,27 +73,27 @@ def _below(state: np.uint64, limit: int) -> np.uint64:
 
 @kernel
 def _shuffle(
-    pointers: np.ndarray, values: np.ndarray, scales: np.ndarray, urns: np.ndarray,
-    state: np.uint64, taken: np.ndarray, out_indices: np.ndarray, out_values: np.ndarray,
+    pointers: np.ndarray, values: np.ndarray, scales: np.ndarray, rows: np.ndarray,
+    urns: np.ndarray, state: np.uint64, taken: np.ndarray,
+    out_indices: np.ndarray, out_values: np.ndarray,
 ) -> None:  # fmt: skip
-    rows = scales.size
     for col in range(pointers.size - 1):
         first, count = pointers[col], pointers[col + 1] - pointers[col]
         # In a column that is mostly full, it is quicker to draw the rows that stay empty.
-        full = 2 * count > rows
-        for at in range(rows - count if full else count):
+        full = 2 * count > rows.size
+        for at in range(rows.size - count if full else count):
             tries = 0
             while True:
                 state, tries = _advance(state), tries + 1
-                row = np.uint64(urns[int(full), _below(state, urns.shape[1])])
+                row = urns[int(full), _below(state, urns.shape[1])]
                 if tries > _WEIGHTED_TRIES:
-                    row = _below(state, rows)
+                    row = rows[_below(state, rows.size)]
                 if taken[row] != col:
                     break
             taken[row], out_indices[first + at] = col, row
         if full:
             at = 0
-            for free_row in range(rows):
+            for free_row in rows:
                 if taken[free_row] != col:
                     out_indices[first + at], at = free_row, at + 1
         for at in range(count):

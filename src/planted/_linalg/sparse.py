@@ -1,5 +1,6 @@
 """The matrix interface on compressed rows. Nothing here takes memory of order rows x columns."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,6 +26,7 @@ class SparseMatrix:
         self.lines = lines
         self.shape = (len(lines[0]) - 1, width)
         self.stored_entries = len(lines[2])
+        self._is_copy = False
 
     @classmethod
     def of(cls, values: sp.csr_array) -> "SparseMatrix":
@@ -65,9 +67,6 @@ class SparseMatrix:
     def window(self, rows: np.ndarray, cols: np.ndarray) -> Operator:
         return self.restrict(rows, cols)
 
-    def fill(self) -> float:
-        return np.count_nonzero(self.lines[2] != 0) / self.shape[0] / self.shape[1]
-
     def shuffler(self, keep_scales: bool) -> Callable[[np.random.Generator], "SparseMatrix"]:
         columns = self.T.scipy.copy()
         columns.eliminate_zeros()
@@ -87,14 +86,19 @@ class SparseMatrix:
 
     def less_on_pattern(self, w: np.ndarray, h: np.ndarray, floor: float) -> "SparseMatrix":
         """max(A - w hᵀ, floor) at the stored entries, and zero elsewhere."""
-        pointers, indices, values = self.lines[0], self.lines[1], self.lines[2].copy()
-        kernels.subtract_outer(pointers, indices, values, w, h, floor)
-        return SparseMatrix((pointers, indices, values), self.shape[1])
+        pointers, indices, values = self.lines
+        result = SparseMatrix(
+            (pointers, indices, values if self._is_copy else values.copy()), self.shape[1]
+        )
+        result._is_copy = True
+        kernels.subtract_outer(*result.lines, w, h, floor)
+        return result
 
     def deflated(self, w: np.ndarray, h: np.ndarray, nonnegative: bool) -> "SparseMatrix":
         assert nonnegative, "signed sparse data is held as an OffsetMatrix"
+        columns = self.T.less_on_pattern(h, w, 0.0)
         result = self.less_on_pattern(w, h, 0.0)
-        result.T = self.T.less_on_pattern(h, w, 0.0)
+        result.T = columns
         return result
 
     def overflow(
@@ -109,27 +113,27 @@ class SparseMatrix:
         panels = _panels(right[order[: widths.max()], : guess.rank])
         limit = max_clipped_zeros(self.stored_entries)
 
-        def hunt(start: int, stop: int) -> list[Lines]:
-            pieces: list[Lines] = []
-            room = 2 * int(self.lines[0][stop] - self.lines[0][start]) + 4 * PANEL
+        def hunt(start: int, stop: int) -> list[tuple[int, Lines]]:
+            runs: list[tuple[int, Lines]] = []
+            entries = int(self.lines[0][stop] - self.lines[0][start])
+            room = entries + min(int(widths[start:stop].sum()), entries) + self.shape[1] + 2 * PANEL
             last_row, line = np.full(self.shape[1], -1, np.int32), np.empty(PANEL, np.float32)
             while start < stop:
-                piece = _empty_lines(stop - start, room, np.float32)
+                pointers, indices, values = _empty_lines(stop - start, room, np.float32)
                 done = kernels.sparse_overflow(
                     *self.lines, start, stop, left, right, panels, order, widths, tau,
-                    skip_rows, skip_cols, last_row, line, *piece,
+                    skip_rows, skip_cols, last_row, line, pointers, indices, values,
                 )  # fmt: skip
-                pieces.append(
-                    (piece[0][: done + 1], *(part[: piece[0][done]] for part in piece[1:]))
-                )
-                start, room = start + done, 2 * room
-                if sum(len(piece[2]) for piece in pieces) > limit:
+                used = slice(pointers[done])
+                runs.append((start, (pointers[: done + 1], indices[used], values[used])))
+                start, room = start + done, room if done else 2 * room
+                if sum(len(lines[2]) for _, lines in runs) > limit:
                     raise TooDense
-            return pieces
+            return runs
 
         costs = self.lines[0] * 16 + np.append(0, np.cumsum(widths))
         parts = over_rows(costs, int(costs[-1]) // 4, hunt)
-        return _Overflow(_join([piece for pieces in parts for piece in pieces]), self.shape[1])
+        return _Overflow([run for runs in parts for run in runs], self.shape)
 
     def balance(
         self, guess: LowRank, tau: float, v: np.ndarray, targets: np.ndarray, start: np.ndarray
@@ -154,45 +158,76 @@ class SparseMatrix:
 
 @dataclass(frozen=True)
 class _Overflow:
-    """Compressed rows that live for a few products, too few to repay making their columns."""
+    """Runs of compressed rows. They live for a few products, too few to repay making columns."""
 
-    lines: Lines
-    width: int
+    runs: list[tuple[int, Lines]]
+    shape: tuple[int, int]
 
     def times(self, x: np.ndarray) -> np.ndarray:
-        pointers, _, values = self.lines
-        padded = _whole_lanes(x)
-        result = np.empty((len(pointers) - 1, padded.shape[1]), np.float32)
-        over_rows(
-            pointers,
-            len(values) * padded.shape[1] // LANES,
-            lambda start, stop: kernels.gather(*self.lines, start, stop, padded, result),
-        )
+        result = np.empty((self.shape[0], _whole_lanes(x.shape[1])), np.float32)
+        # One group of lanes at a time, so that the vectors being read stay in the cache.
+        groups = [_in_lanes(x[:, at : at + LANES]) for at in range(0, x.shape[1], LANES)]
+
+        def gather(start: int, stop: int) -> None:
+            for first, lines in self.runs[start:stop]:
+                for index, group in enumerate(groups):
+                    kernels.gather(*lines, group, result[first:], index * LANES)
+
+        over_rows(len(self.runs), self._work(x), gather)
         return np.ascontiguousarray(result[:, : x.shape[1]])
 
     def transposed_times(self, x: np.ndarray) -> np.ndarray:
-        return _scatter(self.lines, self.width, x)
+        padded = _in_lanes(x)
+
+        def scatter(start: int, stop: int) -> np.ndarray:
+            total = _aligned_zeros((padded.shape[1] // LANES, self.shape[1], LANES), np.float32)
+            for first, lines in self.runs[start:stop]:
+                kernels.scatter(*lines, 0, len(lines[0]) - 1, padded[first:], total)
+            return total
+
+        return _summed(over_rows(len(self.runs), self._work(x), scatter), x.shape[1])
+
+    def _work(self, x: np.ndarray) -> int:
+        return sum(len(lines[2]) for _, lines in self.runs) * 2 * _whole_lanes(x.shape[1]) // LANES
 
 
 def _scatter(lines: Lines, width: int, x: np.ndarray) -> np.ndarray:
-    padded = _whole_lanes(x)
+    padded = _in_lanes(x)
 
-    def part(start: int, stop: int) -> np.ndarray:
-        total = np.zeros((width, padded.shape[1]), np.float32)
+    def scatter(start: int, stop: int) -> np.ndarray:
+        total = _aligned_zeros((padded.shape[1] // LANES, width, LANES), np.float32)
         kernels.scatter(*lines, start, stop, padded, total)
         return total
 
-    result, *others = over_rows(lines[0], len(lines[2]) * padded.shape[1] // LANES, part)
+    work = len(lines[2]) * 2 * padded.shape[1] // LANES
+    return _summed(over_rows(lines[0], work, scatter), x.shape[1])
+
+
+def _summed(parts: list[np.ndarray], count: int) -> np.ndarray:
+    """The threads' groups of lanes, added up and put side by side."""
+    total, *others = parts
     for other in others:
-        result += other
-    return np.ascontiguousarray(result[:, : x.shape[1]])
+        total += other
+    return np.ascontiguousarray(total.transpose(1, 0, 2).reshape(total.shape[1], -1)[:, :count])
 
 
-def _whole_lanes(x: np.ndarray) -> np.ndarray:
-    """`x` in C order, with zero columns added up to a multiple of the kernels' width."""
-    if x.shape[1] % LANES == 0:
-        return np.ascontiguousarray(x)
-    padded = np.zeros((len(x), x.shape[1] + -x.shape[1] % LANES), x.dtype)
+def _whole_lanes(count: int) -> int:
+    return count + -count % LANES
+
+
+def _aligned_zeros(shape: tuple[int, ...], dtype: type | np.dtype) -> np.ndarray:
+    """Zeros that start on a cache line, so that no group of lanes straddles two."""
+    size = math.prod(shape)
+    memory = np.zeros(size + LANES, dtype)
+    start = -memory.ctypes.data % 64 // memory.itemsize
+    return memory[start : start + size].reshape(shape)
+
+
+def _in_lanes(x: np.ndarray) -> np.ndarray:
+    """`x` aligned, with zero columns added up to a multiple of the kernels' width."""
+    if x.shape[1] % LANES == 0 and x.flags.c_contiguous and x.ctypes.data % 64 == 0:
+        return x
+    padded = _aligned_zeros((len(x), _whole_lanes(x.shape[1])), x.dtype)
     padded[:, : x.shape[1]] = x
     return padded
 
@@ -204,7 +239,7 @@ def _kernel_factors(guess: LowRank) -> tuple[np.ndarray, np.ndarray, np.ndarray,
     used = (totals[0] > 0) & (totals[1] > 0)
     scales = np.sqrt(np.where(used, totals[1], 1)) / np.sqrt(np.where(used, totals[0], 1))
     norms = np.sqrt(squares[0] @ (used * scales)), np.sqrt(squares[1] @ (used / scales))
-    return _whole_lanes(guess.left), _whole_lanes(guess.right), *norms
+    return _in_lanes(guess.left), _in_lanes(guess.right), *norms
 
 
 def _panels(right: np.ndarray) -> np.ndarray:
@@ -212,14 +247,10 @@ def _panels(right: np.ndarray) -> np.ndarray:
     count = -(-len(right) // PANEL)
     padded = np.zeros((count * PANEL, right.shape[1]), right.dtype)
     padded[: len(right)] = right
-    return padded.reshape(count, PANEL, right.shape[1]).transpose(0, 2, 1).copy()
+    panels = _aligned_zeros((count, right.shape[1], PANEL), right.dtype)
+    panels[:] = padded.reshape(count, PANEL, right.shape[1]).transpose(0, 2, 1)
+    return panels
 
 
 def _empty_lines(rows: int, room: int, dtype: type) -> Lines:
     return np.zeros(rows + 1, np.int64), np.empty(room, np.uint32), np.empty(room, dtype)
-
-
-def _join(pieces: list[Lines]) -> Lines:
-    pointers, indices, values = zip(*pieces, strict=True)
-    counts = np.concatenate([[0], *map(np.diff, pointers)])
-    return np.cumsum(counts), np.concatenate(indices), np.concatenate(values)

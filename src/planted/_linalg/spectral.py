@@ -29,24 +29,27 @@ class Triplets:
         return LowRank(self.u[:, :count] * sizes, self.v[:, :count])
 
 
-def _directions(block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A tall block's singular values and right vectors, less those that rounding would decide."""
-    squares, vectors = np.linalg.eigh((block.T @ block).astype(np.float64))
-    keep = squares > 30 * np.finfo(block.dtype).eps * squares.max(initial=0)
-    return np.sqrt(squares[keep][::-1]), vectors[:, keep][:, ::-1]
+def _roots(gram: np.ndarray, floor: float) -> tuple[np.ndarray, np.ndarray]:
+    """The square roots of a Gram matrix's eigenvalues above a relative floor, and their vectors."""
+    squares, vectors = np.linalg.eigh(gram)
+    keep = np.flatnonzero(squares > floor * squares.max(initial=0))[::-1]
+    return np.sqrt(squares[keep]), vectors[:, keep]
 
 
 def orthonormal(block: np.ndarray) -> np.ndarray:
-    """A nearly orthonormal basis for the block's well-determined directions."""
-    values, vectors = _directions(block)
-    return block @ (vectors / values).astype(block.dtype)
+    """A nearly orthonormal basis for the directions of a tall block that rounding leaves clear."""
+    gram = (block.T @ block).astype(np.float64)
+    # Columns of very different lengths are no trouble once they are scaled alike.
+    scales = 1 / np.sqrt(gram.diagonal() + 1e-14 * gram.diagonal().max(initial=0) + 1e-300)
+    values, vectors = _roots(gram * scales * scales[:, None], 30 * np.finfo(block.dtype).eps)
+    return block @ (scales[:, None] * vectors / values).astype(block.dtype)
 
 
 def subspace_step(operator: Operator, v: np.ndarray) -> Triplets:
     """Ritz triplets after one product with each side, from right vectors `v`."""
     basis = orthonormal(operator.times(v))
     image = operator.transposed_times(basis)
-    values, vectors = _directions(image)
+    values, vectors = _roots((image.T @ image).astype(np.float64), 1e-10)
     u = basis @ vectors.astype(v.dtype)
     return Triplets(u, values, image @ (vectors / values).astype(v.dtype))
 
@@ -68,7 +71,7 @@ def dense_triplets(values: np.ndarray) -> Triplets:
 
 def low_rank_triplets(matrix: LowRank) -> Triplets:
     """The decomposition of a factored matrix, less rounding noise. Zero rows stay exactly zero."""
-    rows, cols = (np.flatnonzero(side.any(axis=1)) for side in (matrix.left, matrix.right))
+    rows, cols = matrix.support()
     (left, left_rest), (right, right_rest) = map(
         np.linalg.qr, (matrix.left[rows], matrix.right[cols])
     )

@@ -6,9 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from .data import Stored, entries
+from .data import Stored
 from .errors import Rejected, require
 from .rounding import UNIT, above, below, gamma, norm_above, product_size
+from .runs import Runs
 
 FAILURE_BUDGET = 1e-12
 """The most that the failure probabilities of one certificate's tests add up to."""
@@ -22,15 +23,19 @@ _LANCZOS_STEPS = 3000
 class Operator:
     """An exact matrix, known to lie within `error`, in spectral norm, of stored + left rightᵀ."""
 
-    stored: Stored
+    stored: Stored | Runs
     left: np.ndarray
     right: np.ndarray
     error: float
 
     @cached_property
+    def runs(self) -> Runs:
+        return self.stored if isinstance(self.stored, Runs) else Runs([self.stored])
+
+    @cached_property
     def size(self) -> float:
         """An upper bound on the norm of |stored| + |left| |right|ᵀ."""
-        return above(norm_above(entries(self.stored)) + product_size(self.left, self.right))
+        return above(self.runs.frobenius_above + product_size(self.left, self.right))
 
     @cached_property
     def product_error(self) -> float:
@@ -38,15 +43,11 @@ class Operator:
         terms = max(self.stored.shape) + self.left.shape[1]
         return above(self.error + gamma(terms) * self.size)
 
-    @cached_property
-    def _transposed(self) -> Stored:
-        return self.stored.T
-
     def times(self, x: np.ndarray) -> np.ndarray:
-        return self.stored @ x + self.left @ (self.right.T @ x)
+        return self.runs.times(x) + self.left @ (self.right.T @ x)
 
     def transposed_times(self, x: np.ndarray) -> np.ndarray:
-        return self._transposed @ x + self.right @ (self.left.T @ x)
+        return self.runs.transposed_times(x) + self.right @ (self.left.T @ x)
 
 
 def require_norm_below(operator: Operator, limit: float, failure_probability: float) -> float:
@@ -58,15 +59,15 @@ def require_norm_below(operator: Operator, limit: float, failure_probability: fl
     if above(operator.size + operator.error) < limit:
         return 0.0
     rows, cols = operator.stored.shape
-    if isinstance(operator.stored, np.ndarray):
-        affordable = rows * cols * min(rows, cols) <= _CHOLESKY_WORK
-    else:
+    if operator.runs.sparse:
         affordable = rows * cols <= _CHOLESKY_SPARSE_ENTRIES
+    else:
+        affordable = rows * cols * min(rows, cols) <= _CHOLESKY_WORK
     if affordable:
         require(cholesky_norm_test(operator, limit), _TOO_LARGE)
         return 0.0
     # More probes leave more room for rounding, which a very tight limit needs.
-    for probes in (4, 32):
+    for probes in (8, 32):
         if lanczos_norm_test(operator, limit, failure_probability / 2, probes):
             return failure_probability
     raise Rejected("the witness's norm is too close to its stated bound to be confirmed")
@@ -93,7 +94,7 @@ def is_positive_definite(matrix: np.ndarray, error: float) -> bool:
 
 def cholesky_norm_test(operator: Operator, limit: float) -> bool:
     """Deterministic: limit² I - WᵀW is positive definite."""
-    matrix = np.asarray(operator.left @ operator.right.T + operator.stored)
+    matrix = operator.left @ operator.right.T + operator.runs.to_dense()
     forming_error = above(operator.error + gamma(operator.left.shape[1]) * operator.size)
     room = below(limit - forming_error)
     if not room > 0:

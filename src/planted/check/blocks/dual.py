@@ -1,20 +1,21 @@
 """Builds the witness as an operator with a known error, without making sparse data dense."""
 
+import math
 from collections.abc import Iterator
-from itertools import pairwise
 
 import numpy as np
 import scipy.sparse as sp
 
-from ..data import with_entries
+from ..data import Stored, entries, with_entries
 from ..errors import require
 from ..norms import Operator
-from ..rounding import HUGE, UNIT, above, below, gamma, norm_above, norms_above, product_size
+from ..rounding import HUGE, UNIT, above, below, gamma, norms_above, product_size
+from ..runs import Runs, each, row_runs
 from .evidence import Solution, Witness
 from .residual import Residual
 
 _TILE_ENTRIES = 2**17
-_RUN_ENTRIES = 2**19
+_TOO_MANY_ZEROS = "the witness clips too many zeros of a sparse matrix"
 
 
 def max_clipped_zeros(nonzeros: int) -> int:
@@ -32,34 +33,60 @@ def witness_operator(residual: Residual, solution: Solution, witness: Witness) -
     # With R = A - w hᵀ, clipping L to R ± tau is clipping L + w hᵀ to A ± tau, less w hᵀ.
     left = np.hstack([witness.left, residual.left])
     right = np.hstack([witness.right, residual.right])
-    tau = witness.tau
+    data, tau = residual.stored, witness.tau
     row_signs = np.sign(solution.u[:, :1]) * witness.pinned
     col_signs = np.sign(solution.v[:, :1]) * witness.pinned
     terms = [(-(tau / solution.theta) * solution.u, solution.v)] if witness.pinned else []
     error = 4 * UNIT * product_size(*terms[0]) if terms else 0.0
+    error += gamma(left.shape[1]) * product_size(left, right)
 
-    if isinstance(residual.stored, np.ndarray):
-        terms.append((-residual.left, residual.right))
-        added = tuple(map(np.hstack, zip(*terms, strict=True)))
-        stored = _clip_dense(residual.stored, left, right, tau, row_signs, col_signs, *added)
-        values, rounded = stored, stored.size
-        # The terms were rounded in being added, and before that, clipped values were larger by them.
-        error += gamma(added[0].shape[1] + 6) * product_size(*added)
-        terms = [(left[:, :0], right[:, :0])]
+    if isinstance(data, np.ndarray):
+        added_left, added_right = _joined([*terms, (-residual.left, residual.right)])
+        # This term is exactly zero off the block, and on it outweighs everything else.
+        left, right = _joined([(left, right), (-(HUGE**3) * row_signs, col_signs)])
+
+        def clip_dense(run: slice) -> Stored:
+            return _clip_dense(data[run], left[run], right, tau, added_left[run], added_right)
+
+        stored, terms = Runs(each(clip_dense, row_runs(data))), [(left[:, :0], right[:, :0])]
+        rounded = data.size
+        # Adding the terms rounds. Before it, the clipped values were larger by at most their size.
+        error += gamma(added_left.shape[1] + 6) * product_size(added_left, added_right)
     else:
-        stored = _clip_sparse(residual.stored, left, right, tau, row_signs != 0, col_signs != 0)
+        in_rows, in_cols = row_signs != 0, col_signs != 0
+
+        def clip_sparse(run: slice) -> Stored:
+            part = _rows_of(data, run)
+            return _clip_sparse(
+                part, left[run], right, tau, in_rows[run, 0], in_cols[:, 0], data.nnz
+            )
+
+        parts, rounded = [], data.nnz
+        for part in each(clip_sparse, row_runs(data)):
+            # A correction that rounds to zero is not stored, but it has an error all the same.
+            rounded += entries(part).size
+            require(rounded <= max_clipped_zeros(data.nnz) + 2 * data.nnz, _TOO_MANY_ZEROS)
+            parts.append(part)
+        stored = Runs(parts)
         terms.append((witness.left, witness.right))
         if witness.pinned:
-            terms.append((-left * (row_signs != 0), right * (col_signs != 0)))
-            terms.append((-tau * row_signs, col_signs))
-        # A correction that rounds to zero is not stored, but it has an error all the same.
-        values, rounded = stored.data, stored.nnz + residual.stored.nnz
+            terms += [(-left * in_rows, right * in_cols), (-tau * row_signs, col_signs)]
 
     # Clipping never enlarges an error, and what follows it rounds numbers no larger than these.
-    clipped_size = above(tau * np.sqrt(rounded) + norm_above(values))
-    error += gamma(left.shape[1]) * product_size(left, right) + 4 * UNIT * clipped_size
+    error += 4 * UNIT * above(tau * math.sqrt(rounded) + stored.frobenius_above)
+    return Operator(stored, *_joined(terms), above(error))
+
+
+def _joined(terms: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
     lefts, rights = zip(*terms, strict=True)
-    return Operator(stored, np.hstack(lefts), np.hstack(rights), above(error))
+    return np.concatenate(lefts, axis=1), np.concatenate(rights, axis=1)
+
+
+def _rows_of(data: sp.csr_array, run: slice) -> sp.csr_array:
+    pointers = data.indptr[run.start : run.stop + 1]
+    used = slice(pointers[0], pointers[-1])
+    parts = data.data[used], data.indices[used], pointers - pointers[0]
+    return sp.csr_array(parts, shape=(len(pointers) - 1, data.shape[1]))
 
 
 def _clip_dense(
@@ -67,20 +94,16 @@ def _clip_dense(
     left: np.ndarray,
     right: np.ndarray,
     tau: float,
-    row_signs: np.ndarray,
-    col_signs: np.ndarray,
     added_left: np.ndarray,
     added_right: np.ndarray,
 ) -> np.ndarray:
-    """The clipped and pinned left rightᵀ, plus a low-rank term, in tiles that stay in the cache."""
-    # This term is exactly zero off the block, and on it outweighs everything else.
-    left, right = np.hstack([left, -(HUGE**3) * row_signs]), np.hstack([right, col_signs])
+    """left rightᵀ clipped to data ± tau, plus a low-rank term, in tiles that stay in the cache."""
     result, step = np.empty(data.shape), max(8, _TILE_ENTRIES // 4 // data.shape[1])
     for start in range(0, len(data), step):
         part = slice(start, start + step)
         tile = np.dot(left[part], right.T, out=result[part])
         tile -= data[part]
-        np.clip(tile, -tau, tau, out=tile)
+        tile.clip(-tau, tau, out=tile)
         tile += data[part]
         tile += np.dot(added_left[part], added_right.T)
     return result
@@ -93,50 +116,36 @@ def _clip_sparse(
     tau: float,
     in_rows: np.ndarray,
     in_cols: np.ndarray,
+    all_nonzeros: int,
 ) -> sp.csr_array:
     """What clipping adds to left rightᵀ off the block, and the data itself on the block."""
-    in_rows, in_cols = in_rows.ravel(), in_cols.ravel()
-    found = [(np.empty(0), np.empty(0, dtype=np.int64), np.empty(0, dtype=np.int64))]
-    room, effort = max_clipped_zeros(data.nnz) + data.nnz, _max_searched_entries(data.nnz)
+    rows = np.repeat(np.arange(data.shape[0]), np.diff(data.indptr))
+    offsets = data.data - _sampled_product(left, right, rows, data.indices)
+    on_block = in_rows[rows] & in_cols[data.indices]
+    at_entries = np.where(on_block, data.data, offsets - np.clip(offsets, -tau, tau))
+    del rows, offsets
+
+    found = [(np.empty(0), np.empty(0, dtype=np.int32), np.empty(0, dtype=np.int32))]
+    room, effort = max_clipped_zeros(all_nonzeros) + data.nnz, _max_searched_entries(data.nnz)
     for band in ((~in_rows, np.ones_like(in_cols)), (in_rows, ~in_cols)):
-        band_rows, band_cols = map(np.flatnonzero, band)
+        band_rows, band_cols = (np.flatnonzero(side).astype(np.int32) for side in band)
         for part in _large_entries(left, right, tau, band_rows, band_cols, effort):
             found.append(part)
             room -= part[0].size
-            require(room >= 0, "the witness clips too many zeros of a sparse matrix")
+            require(room >= 0, _TOO_MANY_ZEROS)
     values, large_rows, large_cols = map(np.concatenate, zip(*found, strict=True))
     changes = np.clip(values, -tau, tau) - values
     at_zeros = sp.csr_array((changes, (large_rows, large_cols)), shape=data.shape)
-
-    # The result is filled in runs of rows, so that nothing else is as large as the data.
-    room = data.nnz + at_zeros.nnz
-    index_type = np.int32 if room < 2**31 else np.int64
-    values, cols, pointers = (
-        np.empty(room),
-        np.empty(room, index_type),
-        np.zeros(len(left) + 1, index_type),
-    )
-    cuts = np.searchsorted(data.indptr, np.arange(_RUN_ENTRIES, data.nnz, _RUN_ENTRIES))
-    for start, stop in pairwise(np.unique([0, *cuts, len(left)])):
-        part, zeros = data[start:stop], at_zeros[start:stop]
-        counts = np.diff(part.indptr)
-        offsets = part.data - _sampled_product(left[start:stop], right, part)
-        on_block = np.repeat(in_rows[start:stop], counts) & in_cols[part.indices]
-        changes = np.where(on_block, part.data, offsets - np.clip(offsets, -tau, tau))
-        # Both sums are exact: the first cancels entries, and the second has disjoint terms.
-        zeros = zeros - zeros.multiply(with_entries(part, np.ones(part.nnz)))
-        part = zeros + with_entries(part, changes)
-        pointers[start + 1 : stop + 1] = pointers[start] + part.indptr[1:]
-        used = slice(pointers[start], pointers[stop])
-        values[used], cols[used] = part.data, part.indices
-    return sp.csr_array((values[: pointers[-1]], cols[: pointers[-1]], pointers), shape=data.shape)
+    # Both sums are exact: the first cancels entries, and the second has disjoint terms.
+    at_zeros = at_zeros - at_zeros.multiply(with_entries(data, np.ones(data.nnz)))
+    return at_zeros + with_entries(data, at_entries)
 
 
-def _sampled_product(left: np.ndarray, right: np.ndarray, pattern: sp.csr_array) -> np.ndarray:
-    """left rightᵀ at the pattern's entries."""
-    rows, cols = np.repeat(np.arange(len(left)), np.diff(pattern.indptr)), pattern.indices
+def _sampled_product(
+    left: np.ndarray, right: np.ndarray, rows: np.ndarray, cols: np.ndarray
+) -> np.ndarray:
     values = np.empty(rows.size)
-    step = max(1, _TILE_ENTRIES // 4 // max(1, left.shape[1]))
+    step = max(1, _TILE_ENTRIES // 2 // max(1, left.shape[1]))
     for start in range(0, rows.size, step):
         part = slice(start, start + step)
         factors = left.take(rows[part], axis=0), right.take(cols[part], axis=0)
@@ -152,15 +161,17 @@ def _large_entries(
     An entry is at most its row's norm in `left` times its column's in `right`, so with both sorted,
     only a staircase needs computing. One of more than `effort` entries is rejected.
     """
-    used = left[rows].any(axis=0) & right[cols].any(axis=0)
-    if not used.any():
+    left, right = left.take(rows, axis=0), right.take(cols, axis=0)
+    used = np.flatnonzero(left.any(axis=0) & right.any(axis=0))
+    if not used.size:
         return
-    left, right = left[rows][:, used], right[cols][:, used]
+    left, right = left.take(used, axis=1), right.take(used, axis=1)
     # Any positive scales are sound; these make the staircase small.
     scales = np.sqrt(norms_above(right, 0) / norms_above(left, 0)).clip(1 / HUGE, HUGE)
     row_norms, col_norms = norms_above(left * scales, 1), norms_above(right / scales, 1)
     by_row, by_col = np.argsort(-row_norms), np.argsort(-col_norms)
-    left, right, rows, cols = left[by_row], right[by_col], rows[by_row], cols[by_col]
+    left, right = left.take(by_row, axis=0), right.take(by_col, axis=0)
+    rows, cols = rows[by_row], cols[by_col]
     widths = np.searchsorted(-col_norms[by_col], -below(tau) / row_norms[by_row])
     require(widths.sum() <= effort, "the witness may clip too many zeros to search for them")
     start = 0
@@ -168,5 +179,6 @@ def _large_entries(
         stop = start + max(8, _TILE_ENTRIES // width)
         tile = (left[start:stop] @ right[:width].T).ravel()
         large = np.flatnonzero((tile > tau) | (tile < -tau))
-        yield tile[large], rows[start + large // width], cols[large % width]
+        in_tile = large // width
+        yield tile[large], rows[start + in_tile], cols[large - in_tile * width]
         start = stop

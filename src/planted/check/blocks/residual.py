@@ -11,6 +11,7 @@ from ..rounding import HUGE, TINY, gamma
 
 _PAIR_TOLERANCE = 1e-6
 _TILE_ENTRIES = 2**15
+_LONG_SUM, _HANDS = 2048, 16
 
 
 @dataclass(frozen=True)
@@ -52,14 +53,22 @@ class Residual:
         stored, sizes, left, right = self.stored, self._sizes, self.left, self.right
         if transposed:
             stored, sizes, left, right = stored.T, sizes.T, right, left
-        product = stored @ x
+        # Adding an exact zero does not round, so only x's nonzero rows count.
+        terms = int(np.count_nonzero(x))
+        if x.shape[1:] == (1,) and terms > _LONG_SUM:
+            # A long sum is dealt out into shorter ones, which have a much smaller error bound.
+            support, dealt = np.flatnonzero(x), np.zeros((len(x), _HANDS))
+            dealt[support, np.arange(terms) % _HANDS] = x[support, 0]
+            product = (stored @ dealt).sum(axis=1, keepdims=True)
+            rounding = gamma(terms // _HANDS + _HANDS + 2)
+        else:
+            product, rounding = stored @ x, gamma(terms + 1)
         total_size = product if self.nonnegative and x.min() >= 0 else sizes @ np.abs(x)
+        error = rounding * total_size + TINY
         if left.size:
             product = product - left @ (right.T @ x)
-            total_size = total_size + np.abs(left) @ (np.abs(right).T @ np.abs(x))
-        # Adding an exact zero does not round, so only x's nonzero rows count.
-        terms = np.count_nonzero(x) + left.shape[1]
-        return product, gamma(terms) * total_size + TINY
+            error += gamma(terms + left.shape[1]) * (np.abs(left) @ (np.abs(right).T @ np.abs(x)))
+        return product, error
 
     def deflated(
         self, rows: np.ndarray, cols: np.ndarray, w: np.ndarray, h: np.ndarray, cleared: bool
@@ -86,7 +95,7 @@ class Residual:
                 stored[part] = np.maximum(stored[part] - w[part, None] * h, 0)
         else:
             stored, counts = with_entries(self.stored, values), np.diff(self.stored.indptr)
-            touched = np.repeat(w != 0, counts)
+            touched = np.flatnonzero(np.repeat(w != 0, counts))
             products = np.repeat(w[w != 0], counts[w != 0]) * h[self.stored.indices[touched]]
             values[touched] = np.maximum(values[touched] - products, 0)
         return Residual(stored, self.left, self.right, True, self.exponent)

@@ -1,0 +1,97 @@
+"""Every implementation of the matrix interface agrees with plain NumPy."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+
+from planted._linalg.operators import LowRank
+from planted._linalg.storage import as_matrix
+
+TAU = 0.2
+
+
+@pytest.fixture(params=[(1, 1), (7, 130), (700, 450)], ids=str)
+def shape(request):
+    return request.param
+
+
+@pytest.fixture(params=["dense", "sparse", "offset"])
+def both(request, shape):
+    """The same values behind the interface and in an array."""
+    rng = np.random.default_rng(0)
+    values = rng.random(shape) * (rng.random(shape) < 0.7)
+    centre = low_rank(shape, 2 * (request.param == "offset"), 0.2)
+    stored = values if request.param == "dense" else sp.csr_array(values)
+    return as_matrix(stored, centre, not centre.rank), values - centre.to_dense()
+
+
+def low_rank(shape, rank, size, seed=1):
+    rng = np.random.default_rng(seed)
+    # Rows of unequal lengths, so that some are pruned and others not.
+    return LowRank(
+        *(size * rng.standard_normal((n, rank)) * rng.random((n, 1)) ** 2 for n in shape)
+    )
+
+
+@pytest.mark.parametrize(
+    ("dtype", "width"), [("f8", 1), ("f8", 3), ("f4", 5), ("f4", 16), ("f4", 40)]
+)
+@pytest.mark.parametrize("share", [0.05, 1])
+def test_products(both, dtype, width, share):
+    matrix, values = both
+    rng = np.random.default_rng(2)
+    for product, array in ((matrix.times, values), (matrix.transposed_times, values.T)):
+        length = array.shape[1]
+        x = (rng.standard_normal((length, width)) * (rng.random((length, 1)) < share)).astype(dtype)
+        assert product(x).dtype == dtype
+        np.testing.assert_allclose(product(x), array @ x, atol=2000 * np.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize("rank", [0, 3, 21])
+def test_overflow(both, rank):
+    matrix, values = both
+    guess = low_rank(values.shape, rank, 0.8, seed=3).astype(np.float32)
+    skip_rows, skip_cols = (np.arange(side) % 3 == 1 for side in values.shape)
+    expected = guess.to_dense() - np.clip(guess.to_dense(), values - TAU, values + TAU)
+    expected[np.ix_(skip_rows, skip_cols)] = 0
+    overflow = matrix.overflow(guess, TAU, skip_rows, skip_cols)
+    rows, cols = (np.eye(side, dtype=np.float32) for side in values.shape)
+    np.testing.assert_allclose(overflow.times(cols), expected, atol=1e-5)
+    np.testing.assert_allclose(overflow.transposed_times(rows), expected.T, atol=1e-5)
+
+
+@pytest.mark.parametrize("size", [0.05, 0.8])
+def test_balance(both, size):
+    matrix, values = both
+    rng = np.random.default_rng(4)
+    guess, v = low_rank(values.shape, 4, size, seed=5), rng.standard_normal(values.shape[1])
+    v /= np.linalg.norm(v)
+    targets = values @ v + rng.uniform(-0.99, 0.99, len(values)) ** 5 * TAU * np.abs(v).sum()
+    roots = matrix.balance(guess, TAU, v, targets, np.zeros(len(values)))
+    clipped = np.clip(guess.to_dense() + np.outer(roots, v), values - TAU, values + TAU)
+    np.testing.assert_allclose(clipped @ v, targets, atol=1e-11)
+
+
+def test_restriction(both):
+    matrix, values = both
+    rows, cols = (np.flatnonzero(np.arange(side) % 10 != 1) for side in values.shape)
+    expected = values[np.ix_(rows, cols)]
+    np.testing.assert_allclose(matrix.restrict(rows, cols).T.to_dense(), expected.T, atol=1e-15)
+    np.testing.assert_allclose(
+        matrix.window(rows, cols).times(np.eye(cols.size)), expected, atol=1e-15
+    )
+
+
+@pytest.mark.parametrize("storage", [np.asarray, sp.csr_array])
+def test_a_shuffle_keeps_columns_and_row_scales_and_breaks_blocks(storage):
+    rng = np.random.default_rng(6)
+    fills, scales = rng.uniform(0.1, 0.9, (200, 1)), rng.lognormal(0, 1, (200, 1))
+    values = rng.uniform(1, 2, (200, 300)) * (rng.random((200, 300)) < fills) * scales
+    values[0] = 0
+    matrix = as_matrix(storage(values), LowRank.zero(values.shape), True)
+    plain, scaled = (matrix.shuffler(keep)(rng).to_dense().T for keep in (False, True))
+    assert np.array_equal(np.sort(plain, axis=0), np.sort(values, axis=0))
+    assert abs(np.corrcoef(plain[1:].ravel(), values[1:].ravel())[0, 1]) < 0.02
+    assert np.corrcoef(scaled.sum(axis=1), values.sum(axis=1))[0, 1] > 0.98
+    assert not plain[0].any()
+    assert not scaled[0].any()

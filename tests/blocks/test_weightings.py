@@ -1,0 +1,79 @@
+"""Each weighting matches its usual definition, and verifies against the raw data alone."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from scipy.stats import zscore
+from sklearn.feature_extraction.text import TfidfTransformer
+
+import planted
+from planted.models import planted_blocks
+
+COUNTS = planted_blocks(
+    (60, 2100), (15, 200), 2, strength=4, noise="poisson", noise_level=0.3
+).matrix.toarray()
+COUNTS[-1], COUNTS[:, -1] = 0, 0
+
+
+def single_cell(counts):
+    logs = np.log1p(1e4 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))
+    deviations = logs.std(axis=0)
+    kept = deviations >= np.sort(deviations)[-2000]
+    return logs / np.where(kept, deviations, np.inf)
+
+
+DEFINITIONS = {
+    "tfidf": lambda counts: TfidfTransformer(sublinear_tf=True).fit_transform(counts).toarray(),
+    "counts": single_cell,
+    "zscore": lambda counts: np.pad(zscore(counts[:, :-1]), [(0, 0), (0, 1)]),
+}
+every_weighting = pytest.mark.parametrize("name", DEFINITIONS)
+
+
+@every_weighting
+@pytest.mark.parametrize("storage", [np.asarray, sp.csr_array])
+def test_a_weighted_run_is_the_run_on_the_weighted_matrix(name, storage):
+    blocks = planted.find_blocks(storage(COUNTS), 2, theta=0.01, weighting=name)
+    expected = planted.find_blocks(DEFINITIONS[name](COUNTS), 2, theta=0.01)
+    np.testing.assert_allclose(blocks.W @ blocks.H, expected.W @ expected.H, atol=1e-8)
+    for raw in (COUNTS, sp.csc_array(COUNTS)):
+        verdict = planted.verify(raw, blocks.certificate)
+        assert f"{name}-weighted" in verdict.claim
+        assert 0 < verdict.delta < 1e-11
+
+
+@every_weighting
+def test_no_table_can_be_changed(name):
+    certificate = planted.find_block(COUNTS, theta=0.01, weighting=name).certificate
+    tables = [key for key in certificate.arrays if key.startswith("weighting/")]
+    assert len(tables) >= 2
+    for key in tables:
+        for factor in (1 + 1e-10, 0, np.nan):
+            table = certificate.arrays[key].copy()
+            table[np.abs(table).argmax()] *= factor
+            forged = replace(certificate, arrays=certificate.arrays | {key: table})
+            assert "weighting" in planted.verify(COUNTS, forged).reason
+
+
+def test_counts_allows_a_logarithm_that_differs_in_the_last_bit(monkeypatch):
+    certificate = planted.find_block(COUNTS, theta=0.01, weighting="counts").certificate
+    log1p = np.log1p
+    monkeypatch.setattr(np, "log1p", lambda x: np.nextafter(log1p(x), np.inf))
+    assert planted.verify(COUNTS, certificate).ok
+
+
+@pytest.mark.parametrize("name", ["counts", "zscore"])
+@pytest.mark.parametrize("scale", [1e-150, 1e150])
+def test_the_data_may_have_any_scale(name, scale):
+    plain, scaled = (
+        planted.find_block(A, theta=0.01, weighting=name) for A in (COUNTS, COUNTS * scale)
+    )
+    assert scaled.objective == pytest.approx(plain.objective, rel=1e-6)
+
+
+@pytest.mark.parametrize(("name", "value"), [("tfidf", 0.5), ("tfidf", -1), ("counts", -1)])
+def test_data_that_is_not_counts_is_refused(name, value):
+    with pytest.raises(planted.InputError, match="needs counts"):
+        planted.find_block(np.array([[1, value], [2, 3]]), weighting=name)
