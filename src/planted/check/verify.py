@@ -9,10 +9,12 @@ import numpy as np
 from .blocks import check_blocks
 from .certificate import Certificate
 from .errors import InputError, Rejected, require
+from .subspace import check_subspace
 from .verdict import Verdict
 
 THEOREMS: dict[str, Callable[[Any, Certificate], Verdict]] = {
     "blocks": check_blocks,
+    "subspace": check_subspace,
 }
 
 

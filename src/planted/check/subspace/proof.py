@@ -1,0 +1,130 @@
+"""Adds up the bounds of disjoint groups of rows, and states what they establish."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..certificate import Certificate
+from ..data import Stored, canonical, digest
+from ..errors import Rejected, require
+from ..fields import Fields
+from ..verdict import Verdict, relative_gap
+from . import frame as tests
+from .frame import Frame
+from .nearby import column_space, null_space
+from .rows import DUST
+
+TESTS = ("coherence", "quartic", "exhaustive")
+
+
+class Proof:
+    """A claim in the making. `rivals` is only ever raised by a group that passed its test."""
+
+    def __init__(self, matrix: Stored, claim: Fields, evidence: Fields) -> None:
+        self._of_null_space = claim.choice("null_space", (False, True))
+        has_vector = claim.choice("has_vector", (False, True))
+        self._drops_dust = claim.choice("drops_dust", (False, not self._of_null_space))
+        if self._of_null_space:
+            self.subspace = null_space(matrix, evidence, has_vector)
+        else:
+            self.subspace = column_space(matrix, evidence, has_vector, self._drops_dust)
+        self.rivals = 0
+        """Every vector, other than the stated one's multiples, has this many nonzeros."""
+        self._used = np.zeros(self.subspace.length, bool)
+        self.is_zero = np.full(self.subspace.length, has_vector)
+        if self.subspace.support is not None:
+            self.is_zero[self.subspace.support] = False
+
+    def group_rows(self, indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The generator's rows and their radii. Where the vector is zero, it is factored out."""
+        width, zeros = self.subspace.rank, self.is_zero[indices]
+        require(indices.size * width <= tests.MAX_ENTRIES, "a group has too many rows")
+        require(zeros.all() or not zeros.any(), "a group has rows both on and off the support")
+        rows, radii = self.subspace.rows(indices)
+        if zeros.any():
+            require(width > 1, "a group is stated where there is no other vector")
+            rows = np.delete(rows, self.subspace.pivot, axis=1)
+        return rows, radii
+
+    def add_group(self, scalars: Fields, indices: np.ndarray, weights: np.ndarray) -> None:
+        """Check one group's stated bound, and count it."""
+        require(not self._used[indices].any(), "two groups share a row")
+        test = scalars.choice("test", TESTS)
+        stated = math.ceil(scalars.number("support", 1, indices.size))
+        frame = Frame.of(*self.group_rows(indices), weights)
+        if test == "coherence":
+            holds = stated <= tests.coherence_support(frame)
+        elif test == "quartic":
+            eigenvalue = scalars.number("eigenvalue", 0, 4)
+            tests.require_quartic_below(frame, eigenvalue)
+            holds = stated <= tests.quartic_support(frame, eigenvalue)
+        else:
+            holds = tests.every_subset_is_light(frame, stated - 1)
+        require(holds, f"the {test} test does not give the stated support")
+        scalars.finish()
+        self._used[indices] = True
+        self.rivals += stated
+
+    @property
+    def unique(self) -> bool:
+        support = self.subspace.support
+        return support is not None and (self.subspace.rank == 1 or self.rivals > support.size)
+
+    @property
+    def lower_bound(self) -> int:
+        """No nonzero vector of the subspace has fewer nonzeros."""
+        if self.subspace.support is None:
+            return max(self.rivals, 1)
+        size = self.subspace.support.size
+        return size if self.unique else min(max(self.rivals, 1), size)
+
+    def verdict(self) -> Verdict:
+        subspace, bound = self.subspace, self.lower_bound
+        space = "the null space of the matrix" if self._of_null_space else "the columns' span"
+        if self._drops_dust:
+            space += f", with rows that have no entry above {DUST:.2g} taken as zero"
+        if subspace.delta:
+            # Two digits can round down by 5%, and the sentence must not overstate.
+            space += f", after each row moves by at most {subspace.delta * 1.05:.2g} of its length"
+        if subspace.support is None:
+            # Any rank - 1 entries can be made zero.
+            objective = max(subspace.length - subspace.rank + 1, bound)
+            fact = f"every nonzero vector has at least {bound} nonzeros"
+        else:
+            objective = subspace.support.size
+            fact = f"a vector has exactly the stated {objective} nonzeros, and " + (
+                "only its multiples have so few"
+                if self.unique
+                else f"no nonzero vector has fewer than {bound}"
+            )
+        gap = relative_gap(objective, bound)
+        return Verdict(ok=True, claim=f"In {space}, {fact}.", gap=gap, delta=subspace.delta)
+
+
+def check_subspace(data: Any, certificate: Certificate) -> Verdict:
+    matrix = canonical(data)
+    require(digest(matrix) == certificate.digest, "the certificate is for other data")
+    claim, evidence = Fields(certificate.claim, "the claim"), Fields(certificate.arrays, "the file")
+    proof = Proof(matrix, claim, evidence)
+    groups = claim.take("groups")
+    require(isinstance(groups, list), "the claim's groups are not a list")
+    for index, group in enumerate(groups):
+        try:
+            rows = evidence.indices(f"group{index}/rows", proof.subspace.length)
+            weights = evidence.floats(f"group{index}/weights", rows.size)
+            proof.add_group(Fields(group, "the claim"), rows, weights)
+        except Rejected as rejection:
+            raise Rejected(f"group {index + 1}: {rejection}") from None
+    status = claim.choice("status", ("proved", "bounded"))
+    require(
+        (status == "proved") == proof.unique,
+        f"the status is not {status}: other vectors are shown to have {proof.rivals} nonzeros",
+    )
+    require(
+        claim.number("lower_bound", 1, proof.subspace.length) == proof.lower_bound,
+        "the groups do not give the stated lower bound",
+    )
+    claim.finish()
+    evidence.finish()
+    return proof.verdict()
