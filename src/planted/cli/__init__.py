@@ -15,6 +15,8 @@ COMMANDS = (
     "demo",
     "blocks",
     "topics",
+    "sparse-vector",
+    "sparse-basis",
     "verify",
 )
 

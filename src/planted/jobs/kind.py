@@ -13,6 +13,8 @@ from ..report import Listing, Picture, Section
 KINDS = {
     "blocks": "blocks:BLOCKS",
     "topics": "blocks:TOPICS",
+    "sparse-vector": "subspace:SPARSE_VECTOR",
+    "sparse-basis": "subspace:SPARSE_BASIS",
 }
 
 Record: TypeAlias = dict[str, Any]

@@ -7,5 +7,6 @@ figure, and return the axes.
 from ._blocks import blocks, strengths
 from ._features import features
 from ._heatmap import heatmap
+from ._subspace import sparse_basis, sparse_vector
 
-__all__ = ["blocks", "features", "heatmap", "strengths"]
+__all__ = ["blocks", "features", "heatmap", "sparse_basis", "sparse_vector", "strengths"]

@@ -1,0 +1,183 @@
+"""How large a subspace each method can search, at n = 2000.
+
+    python benchmarks/sparse_vector_recovery.py targets
+    python benchmarks/sparse_vector_recovery.py frontier --figure docs/figures/sparse-frontier.svg
+
+Each trial is appended to a log and never repeated, so an interrupted run resumes. The peers need
+`pip install python-picard`.
+"""
+
+import argparse
+import json
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+import planted
+from planted._subspace import l1, sos
+from planted.models import PlantedSubspace, planted_subspace
+
+N = 2000
+TARGETS = {
+    ("gaussian", 0.1): 900,
+    ("gaussian", 0.2): 480,
+    ("gaussian", 0.3): 300,
+    ("signs", 0.05): 580,
+    ("signs", 0.1): 340,
+    ("signs", 0.2): 85,
+}
+GRID = sorted({round(4 * 1.1**step) for step in range(64)} | {sos.MAX_DIMENSION})
+
+
+def is_close(model: PlantedSubspace, estimates: np.ndarray) -> bool:
+    """A peer succeeds if any column of its output has a squared correlation of 0.9."""
+    estimates = estimates.reshape(N, -1)
+    return bool((np.square(model.vector @ estimates) / np.square(estimates).sum(0)).max() >= 0.9)
+
+
+def default(effort: float) -> Callable[[PlantedSubspace], bool]:
+    def trial(model: PlantedSubspace) -> bool:
+        result = planted.sparsest_vector(model.basis, effort=effort, prove=False)
+        return result.exact and np.array_equal(result.support, model.support)
+
+    return trial
+
+
+def published(method: str) -> Callable[[PlantedSubspace], bool]:
+    return lambda model: is_close(
+        model, planted.sparsest_vector(model.basis, method=method, prove=False).vector
+    )
+
+
+def best_programs(model: PlantedSubspace) -> bool:
+    """All 2000 programs would take hours, so solve the two that the truth shows to be the best."""
+    q = model.basis
+    rows = np.lexsort((np.square(q).sum(axis=1), np.abs(model.vector).round(12)))[-2:]
+    return any(is_close(model, q @ l1.least_l1(q, q[row])) for row in rows[::-1])
+
+
+def fastica(model: PlantedSubspace) -> bool:
+    from sklearn.decomposition import FastICA
+
+    white = (model.basis * N**0.5).astype(np.float32)
+    return is_close(model, FastICA(whiten=False, random_state=0).fit_transform(white))
+
+
+def picard(model: PlantedSubspace) -> bool:
+    from picard import picard
+
+    white = model.basis.T * N**0.5
+    return is_close(model, picard(white, whiten=False, centering=False, random_state=0)[2].T)
+
+
+# Each method, and the share of a target's dimension at which to begin looking for its frontier.
+METHODS = {
+    "planted": (default(1), 1.25),
+    "planted, effort=8": (default(8), 1.4),
+    "adm": (published("adm"), 0.85),
+    "FastICA": (fastica, 0.55),
+    "Picard": (picard, 0.5),
+    "degree4": (published("degree4"), 0.18),
+    "partial-trace": (published("partial-trace"), 0.15),
+    "lp": (best_programs, 0.12),
+    "sos": (published("sos"), 0.4),
+}
+
+
+class Trials:
+    def __init__(self, log: Path, seconds: float) -> None:
+        self.log, self.deadline = log, time.monotonic() + seconds
+        lines = log.read_text().splitlines() if log.exists() else []
+        self.known = {tuple(entry[:-2]): entry[-2:] for entry in map(json.loads, lines)}
+
+    def run(self, method: str, nonzeros: str, density: float, d: int, seed: int) -> list:
+        """Whether the method succeeded, and its seconds."""
+        key = method, nonzeros, density, d, seed
+        if key not in self.known:
+            if time.monotonic() > self.deadline:
+                sys.exit("out of time; run again to go on")
+            model = planted_subspace(N, d, density, nonzeros=nonzeros, rng=seed)
+            start = time.perf_counter()
+            self.known[key] = [METHODS[method][0](model), time.perf_counter() - start]
+            with self.log.open("a") as file:
+                print(json.dumps([*key, *self.known[key]]), file=file)
+        return self.known[key]
+
+    def passes(self, method: str, cell: tuple[str, float], d: int) -> bool:
+        """Four of five seeds."""
+        outcomes: list[bool] = []
+        while outcomes.count(True) < 4 and outcomes.count(False) < 2:
+            outcomes.append(self.run(method, *cell, d, 500 + len(outcomes))[0])
+        return outcomes.count(True) == 4
+
+    def frontier(self, method: str, cell: tuple[str, float]) -> int:
+        """A grid point that passes while the next fails, found by walking from a guess."""
+        grid = [d for d in GRID if method != "sos" or d <= sos.MAX_DIMENSION]
+        at = int(np.abs(np.log(np.array(grid) / TARGETS[cell] / METHODS[method][1])).argmin())
+        while not self.passes(method, cell, grid[at]):
+            if not at:
+                return 0
+            at -= 1
+        while at + 1 < len(grid) and self.passes(method, cell, grid[at + 1]):
+            at += 1
+        return grid[at]
+
+
+def draw(frontiers: dict[str, list[int]], path: Path) -> None:
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(8.5, 4), layout="constrained")
+    panels = figure.subplots(1, 2, sharey=True)
+    for panel, part, title in zip(panels, (slice(3), slice(3, 6)), ("Gaussian", "±1"), strict=True):
+        densities = [density for _, density in list(TARGETS)[part]]
+        for (method, reached), marker in zip(frontiers.items(), "oosD^vP*x", strict=False):
+            ours = method.startswith("planted")
+            style = {"color": "black", "linestyle": "--" if "effort" in method else "-"}
+            label = f"sos (size limit {sos.MAX_DIMENSION})" if method == "sos" else method
+            panel.plot(
+                densities, reached[part], marker=marker, label=label, **style if ours else {}
+            )
+        panel.set(title=f"{title} nonzeros", xlabel="density", xticks=densities, yscale="log")
+        panel.grid(alpha=0.3)
+    ticks = [10, 20, 50, 100, 200, 500, 1000]
+    panels[0].set_yticks(ticks, map(str, ticks))
+    panels[0].set_ylabel(f"largest dimension d recovered at n = {N}")
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right", frameon=False)
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "planted"}):
+        figure.savefig(path, metadata={"Date": None})
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", choices=["targets", "frontier"])
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
+    parser.add_argument("--first-seed", type=int, default=100, help="of the targets' 20")
+    parser.add_argument("--log", type=Path, default=Path("sparse-vector-trials.jsonl"))
+    parser.add_argument("--seconds", type=float, default=np.inf, help="start no trial after this")
+    parser.add_argument("--figure", type=Path)
+    options = parser.parse_args()
+    warnings.filterwarnings("ignore", message=".*converge")
+    trials = Trials(options.log, options.seconds)
+    if options.what == "targets":
+        for cell, d in TARGETS.items():
+            seeds = range(options.first_seed, options.first_seed + 20)
+            successes, seconds = zip(
+                *(trials.run("planted", *cell, d, s) for s in seeds), strict=True
+            )
+            print(*cell, f"d={d}: {sum(successes)} of 20 exact, median {np.median(seconds):.2f} s")
+        return
+    frontiers = {}
+    for method in options.methods:
+        frontiers[method] = [trials.frontier(method, cell) for cell in TARGETS]
+        print(f"{method:18}", *(f"{d:5}" for d in frontiers[method]), flush=True)
+    if options.figure:
+        draw(frontiers, options.figure)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The sparsest vector in a subspace, its detection, and sparse bases."""

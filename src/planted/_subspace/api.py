@@ -1,0 +1,191 @@
+"""The public functions for sparse vectors in a subspace."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from .._core.effort import Effort
+from .._core.inputs import MatrixLike, Seed, as_choice, as_count, as_generator, as_number, names_at
+from .._core.progress import ProgressCallback, as_callback
+from .._core.result import Status
+from ..check import InputError
+from . import significance
+from .basis import solve_basis
+from .methods import METHODS, estimate
+from .prove import Ruling, certify
+from .results import Detection, SparseBasis, SparseVector
+from .sample import Sample
+from .solve import Answer, sample_sizes, solve
+from .spaces import Span, space_of
+
+
+def sparsest_vector(
+    B: MatrixLike,
+    *,
+    method: str = "auto",
+    null_space: bool = False,
+    effort: float = 1,
+    starts: int | None = None,
+    centred: bool = True,
+    prove: bool | float = True,
+    rng: Seed = 0,
+    progress: ProgressCallback | None = None,
+) -> SparseVector:
+    """Find the nonzero vector with the fewest nonzeros in the span of B's columns.
+
+    Any basis will do: not orthonormal, ill-conditioned, dependent, or with rows of any scale.
+    `proved` says that only the vector's multiples are so sparse, in a subspace within rounding
+    level of the given one. It does not say that the vector matters. With noise, the result is the
+    best estimate and `exact` is False. With no sparse vector, the status is `nothing`.
+
+    Args:
+        B: n x d: an array, a sparse matrix, a DataFrame, or the result of `read_matrix`.
+        method: "auto"; or a published algorithm, for its own estimate: "partial-trace", "degree4",
+            "sos", "lp" or "adm".
+        null_space: Search the vectors v with B v = 0 instead.
+        effort: For "auto", multiplies the number of starts tried before giving up.
+        starts: For "lp" and "adm", how many of the longest rows to start from; by default all of
+            them, and 64.
+        centred: For "partial-trace", False leaves the weights uncentred.
+        prove: True for a bounded effort on the proof, False for none, or a budget in seconds.
+        rng: The seed, so that a call is repeatable.
+        progress: A function to call with each `Progress`.
+
+    Raises:
+        InputError: An argument is not valid, or the method cannot finish at this size.
+    """
+    as_choice("method", method, METHODS)
+    effort = as_number("effort", effort, 0, 1e6)
+    starts = None if starts is None else as_count("starts", starts)
+    for name, is_set, owners in (
+        ("effort", effort != 1, ["auto"]),
+        ("starts", starts is not None, ["lp", "adm"]),
+        ("centred", not centred, ["partial-trace"]),
+    ):
+        if is_set and method not in owners:
+            raise InputError(f"{name} is for method {' or '.join(map(repr, owners))}; leave it out")
+    Effort.of(prove)
+    generator, progress = as_generator(rng), as_callback(progress)
+    space = space_of(B, null_space)
+    if method == "auto":
+        answer = solve(space.tall, effort, generator, progress)
+    else:
+        answer = estimate(space.tall, method, bool(centred), starts, generator, progress)
+    answer = space.settle(answer)
+
+    exact, found = answer.x is not None, bool(answer.support.size)
+    ruling = _ruling(space, answer, prove, generator, progress) if exact else Ruling()
+    length = math.sqrt(np.einsum("i,i", answer.values, answer.values)) if found else 1.0
+    return SparseVector(
+        status=ruling.status if found else Status.NOTHING,
+        gap=ruling.gap,
+        certificate=ruling.certificate,
+        vector=answer.values / length,
+        support=answer.support,
+        names=names_at(space.names, answer.support),
+        coefficients=None if null_space else answer.coefficients / length,
+        exact=exact,
+        rank=answer.sample.rank,
+        lower_bound=ruling.lower_bound,
+    )
+
+
+def detect_sparse_vector(
+    B: MatrixLike,
+    *,
+    method: str = "auto",
+    null_space: bool = False,
+    alpha: float = 0.05,
+    prove: bool | float = True,
+    rng: Seed = 0,
+    progress: ProgressCallback | None = None,
+) -> Detection:
+    """Test whether the span of B's columns holds a sparse vector, and bound how sparse one can be.
+
+    The null hypothesis is a random subspace, with rows of any scale, some zero or repeated.
+
+    Args:
+        method: "partial-trace" or "degree4" for that spectral test. "auto" first runs the search of
+            `sparsest_vector`, which sees far more, and uses "degree4" if that finds nothing.
+        alpha: The level at which to report a detection.
+
+    The other arguments are those of `sparsest_vector`.
+    """
+    as_choice("method", method, ("auto", *significance.TESTS))
+    alpha = as_number("alpha", alpha, 0, 1)
+    Effort.of(prove)
+    generator, progress = as_generator(rng), as_callback(progress)
+    space = space_of(B, null_space)
+    tall = space.tall
+    if method == "auto":
+        answer = solve(tall, 1, generator, progress)
+    else:
+        answer = Answer.none(Sample.draw(tall, next(sample_sizes(*tall.shape)), generator))
+    if answer.support.size:
+        p_value = math.exp(-answer.evidence)
+    else:
+        test = "degree4" if method == "auto" else method
+        p_value = significance.p_value(tall, test, generator, progress)
+    ruling = _ruling(space, replace(answer, x=None), prove, generator, progress)
+    return Detection(
+        status=ruling.status if p_value <= alpha else Status.NOTHING,
+        gap=ruling.gap,
+        certificate=ruling.certificate,
+        detected=p_value <= alpha,
+        p_value=p_value,
+        min_support=ruling.lower_bound,
+        rank=answer.sample.rank,
+    )
+
+
+def sparse_basis(
+    B: MatrixLike,
+    *,
+    null_space: bool = False,
+    rng: Seed = 0,
+    progress: ProgressCallback | None = None,
+) -> SparseBasis:
+    """Find a basis of sparse vectors for the span of B's columns.
+
+    If B = S D for a sparse S and an invertible D, this recovers S's columns exactly, up to order
+    and scale: complete dictionary learning. Where no exact vectors exist, it rotates B's span
+    towards sparsity, which turns leading principal components into sparse ones.
+
+    The arguments are those of `sparsest_vector`.
+    """
+    generator, progress = as_generator(rng), as_callback(progress)
+    space = space_of(B, null_space)
+    basis = solve_basis(space.tall, generator, progress)
+    vectors = space.in_data_units(basis.vectors)
+    highest, lowest = vectors.max(axis=0), vectors.min(axis=0)
+    scales = np.where(highest >= -lowest, highest, lowest)
+    vectors /= scales
+    lengths = np.sqrt(np.einsum("ij,ij->j", vectors, vectors))
+    vectors /= lengths
+    order = np.lexsort((np.abs(vectors).sum(axis=0), np.count_nonzero(vectors, axis=0)))
+    return SparseBasis(
+        status=Status.UNPROVED if order.size else Status.NOTHING,
+        gap=math.inf,
+        certificate=None,
+        # Adding zero turns -0.0 into 0.0.
+        vectors=vectors.take(order, axis=1) + 0.0,
+        coefficients=None if null_space else (basis.coefficients / scales / lengths)[:, order],
+        exact_vectors=basis.exact[order].astype(bool),
+        names=space.names,
+    )
+
+
+def _ruling(
+    space: Span,
+    answer: Answer,
+    prove: bool | float,
+    rng: np.random.Generator,
+    progress: ProgressCallback,
+) -> Ruling:
+    """A budget in seconds starts here, so that a long search does not use it up."""
+    effort = Effort.of(prove)
+    if effort.spent or not answer.sample.rank:
+        return Ruling()
+    evidence = space.evidence(answer)
+    return certify(space.matrix(), space.claim(), evidence, effort, rng, progress)

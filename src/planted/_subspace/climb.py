@@ -1,0 +1,92 @@
+"""Descends a smoothed ℓ1 norm on the sphere, from many starts in one matrix product.
+
+Starts and results are rows. The search begins among the belief's leading axes, where the sparse
+vector has more than its share and steps are cheap, and then widens to all of them.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .reweight import Belief
+from .whiten import unit_rows
+
+_STEP = 3.5
+_MOMENTUM = 0.8
+_FEWEST = 8
+_SAME = 0.9
+
+
+class Leg(NamedTuple):
+    """So many steps, in this share of the axes, after which this share of the starts goes on.
+
+    The loss is quadratic up to `knee`, and linear beyond. A `sign` of -1 raises it.
+    """
+
+    axes: float
+    steps: int
+    survivors: float
+    knee: float = 0.8
+    sign: int = 1
+
+
+SPRINT = (Leg(1, 20, 1),)
+_HOME_STRAIGHT = Leg(1, 12, 1)
+ROUTES = (
+    (Leg(1 / 8, 10, 1), Leg(1 / 4, 12, 1), Leg(1 / 2, 12, 1), Leg(1, 8, 0.1), _HOME_STRAIGHT),
+    (Leg(1 / 4, 4, 1), Leg(3 / 8, 4, 1), Leg(1 / 2, 6, 1), Leg(1, 10, 0.1), _HOME_STRAIGHT),
+    (Leg(1 / 2, 22, 1), Leg(1, 10, 0.1), _HOME_STRAIGHT),
+)
+"""Each finds vectors that the others miss. No start is dropped early: until one takes off, which
+is sudden, its loss says nothing about its chances."""
+LIGHT_ROUTE = (Leg(1, 30, 1, knee=1.6, sign=-1),)
+"""For vectors with lighter tails than a Gaussian, such as ±1 at a density above a third."""
+
+
+def climb(y: np.ndarray, starts: np.ndarray, legs: Sequence[Leg]) -> np.ndarray:
+    """Unit vectors z where Huber's loss of y z is low, the lowest first."""
+    z = starts[:, :0]
+    for leg in legs:
+        width = min(y.shape[1], max(16, int(leg.axes * y.shape[1])))
+        z = np.pad(z, ((0, 0), (0, width - z.shape[1]))) if z.size else starts[:, :width]
+        # The offset keeps a start that is zero on these axes from staying zero.
+        z, losses = _descend(y[:, :width], unit_rows(z + 1e-12), leg)
+        z = z[np.argsort(losses)[: max(_FEWEST, int(leg.survivors * len(z)))]]
+    return z
+
+
+def _descend(y: np.ndarray, z: np.ndarray, leg: Leg) -> tuple[np.ndarray, np.ndarray]:
+    previous, knee, step = z, leg.knee, leg.sign * _STEP / len(y)
+    values = np.empty((len(z), len(y)), y.dtype)
+    for _ in range(leg.steps):
+        np.matmul(z, y.T, out=values)
+        gradient = values.clip(-knee, knee, out=values) @ y
+        gradient -= np.vecdot(gradient, z)[:, None] * z
+        z, previous = unit_rows(z + _MOMENTUM * (z - previous) - step * gradient), z
+    np.matmul(z, y.T, out=values)
+    clipped = values.clip(-knee, knee)
+    return z, leg.sign * (2 * np.vecdot(clipped, values) - np.vecdot(clipped, clipped))
+
+
+def starts(
+    turned: np.ndarray, belief: Belief, unused: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """The expected z if one row holds a large nonzero, for unused rows by score; then for two.
+
+    `turned` is y in the belief's axes, and so are the starts. Marks the rows that it uses.
+    """
+    order = np.argsort(-belief.scores)
+    likely = order[: 3 * len(order) // 4]
+    singles = likely[unused[likely]][:count]
+    unused[singles] = False
+    ranks = (len(order) * rng.random((2, count - len(singles))) ** 3).astype(np.intp)
+    one, other = turned[order[ranks]]
+    signs = np.copysign(np.float32(1), np.vecdot(one * belief.spread, other))
+    return np.vstack([turned[singles], one + signs[:, None] * other]) * belief.spread
+
+
+def distinct(z: np.ndarray, most: int) -> np.ndarray:
+    """The places of the first unit rows that are not close to an earlier one."""
+    close = np.abs(z @ z.T) > _SAME
+    return np.flatnonzero(~np.tril(close, -1).any(axis=1))[:most]

@@ -1,0 +1,78 @@
+"""Sharpens the partial trace by iterating it.
+
+A row on the support is a little longer than the others, so a Gram matrix weighted by length leans
+towards the sparse vector: that is Algorithm 4.3. Measuring lengths in the metric that this suggests
+gives better weights, provided that each row's own vote is taken out again, as in message passing.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.linalg as la
+
+from .whiten import squared_lengths
+
+_DAMPING = 0.3
+
+
+@dataclass(frozen=True)
+class Belief:
+    """What the rows' lengths say about the sparse vector's unit coefficients z.
+
+    Attributes:
+        axes, spread: The eigenvectors, as columns, and falling eigenvalues of the expected z zᵀ.
+        scores: Larger for a row that is more likely to hold a large nonzero.
+    """
+
+    axes: np.ndarray
+    spread: np.ndarray
+    scores: np.ndarray
+
+
+class Reweighting:
+    """Each `step` improves the belief, for float32 rows with yᵀy = m I."""
+
+    def __init__(self, y: np.ndarray) -> None:
+        self._y = y
+        width = y.shape[1]
+        self.belief = Belief(
+            np.eye(width, dtype=y.dtype),
+            np.full(width, 1 / width, y.dtype),
+            squared_lengths(y) / width,
+        )
+        self._previous: tuple[np.ndarray, np.ndarray] | None = None
+
+    def step(self) -> Belief:
+        y, belief = self._y, self.belief
+        count, width = y.shape
+        share = width / count
+        deviation = max(float(belief.scores.std()), 1e-6 * float(belief.scores.mean()))
+        standard = (belief.scores - belief.scores.mean()) / deviation
+        weights = 1 - np.exp(-0.65 * share**0.5 * np.clip(standard, -4, 8))
+        # The part of the weighted Gram matrix that only echoes the last belief.
+        slope = float(np.mean(weights * standard)) / deviation
+        root = belief.axes * np.sqrt(belief.spread)
+        echo = 1.5 * count * (1 - share) ** 2 * slope * (root @ root.T)
+        if self._previous:
+            weights += _DAMPING * (self._previous[0] - weights)
+            echo += _DAMPING * (self._previous[1] - echo)
+        self._previous = weights, echo
+
+        # Shifting the weights adds a multiple of I, and makes the product a symmetric one.
+        rooted = y * np.sqrt(weights - weights.min())[:, None]
+        values, axes = la.eigh(rooted.T @ rooted - echo, driver="evd", check_finite=False)
+        axes = np.ascontiguousarray(axes[:, ::-1])
+        spread = _unit_trace_resolvent(values[::-1].astype(np.float64)).astype(y.dtype)
+        lengths = np.square(y @ axes) @ spread
+        self.belief = Belief(axes, spread, lengths / np.maximum(1 + weights * lengths, 0.2))
+        return self.belief
+
+
+def _unit_trace_resolvent(values: np.ndarray) -> np.ndarray:
+    """1 / (λ - values), for the λ above these falling values at which the sum is 1."""
+    gaps, excess = values[0] - values, 1.0
+    # Newton's method on the sum's reciprocal, which is concave, rises to the root.
+    for _ in range(12):
+        terms = 1 / (gaps + excess)
+        excess += terms.sum() * (terms.sum() - 1) / (terms @ terms)
+    return terms / terms.sum()

@@ -1,0 +1,187 @@
+"""The default search on one sample: cheap stages first, and it stops at the first that succeeds."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import cycle
+
+import numpy as np
+
+from .._core.progress import Progress, ProgressCallback
+from . import noisy
+from .climb import LIGHT_ROUTE, ROUTES, SPRINT, climb, distinct, starts
+from .exact import Exact, degenerate, near_zeros, zero_cosine
+from .finish import SETTLED, Finished, finish
+from .polish import polish
+from .reweight import Belief, Reweighting
+from .sample import Sample
+from .vertices import can_list, support_sizes, vertices
+from .whiten import View, unit_rows
+
+_FIRST_STARTS = 20
+_LEADING_AXES = 4
+_FINALISTS = 8
+_FEW_DIMENSIONS = 16
+_LIGHT_DIMENSIONS = 100
+_MOST_POLISHES = 24
+_MIXTURES = ((0.1, 0.85), (0.4, 0.3))
+_REWEIGHTED_BATCHES = 4
+_BATCH = 384
+_STARTS = 3072
+_STARTS_PER_DIMENSION = 16
+_CLIMBING_WORK = 6e9
+_BATCH_VALUES = 2**24
+
+
+@dataclass(frozen=True)
+class Inexact:
+    """A nearly sparse vector's coefficients, the view that showed it, and the evidence for it."""
+
+    x: np.ndarray
+    view: View
+    evidence: float
+
+
+@dataclass
+class Search:
+    """Collects the exact vectors of a sample, or else its most convincing inexact one."""
+
+    sample: Sample
+    effort: float
+    rng: np.random.Generator
+    progress: ProgressCallback
+    exact: list[Exact] = field(default_factory=list)
+    inexact: Inexact | None = None
+
+    def run(self, thorough: bool) -> None:
+        count, width = self.sample.rows.shape
+        if width <= 2 or count <= width + 1:
+            self.exact += filter(None, [degenerate(self.sample)])
+            if self.exact or width <= 1 or count <= width + 1:
+                return
+        # Where there are two sparse vectors there may be many, so two more stages look for them.
+        encores = 2
+        for _ in self._stages(thorough):
+            if len(self.exact) > 1 or any(vector.nested for vector in self.exact):
+                encores -= 1
+                if encores < 0:
+                    return
+            elif self.exact or self.inexact:
+                return
+
+    def _stages(self, thorough: bool) -> Iterator[None]:
+        sample = self.sample
+        count, width = sample.rows.shape
+        view = sample.given or sample.even
+        if can_list(count, width):
+            self._try_vertices(view)
+            if self.exact or width <= _FEW_DIMENSIONS:
+                return
+        reweighting = Reweighting(view.single)
+        self._sprint(view, reweighting.step())
+        yield
+        self._try_vertices(view)
+        yield
+        if view is not sample.even and not self.exact:
+            self._sprint(sample.even, Reweighting(sample.even.single).step())
+            yield
+        if thorough or self.exact:
+            yield from self._batches(view, reweighting)
+
+    def _batches(self, view: View, reweighting: Reweighting) -> Iterator[None]:
+        count, width = view.y.shape
+        usual = min(_STARTS, _STARTS_PER_DIMENSION * width, _CLIMBING_WORK / (count * width))
+        total, done = math.ceil(self.effort * max(usual, 32)), 0
+        unused = np.ones(count, bool)
+        reweighting.step()
+        routes = (*ROUTES, LIGHT_ROUTE) if width <= _LIGHT_DIMENSIONS else ROUTES
+        most = min(_BATCH, 8 + _BATCH_VALUES // count, math.ceil(total / len(routes)))
+        for batch, route in enumerate(cycle(routes)):
+            if done >= total:
+                return
+            if batch < _REWEIGHTED_BATCHES:
+                belief = reweighting.step()
+                turned = view.single @ belief.axes
+            size = min(most, total - done if done else _BATCH // 2)
+            # The routes lead to the most prominent vector, and once there are several we want all.
+            legs = SPRINT if self.exact else route
+            ends = climb(turned, starts(turned, belief, unused, size, self.rng), legs)
+            ends = ends @ belief.axes.T
+            if legs is LIGHT_ROUTE:
+                # Its zeros lie apart from its other values, and no Gaussian mixture fits those.
+                zeros = np.abs(view.y @ ends[0]) < 0.5
+                self._keep(polish(self.sample, view, ends[0], zeros, self.rng))
+            self._examine(view, ends, belief.axes.T[:1])
+            done += size
+            self.progress(Progress("search", done, total))
+            yield
+
+    def _sprint(self, view: View, belief: Belief) -> None:
+        # The last axis is for a vector with lighter tails than a Gaussian, such as dense ±1.
+        axes = np.vstack([belief.axes.T[:_LEADING_AXES], belief.axes.T[-1:]])
+        rows = view.single[np.argsort(-view.leverages)[:_FIRST_STARTS]]
+        ends = climb(view.single, np.vstack([axes[:-1], rows]), SPRINT)
+        self._examine(view, ends, axes[[0, -1]])
+
+    def _try_vertices(self, view: View) -> None:
+        sample, zero = self.sample, zero_cosine(self.sample)
+        z = vertices(view.y, self.rng)
+        order = np.argsort(support_sizes(view.y, sample.counts, z, zero), kind="stable")
+        tried: set[bytes] = set()
+        for vertex in z[order[:512]]:
+            zeros = near_zeros(sample, view, vertex)
+            if sample.counts[~zeros].sum() >= self._least_size() or len(tried) > _FINALISTS:
+                break
+            if np.count_nonzero(zeros) > sample.rank and zeros.tobytes() not in tried:
+                tried.add(zeros.tobytes())
+                self._keep(polish(sample, view, vertex, zeros, self.rng))
+        if not self.exact and sample.rank <= _FEW_DIMENSIONS:
+            # With noise, the best vertices are still close: this is random sample consensus.
+            cosines = z.astype(np.float32) @ unit_rows(view.single[:: 1 + len(view.y) // 1024]).T
+            losses = np.log(cosines * cosines + 1e-3 / sample.rank).sum(axis=1)
+            self._examine(view, z[np.argsort(losses)[:32]].astype(np.float32), z[:0])
+
+    def _examine(self, view: View, ends: np.ndarray, others: np.ndarray) -> None:
+        """Finish the best distinct ends of a climb, and the others, and polish what settles."""
+        finalists = ends[distinct(ends, 8 * _FINALISTS if self.exact else _FINALISTS)]
+        finalists = np.vstack([finalists, others], dtype=np.float32)
+        for share, narrow in _MIXTURES:
+            finished = finish(view.single, finalists, share, narrow)
+            self._polish_settled(view, finished)
+            if self.exact:
+                return
+            self._weigh(view, finished, narrow)
+
+    def _polish_settled(self, view: View, finished: Finished) -> None:
+        settled = np.flatnonzero(finished.narrow < 5 * SETTLED)
+        settled = settled[np.argsort(finished.share[settled])]
+        failures, total = 0, self.sample.counts.sum()
+        for index in settled[distinct(finished.z[settled], _MOST_POLISHES)]:
+            zeros = finished.zeros(view.y, index)
+            # The guess misses small nonzeros, so it seldom overstates a support.
+            beaten = self.sample.counts[~zeros].sum() > 1.1 * self._least_size() + total**0.5
+            if failures < 2 and not (beaten and len(self.exact) > 1):
+                failures += not self._keep(
+                    polish(self.sample, view, finished.z[index], zeros, self.rng)
+                )
+
+    def _weigh(self, view: View, finished: Finished, first_narrow: float) -> None:
+        promising = np.flatnonzero(finished.narrow < min(0.6, 0.9 * first_narrow))
+        promising = promising[np.argsort(finished.narrow[promising], kind="stable")]
+        for index in promising[distinct(finished.z[promising], 3)]:
+            x = view.transform @ finished.z[index]
+            evidence = noisy.evidence(self.sample, x)
+            if evidence > (self.inexact.evidence if self.inexact else noisy.CONVINCING):
+                self.inexact = Inexact(x, view, evidence)
+
+    def _least_size(self) -> float:
+        return min((vector.size for vector in self.exact), default=math.inf)
+
+    def _keep(self, vector: Exact | None) -> bool:
+        """Add a vector unless it is a multiple of a known one. Returns whether there was one."""
+        if vector is None:
+            return False
+        images = unit_rows(np.array([self.sample.rows @ one.x for one in [vector, *self.exact]]))
+        if not (np.abs(images[1:] @ images[0]) > 1 - 1e-9).any():
+            self.exact.append(vector)
+        return True

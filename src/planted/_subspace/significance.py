@@ -1,0 +1,103 @@
+"""P-values for the two spectral tests, by simulating random subspaces of the same size.
+
+The rows are first brought to equal leverage, which is Tyler's normalisation. What is left does not
+depend on the basis or on the rows' scales, so simulated Gaussian rows have exactly its law.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from .._core.progress import Progress, ProgressCallback
+from .sample import Sample
+from .spectral import quartic_top, quartic_work, weighted_top
+from .tall import Tall
+from .whiten import squared_lengths, unit_rows, whitener
+
+TESTS = ("partial-trace", "degree4")
+
+_MOST_ENTRIES = 2**21
+_ROUNDS = 12
+_WORK = 5e11
+_DRAWS = (199, 99, 39, 19)
+_ENOUGH_EXCEEDANCES = 10
+_HOPELESS = 15
+"""Deviations above the simulated mean, beyond which more draws could not matter."""
+
+
+def p_value(tall: Tall, test: str, rng: np.random.Generator, progress: ProgressCallback) -> float:
+    rows = max(8 * tall.shape[1], _MOST_ENTRIES // max(tall.shape[1], 16))
+    sample = Sample.draw(tall, rows, rng)
+    count, width = sample.rows.shape
+    if width < 2 or count < width + 2:
+        return 1.0
+    q, log_lengths = _normalised(sample.base.single)
+    log_lengths += sample.log_scales
+
+    def statistic(q: np.ndarray, log_lengths: np.ndarray) -> float:
+        if test == "degree4":
+            return quartic_top(q, rng, 1e-3)[0]
+        return weighted_top(q, _length_weights(log_lengths, width), rng, 1e-3)[0]
+
+    observed = statistic(q, log_lengths)
+    # Otherwise, calls with one seed would share their draws, and so their error of simulation.
+    draws = np.random.default_rng(
+        [int(rng.integers(2**32)), round(1e3 * math.log1p(count * abs(observed)))]
+    )
+
+    def simulate() -> float:
+        q, found = _normalised(unit_rows(draws.standard_normal((count, width), np.float32)))
+        return statistic(q, found + log_lengths)
+
+    work = 16 * count * width * (width + 20) + (test == "degree4") * quartic_work(count, width)
+    most = next((number for number in _DRAWS if number * work <= _WORK), _DRAWS[-1])
+    return _sequential(observed, simulate, most, progress)
+
+
+def _normalised(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """An orthonormal basis with rows of equal length, and the logarithms of what they had."""
+    share = y.shape[1] / len(y)
+    factors = 1 / np.sqrt(squared_lengths(y))
+    log_lengths = np.zeros(len(y))
+    for _ in range(_ROUNDS):
+        log_lengths -= np.log(factors)
+        y = y * factors[:, None]
+        y = y @ whitener(y)
+        leverages = squared_lengths(y).clip(1e-12, 1 - 1e-4)
+        # A row's weight multiplies its leverage's odds, which makes this nearly Newton's method.
+        factors = np.sqrt(share / (1 - share) * (1 - leverages) / leverages).clip(0.25, 4)
+        if factors.std() < 2e-3:
+            break
+    return y, log_lengths
+
+
+def _length_weights(log_lengths: np.ndarray, width: int) -> np.ndarray:
+    """The partial trace's centred weights, standardised so that no row's scale dominates."""
+    centred = log_lengths - np.median(log_lengths)
+    # Lengths that vary far less than a Gaussian row's hold only our own error of estimation.
+    spread = max(1.48 * float(np.median(np.abs(centred))), 0.5 / math.sqrt(width))
+    weights = (centred / spread).clip(-2, 5)
+    return ((weights - weights.mean()) / max(weights.std(), 0.6)).astype(np.float32)
+
+
+def _sequential(
+    observed: float, simulate: Callable[[], float], most: int, progress: ProgressCallback
+) -> float:
+    """Besag and Clifford's p-value, which stops early when it is clearly not small."""
+    draws: list[float] = []
+    exceedances, deviations = 0, 0.0
+    while len(draws) < most:
+        draws.append(simulate())
+        progress(Progress("simulation", len(draws), most))
+        exceedances += draws[-1] >= observed
+        if exceedances == _ENOUGH_EXCEEDANCES:
+            return exceedances / len(draws)
+        if len(draws) >= _DRAWS[-1] and not exceedances:
+            deviations = float((observed - np.mean(draws)) / (np.std(draws) + 1e-30))
+            if deviations > _HOPELESS:
+                break
+    if exceedances:
+        return (exceedances + 1) / (most + 1)
+    # Beyond every draw: an exponential tail, wider than that of an extreme eigenvalue.
+    return min(1 / (len(draws) + 1), math.exp(-0.8 * min(deviations, _HOPELESS)))

@@ -1,0 +1,110 @@
+"""The two ways to give a subspace: as the span of a matrix's columns, or as its null space."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .._core.inputs import MatrixLike, as_table
+from ..check import InputError
+from ..check.data import Stored, canonical, padded
+from ..check.subspace.rows import dense_rows, rounding_level
+from .sample import ratios
+from .solve import Answer
+from .tall import MAX_COLUMNS, Tall
+from .whiten import Columns, balance
+
+_MOST_ENTRIES = 2**26
+
+
+class Span:
+    """`tall` is the basis to search, and `names` belong to its rows."""
+
+    def __init__(self, data: MatrixLike) -> None:
+        self.tall = Tall(data)
+        self.names = self.tall.names
+
+    def matrix(self) -> Stored:
+        """The data that a certificate speaks of."""
+        return canonical(self.tall.values)
+
+    def settle(self, answer: Answer) -> Answer:
+        """An answer for `tall`, as an answer for the data."""
+        return answer
+
+    def claim(self) -> dict[str, bool]:
+        return {"null_space": False, "drops_dust": self.tall.drops_dust}
+
+    def evidence(self, answer: Answer) -> dict[str, np.ndarray]:
+        """What the checker needs to know the subspace, and an exact vector if there is one."""
+        arrays = _columns_evidence(answer.sample.col_scales, answer.sample.columns)
+        if answer.x is not None:
+            arrays |= {"support": answer.support, "coefficients": answer.x}
+        return arrays
+
+    def in_data_units(self, vectors: np.ndarray) -> np.ndarray:
+        return vectors
+
+
+class NullSpace(Span):
+    """Searches a computed basis of the null space, and judges exactness on the data itself."""
+
+    def __init__(self, data: MatrixLike) -> None:
+        table = as_table(data)
+        self._matrix, self.names = table.values, table.col_names
+        count, width = self._matrix.shape
+        if count * width > _MOST_ENTRIES or width - count > MAX_COLUMNS or width**2 > 2**28:
+            raise InputError(
+                f"the null space of a {count:,} x {width:,} matrix is too large to compute; split "
+                "the matrix into independent parts, or give a basis of the null space"
+            )
+        self._level = rounding_level(self._matrix)
+        self._rows, self._scales = balance(dense_rows(self._matrix, slice(None)))
+        self._columns = Columns.of(self._rows, self._level)
+        basis = self._columns.null_vectors()
+        # The basis has the data's rounding errors, times the condition number.
+        condition = np.linalg.norm(self._columns.whitener) * np.linalg.norm(self._rows)
+        level = max(self._level, min(1e-5, self._level * condition / 1e3))
+        basis[np.abs(basis) < level / 16] = 0
+        self.tall = Tall(basis if basis.size else np.zeros((width, 1)))
+        self.tall.level = level
+
+    def matrix(self) -> Stored:
+        return self._matrix
+
+    def settle(self, answer: Answer) -> Answer:
+        if not answer.support.size:
+            return answer
+        values, x = answer.values, None
+        if answer.x is not None:
+            fitted = self._fitted(values, answer.support)
+            residuals = ratios(self._rows @ fitted, np.abs(self._rows).sum(axis=1), fitted, 1)
+            if residuals.max() <= self._level:
+                values, x = fitted, fitted[answer.support] / np.abs(fitted).max()
+        values = self.in_data_units(values)
+        return replace(answer, values=values / values[np.abs(values).argmax()], x=x)
+
+    def _fitted(self, values: np.ndarray, support: np.ndarray) -> np.ndarray:
+        """The null vector on this support, by least squares on the data with one entry held."""
+        free = support[support != np.abs(values).argmax()]
+        step = np.linalg.lstsq(self._rows[:, free], self._rows @ values)[0]
+        return values - padded(step, free, values.size)
+
+    def claim(self) -> dict[str, bool]:
+        return {"null_space": True, "drops_dust": False}
+
+    def evidence(self, answer: Answer) -> dict[str, np.ndarray]:
+        arrays = super().evidence(answer)
+        return arrays | _columns_evidence(self._scales, self._columns)
+
+    def in_data_units(self, vectors: np.ndarray) -> np.ndarray:
+        return (vectors.T * (self._scales / self._scales.max())).T
+
+
+def _columns_evidence(scales: np.ndarray, columns: Columns) -> dict[str, np.ndarray]:
+    return {"col_scales": scales, "kept": columns.kept, "table": columns.table}
+
+
+def space_of(data: MatrixLike, null_space: object) -> Span:
+    if not isinstance(null_space, bool | np.bool_):
+        raise InputError(f"null_space must be True or False, not {null_space!r}")
+    return NullSpace(data) if null_space else Span(data)

@@ -1,0 +1,103 @@
+"""The two spectral algorithms of Hopkins, Schramm, Shi and Steurer, for an orthonormal basis q."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import scipy.linalg as la
+from scipy.sparse.linalg import LinearOperator, eigsh
+
+from ..check.subspace.frame import MAX_PAIRED_ROWS, lifted
+from .whiten import squared_lengths
+
+_DENSE_ORDER = 24
+_TYPICAL_STEPS = 40
+
+
+def _top_pair(
+    apply: Callable[[np.ndarray], np.ndarray], start: np.ndarray, tolerance: float
+) -> tuple[float, np.ndarray]:
+    """A symmetric operator's top eigenpair. The value is an estimate from below."""
+    order = len(start)
+    if order <= _DENSE_ORDER:
+        return _dense_top_pair(np.array([apply(unit) for unit in np.eye(order, dtype=start.dtype)]))
+    if not apply(start).any():
+        return 0.0, start / np.linalg.norm(start)
+    operator = LinearOperator((order, order), matvec=apply, dtype=start.dtype)
+    values, vectors = eigsh(operator, 1, which="LA", v0=start, tol=tolerance)
+    return float(values[0]), vectors[:, 0]
+
+
+def _dense_top_pair(matrix: np.ndarray) -> tuple[float, np.ndarray]:
+    values, vectors = la.eigh(matrix, subset_by_index=[len(matrix) - 1] * 2, check_finite=False)
+    return float(values[0]), vectors[:, 0]
+
+
+def weighted_top(
+    q: np.ndarray, weights: np.ndarray, rng: np.random.Generator, tolerance: float
+) -> tuple[float, np.ndarray]:
+    """The top eigenpair of Σ weightsᵢ qᵢqᵢᵀ, at two products with q for each step."""
+    start = np.asarray(rng.standard_normal(q.shape[1]), q.dtype)
+    return _top_pair(lambda z: (weights * (q @ z)) @ q, start, tolerance)
+
+
+def partial_trace(q: np.ndarray, centred: bool, rng: np.random.Generator) -> np.ndarray:
+    """Algorithm 4.3. Centring subtracts a multiple of I, so it changes only the rate of descent."""
+    count, width = q.shape
+    return weighted_top(q, squared_lengths(q) - centred * width / count, rng, 1e-10)[1]
+
+
+def _quartic_costs(count: int, width: int) -> dict[str, float]:
+    pairs = width * (width + 1) / 2
+    return {
+        "lifted": count * pairs * (pairs + 200) + 4 * pairs**3,
+        "paired": count**2 * (width + 20 * _TYPICAL_STEPS)
+        if count <= MAX_PAIRED_ROWS
+        else math.inf,
+        "implicit": _TYPICAL_STEPS * (4 * count * width * (width + 20) + 2e6),
+    }
+
+
+def quartic_work(count: int, width: int) -> float:
+    """About the operations that `quartic_top` takes."""
+    return min(_quartic_costs(count, width).values())
+
+
+def quartic_top(
+    q: np.ndarray, rng: np.random.Generator, tolerance: float
+) -> tuple[float, np.ndarray]:
+    """The top eigenvalue of ΠMΠ, and weights w whose Π vec(Σ wᵢ qᵢqᵢᵀ) is its eigenvector.
+
+    ΠMΠ = LᵀL for the lifted rows L, so the n x n matrix LLᵀ = P∘P - hhᵀ/d has the same spectrum.
+    """
+    count, width = q.shape
+    costs = _quartic_costs(count, width)
+    form = min(costs, key=costs.__getitem__)
+    if form == "lifted":
+        rows = lifted(q)
+        value, vector = _dense_top_pair(rows.T @ rows)
+        return value, rows @ vector
+    start = np.asarray(rng.standard_normal(count), q.dtype)
+    if form == "implicit":
+        return _top_pair(lambda w: np.vecdot(q @ _traceless_gram(q, w), q), start, tolerance)
+    squares, leverages = q @ q.T, squared_lengths(q)
+    squares *= squares
+    return _top_pair(lambda w: squares @ w - leverages * (leverages @ w / width), start, tolerance)
+
+
+def _traceless_gram(q: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    gram = (q.T * weights) @ q
+    np.fill_diagonal(gram, gram.diagonal() - gram.diagonal().mean())
+    return gram
+
+
+def degree4(q: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Fold the top eigenvector of ΠMΠ into a d x d matrix, and take its dominant eigenvector."""
+    axes = np.linalg.eigh(_traceless_gram(q, quartic_top(q, rng, 1e-8)[1]))[1]
+    # The eigenvector's sign is arbitrary, so the answer is at one end or the other.
+    return most_peaked(q, axes.T[[0, -1]])
+
+
+def most_peaked(q: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+    """The unit row z with the largest ‖q z‖₄."""
+    return candidates[squared_lengths(np.square(candidates @ q.T)).argmax()]
