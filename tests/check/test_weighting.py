@@ -1,14 +1,18 @@
 """A weighted claim is checked against the raw counts, through stored tables."""
 
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 import pytest
+from check import exact
 from check.forgery import STORAGES, THETA, readdressed
 
 import planted
-from planted.check import verify
+from planted._core.weighting import weigh
+from planted.check import verify, weighting
 from planted.check.data import canonical, entries
+from planted.check.errors import Rejected
 from planted.check.fields import Fields
 from planted.check.weighting import apply_weighting
 
@@ -91,3 +95,87 @@ def test_a_weighted_proof_is_not_a_proof_for_the_raw_counts(counts, certificate)
 def test_data_that_is_not_counts_is_rejected(counts, certificate, scale):
     data = counts * scale
     assert "at least 1" in verify(data, readdressed(certificate, data)).reason
+
+
+def accepts(data, name, stored):
+    try:
+        apply_weighting(canonical(data), name, Fields(stored, "the file"))
+    except Rejected:
+        return False
+    return True
+
+
+@pytest.mark.parametrize("storage", STORAGES)
+@pytest.mark.parametrize(("name", "line"), [("counts", np.s_[-1, :]), ("zscore", np.s_[:, -1])])
+@pytest.mark.parametrize("size", [5e-324, 1e-310, 1e308])
+def test_a_line_whose_scale_is_out_of_range_cannot_be_dropped(counts, storage, name, line, size):
+    without = planted.find_block(counts, theta=THETA, weighting=name).certificate
+    data = counts.astype(float)
+    data[line][:4] = size * np.array([1, 1, -1, -1] if name == "zscore" else 1)
+    assert "total size" in verify(storage(data), readdressed(without, data)).reason
+    with pytest.raises(planted.InputError, match="total size"):
+        planted.find_block(storage(data), theta=THETA, weighting=name)
+
+
+@pytest.mark.parametrize("storage", STORAGES)
+@pytest.mark.parametrize("name", ["counts", "zscore"])
+@pytest.mark.parametrize(("shift", "either_way"), [(2e-15, True), (1e-12, False)])
+@pytest.mark.parametrize("side", [-1, 1])
+def test_a_column_at_the_edge_of_constant(monkeypatch, storage, name, shift, either_way, side):
+    data = np.column_stack([1 + 1e-5 * np.arange(6), np.arange(6), 10 - np.arange(6)])
+    values = data
+    if name == "counts":
+        values = np.log1p(weighting.rescale(data, weighting.depth_scales(data)))
+    means, deviations = weighting.column_moments(values)
+    edge = deviations[0] / means[0]
+    # Moving the edge across the column stands for a machine that rounds the other way.
+    monkeypatch.setattr(weighting, "_CONSTANT", edge * (1 + side * shift))
+    stored = weigh(data, name)[1]
+    assert (stored["col_scales"][0] == 0) == (side > 0)
+    monkeypatch.setattr(weighting, "_CONSTANT", edge * (1 - side * shift))
+    assert accepts(storage(data), name, stored) == either_way
+
+
+@pytest.mark.parametrize("storage", STORAGES)
+def test_either_of_two_tied_columns_may_be_kept_and_no_other(monkeypatch, storage):
+    tied = np.random.default_rng(0).integers(0, 10, 50)
+    data = np.column_stack([tied, tied[::-1], 20 - tied - tied[::-1], np.full(50, 7)]) * 1.0
+    data[:, 2] += 100
+    stored = weigh(data, "counts")[1]
+    monkeypatch.setattr(weighting, "VARIABLE_COLUMNS", 1)
+    for kept in ([0], [1], [2], [3], [], [0, 1]):
+        scales = stored["col_scales"] * np.isin(np.arange(4), kept)
+        accepted = accepts(storage(data), "counts", stored | {"col_scales": scales})
+        assert accepted == (kept in ([0], [1]))
+
+
+@pytest.mark.parametrize("storage", STORAGES)
+def test_the_deviation_of_a_tall_nearly_constant_column(storage):
+    rows, raised = 2_000_000, 2000
+    data = np.full((rows, 1), 0.1)
+    data[:raised] *= 1 + 4e-5
+    step, share = Fraction(data[0, 0]) - Fraction(0.1), Fraction(raised, rows)
+    deviation = weighting.column_moments(storage(data))[1][0]
+    error = Fraction(deviation) / (step * exact.root(share * (1 - share))) - 1
+    assert abs(error) <= weighting.tolerance(data) / 8
+
+
+@pytest.mark.parametrize("storage", STORAGES)
+@pytest.mark.parametrize("scale", [1e-280, 1, 1e280])
+def test_accepted_scores_are_within_delta_of_the_exact_ones(storage, scale):
+    rng = np.random.default_rng(0)
+    data = rng.standard_normal((30, 4)) + np.array([0, 1, -1e3, 5e5])
+    data[::2, :2] = 0
+    data = canonical(storage(scale * data))
+    stored = weigh(data, "zscore")[1]
+    stored = {
+        name: table * (1 + 0.95 * weighting.tolerance(data)) for name, table in stored.items()
+    }
+    stored["centres"] *= 1 + 0.95 * weighting.tolerance(data)
+    weighted = apply_weighting(data, "zscore", Fields(stored, "the file"))
+    columns = exact.rational(data).T / Fraction(scale)
+    for column, factor, centre in zip(columns, stored["col_scales"], weighted.centres, strict=True):
+        mean, factor = column.sum() / 30, Fraction(factor) * Fraction(scale)
+        deviation = exact.root(exact.squared_length(column - mean) / 30)
+        assert abs(factor * deviation - 1) <= weighted.delta
+        assert abs(Fraction(centre) - factor * mean) <= weighted.delta * (1 + abs(centre))

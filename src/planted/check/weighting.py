@@ -16,13 +16,15 @@ from .rounding import gamma
 
 COUNTS_PER_ROW = 10_000
 VARIABLE_COLUMNS = 2000
+_CONSTANT = 1e-6
 
 
 @dataclass(frozen=True)
 class Weighted:
     """Exactly `values`, less `centres` in each column if there are any.
 
-    Each table is within `delta` of the weighting's definition, relatively.
+    Each table is within `delta` of the weighting's exact definition, relatively. That is twice the
+    tolerance, since the values that the tables are compared with are rounded too.
     """
 
     values: Stored
@@ -74,27 +76,40 @@ def unit_row_scales(matrix: Stored, col_scales: np.ndarray) -> np.ndarray:
 
 
 def depth_scales(matrix: Stored) -> np.ndarray:
-    return COUNTS_PER_ROW * reciprocals(matrix @ np.ones(matrix.shape[1]))
+    return COUNTS_PER_ROW * reciprocals(_in_range(matrix @ np.ones(matrix.shape[1]), "row"))
 
 
-def column_moments(matrix: Stored) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's mean and standard deviation. A deviation at rounding level counts as zero."""
-    rows = matrix.shape[0]
+def column_moments(matrix: Stored, leeway: np.ndarray | float = 0) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean and standard deviation. A deviation at rounding level counts as zero.
+
+    `leeway` raises that level, relatively.
+    """
+    rows, cols = matrix.shape
     ones = np.ones(rows)
-    sizes = ones @ abs(matrix) / rows
+    sizes = _in_range(ones @ abs(matrix), "column") / rows
     # Exact powers of two keep the squares in range.
-    units = np.ldexp(1.0, np.frexp(sizes)[1].clip(-1000, 1000))
+    units = np.ldexp(1.0, np.frexp(sizes)[1])
     means = ones @ matrix / rows
     values, _, of_col = per_entry(matrix, ones, means)
     offsets = rescale(with_entries(matrix, values - of_col), None, 1 / units)
-    absent = (
-        0
-        if isinstance(matrix, np.ndarray)
-        else rows - np.bincount(matrix.indices, None, len(means))
-    )
+    absent = 0 if isinstance(matrix, np.ndarray) else rows - np.bincount(matrix.indices, None, cols)
     squares = ones @ with_entries(offsets, entries(offsets) ** 2) + absent * (means / units) ** 2
-    deviations = np.sqrt(squares / rows) * units
-    return means, np.where(deviations > 1e-6 * sizes, deviations, 0)
+    # The offsets' sum is the mean's rounding error, which a tall, nearly constant column can feel.
+    excess = (ones @ offsets - absent * (means / units)) ** 2 / rows
+    deviations = np.sqrt(np.maximum(squares - excess, 0) / rows) * units
+    return means, np.where(deviations > _CONSTANT * sizes * (1 + leeway), deviations, 0)
+
+
+def _in_range(totals: np.ndarray, line: str) -> np.ndarray:
+    """Beyond this range a scale could overflow or vanish, and drop its row or column unseen."""
+    fine = (totals == 0) | ((totals >= 1e-290) & (totals <= 1e290))
+    require(fine.all(), f"the weighting needs each {line}'s total size to be 0 or 1e-290 to 1e290")
+    return totals
+
+
+def _stated_moments(matrix: Stored, col_scales: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where rounding could decide whether a column is constant, the table decides."""
+    return column_moments(matrix, np.where(col_scales == 0, 1, -1) * tolerance(matrix))
 
 
 def _column_counts(matrix: Stored) -> np.ndarray:
@@ -102,7 +117,7 @@ def _column_counts(matrix: Stored) -> np.ndarray:
 
 
 def _agrees(stored: np.ndarray, definition: np.ndarray, allowed: float, name: str) -> None:
-    close = np.abs(stored - definition) <= allowed * np.abs(definition)
+    close = np.abs(stored - definition) <= allowed * np.abs(stored)
     require(close.all(), f"the weighting's {name} do not match its definition")
 
 
@@ -116,7 +131,7 @@ def _tfidf(matrix: Stored, tables: Fields) -> Weighted:
     _agrees(col_scales, inverse_document_frequency(matrix), allowed, "column scales")
     frequencies = look_up(matrix, counts, weights)
     _agrees(row_scales, unit_row_scales(frequencies, col_scales), allowed, "row scales")
-    return Weighted(rescale(frequencies, row_scales, col_scales), None, allowed)
+    return Weighted(rescale(frequencies, row_scales, col_scales), None, 2 * allowed)
 
 
 def _counts(matrix: Stored, tables: Fields) -> Weighted:
@@ -131,7 +146,7 @@ def _counts(matrix: Stored, tables: Fields) -> Weighted:
     logs = look_up(shares, keys, weights)
 
     col_scales = tables.floats("col_scales", matrix.shape[1])
-    deviations, kept = column_moments(logs)[1], col_scales != 0
+    deviations, kept = _stated_moments(logs, col_scales)[1], col_scales != 0
     _agrees(col_scales[kept], reciprocals(deviations[kept]), allowed, "column scales")
     require(
         np.count_nonzero(kept) == min(VARIABLE_COLUMNS, np.count_nonzero(deviations))
@@ -143,19 +158,19 @@ def _counts(matrix: Stored, tables: Fields) -> Weighted:
     if not isinstance(weighted, np.ndarray):
         weighted = weighted.copy()
         weighted.eliminate_zeros()
-    return Weighted(weighted, None, allowed)
+    return Weighted(weighted, None, 2 * allowed)
 
 
 def _zscore(matrix: Stored, tables: Fields) -> Weighted:
-    means, deviations = column_moments(matrix)
     col_scales = tables.floats("col_scales", matrix.shape[1], limit=_LARGEST)
     centres, allowed = tables.floats("centres", matrix.shape[1]), tolerance(matrix)
+    means, deviations = _stated_moments(matrix, col_scales)
     _agrees(col_scales, reciprocals(deviations), allowed, "column scales")
     # A mean can cancel to nothing, so it is compared on the scale of the column's values.
     scores = means * col_scales
     close = np.abs(centres - scores) <= allowed * (np.abs(scores) + (col_scales != 0))
     require(close.all(), "the weighting's centres do not match its definition")
-    return Weighted(rescale(matrix, None, col_scales), centres, allowed)
+    return Weighted(rescale(matrix, None, col_scales), centres, 2 * allowed)
 
 
 _LARGEST = float(np.finfo(np.float64).max)
