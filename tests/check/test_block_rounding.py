@@ -9,7 +9,9 @@ import scipy.sparse as sp
 from check import exact
 from check.forgery import STORAGES, evidence, forge, two_blocks
 
+from planted.check import runs
 from planted.check.blocks import Residual, Solution, Witness, bounds, check_witness, dual
+from planted.check.blocks import residual as residuals
 from planted.check.blocks.kantorovich import Measured, Side, measure, require_exact_optimum
 from planted.check.data import canonical, padded
 from planted.check.errors import Rejected
@@ -17,6 +19,17 @@ from planted.check.errors import Rejected
 storages = pytest.mark.parametrize("storage", STORAGES)
 signs = pytest.mark.parametrize("signed", [False, True])
 ROWS, COLS = np.array([1, 2, 5]), np.array([0, 3])
+
+
+@pytest.fixture(autouse=True, params=["whole", "in pieces"])
+def pieces(request, monkeypatch):
+    """Each test runs again with small matrices cut up as large ones are."""
+    if request.param == "in pieces":
+        monkeypatch.setattr(runs, "_ONE_RUN_ENTRIES", 0)
+        monkeypatch.setattr(runs, "_TWO_RUN_ENTRIES", 16)
+        monkeypatch.setattr(residuals, "_LONG_SUM", 1)
+        monkeypatch.setattr(residuals, "_HANDS", 2)
+        monkeypatch.setattr(residuals, "_TILE_ENTRIES", 4)
 
 
 def random_residual(rng, storage, signed, shape=(7, 6)):
@@ -103,6 +116,75 @@ def test_residual_products_are_within_their_stated_errors(storage, signed, trans
             actual = np.abs(exact.rational(product) - matrix @ exact.rational(vector))
             assert (actual <= exact.rational(error)).all()
             assert error.max() < 1e-12
+
+
+@storages
+@pytest.mark.parametrize("transposed", [False, True])
+def test_a_long_sum_whose_every_step_rounds_down(monkeypatch, storage, transposed):
+    monkeypatch.setattr(residuals, "_HANDS", 16)
+    row = np.full((1, 4001), 2.0**-53)
+    row[0, :16] = 1
+    residual = Residual.of(canonical(storage(row.T if transposed else row)))
+    product, error = residual.times(np.ones((4001, 1)), transposed)
+    assert abs(Fraction(product.item()) - exact.rational(row).sum()) <= error.item()
+    assert error.item() < 16 * 300 * 2.0**-53
+
+
+@storages
+@pytest.mark.parametrize("scale", [2.0**-40, 1, 2.0**40])
+def test_centres_that_cancel_the_data_count_as_error(storage, scale):
+    rng = np.random.default_rng(5)
+    data, centres = scale * (1e4 + rng.standard_normal((7, 6))), scale * (1e4 + rng.random(6))
+    residual, solution = Residual.of(canonical(storage(data)), centres), random_solution(rng)
+    matrix = (exact.rational(data) - exact.rational(centres)) / Fraction(2) ** residual.exponent
+    assert (exact.residual_matrix(residual) == matrix).all()
+    assert not residual.nonnegative
+    for x, side, transposed in ((solution.v, matrix, False), (solution.u, matrix.T, True)):
+        product, error = residual.times(x, transposed)
+        assert (np.abs(exact.rational(product) - side @ exact.rational(x)) <= error).all()
+    unit = scale * 2.0**-residual.exponent
+    for pinned in (False, True):
+        factors = unit * rng.standard_normal((7, 2)), rng.standard_normal((6, 2))
+        witness = Witness(0.4 * unit, pinned, 1.0, *factors)
+        assert operator_is_within_its_error(residual, solution, witness)
+
+
+@storages
+@signs
+def test_the_witness_products_are_within_their_stated_error(monkeypatch, storage, signed):
+    monkeypatch.setattr(dual, "_TILE_ENTRIES", 16)
+    rng, shape = np.random.default_rng(6), (20, 6)
+    residual, solution = (
+        random_residual(rng, storage, signed, shape),
+        random_solution(rng, 1, shape),
+    )
+    witness = Witness(0.4, False, 1.0, *(rng.standard_normal((side, 2)) for side in shape))
+    operator = dual.witness_operator(residual, solution, witness)
+    matrix = exact.witness_matrix(residual, solution, witness)
+    assert exact.squared_length(matrix) <= Fraction(operator.size + operator.error) ** 2
+    for times, side in ((operator.times, matrix), (operator.transposed_times, matrix.T)):
+        x = rng.standard_normal((side.shape[1], 2))
+        error = exact.rational(times(x)) - side @ exact.rational(x)
+        assert exact.length(error) <= operator.product_error * np.linalg.norm(x) < 1e-11
+
+
+@storages
+@pytest.mark.parametrize("cleared", [False, True])
+@pytest.mark.parametrize("scale", [1, 2.0**13])
+def test_deflation_follows_the_specification(storage, cleared, scale):
+    data = scale * two_blocks()[:7, :6]
+    block = np.ix_(ROWS, COLS)
+    left, values, right = np.linalg.svd(data[block])
+    w, h = values[0] * np.abs(left[:, 0]), np.abs(right[0])
+    expected = data.copy()
+    expected[block] = 0 if cleared else np.maximum(data[block] - np.outer(w, h), 0)
+    factor = ROWS, COLS, padded(w, ROWS, 7), padded(h, COLS, 6)
+    residual = Residual.of(canonical(storage(data.copy())))
+    rest = residual.deflated(*factor, cleared)
+    assert (exact.residual_matrix(rest) == exact.rational(expected)).all()
+    assert (exact.residual_matrix(residual) == exact.rational(data)).all()
+    with pytest.raises(Rejected, match="only nonnegative"):
+        replace(residual, nonnegative=False).deflated(*factor, True)
 
 
 def test_entries_that_scaling_makes_subnormal_are_within_the_error():

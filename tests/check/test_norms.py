@@ -20,7 +20,7 @@ def plain(matrix, error=0.0):
 
 def lanczos(operator, limit):
     try:
-        return any(norms.lanczos_norm_test(operator, limit, 1e-13, probes) for probes in (4, 32))
+        return any(norms.lanczos_norm_test(operator, limit, 1e-13, probes) for probes in (8, 32))
     except Rejected:
         return False
 
@@ -104,6 +104,19 @@ def test_a_small_matrix_is_checked_without_chance():
     assert norms.require_norm_below(plain(np.eye(4)), 1.01, 1e-12) == 0
 
 
+def test_a_frobenius_norm_below_the_limit_is_enough_with_its_error():
+    row = sp.csr_array(([3.0, 4.0], ([0, 0], [0, 1])), shape=(400, 400))
+    assert norms.require_norm_below(plain(row), 5 + 1e-12, 1e-12) == 0
+    left, right = np.eye(400, 1), row[[0]].toarray().T
+    for operator, limit in (
+        (plain(row), 5.0),
+        (plain(row, error=1.0), 6.0),
+        (Operator(row, left, right, 0.0), 10.0),
+    ):
+        with pytest.raises(Rejected, match="norm"):
+            norms.require_norm_below(operator, limit, 1e-12)
+
+
 def test_lanczos_errs_no_more_often_than_it_says(monkeypatch):
     rng = np.random.default_rng(0)
     monkeypatch.setattr(np.random, "default_rng", lambda: rng)
@@ -117,7 +130,7 @@ def test_lanczos_errs_no_more_often_than_it_says(monkeypatch):
     assert 60 < wrong < 150
 
 
-@pytest.mark.parametrize("probes", [1, 4, 32])
+@pytest.mark.parametrize("probes", [1, 8, 32])
 def test_the_unlikely_overlap_is_that_unlikely(probes):
     assert chi.cdf(norms._unlikely_overlap(1e-13, probes), probes) <= 1e-13
 

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from check.forgery import STORAGES, THETA, proved_run, two_blocks
 
 import planted
-from planted.check import verify
+from planted.check import runs, verify
 from planted.check.data import canonical, digest
 
 
@@ -71,6 +71,39 @@ def test_a_certificate_holds_for_either_storage_and_leaves_the_data_alone(signed
         data = storage(two_blocks(signed))
         assert verify(data, certificate).ok
         assert digest_of(data) == certificate.digest
+
+
+@pytest.mark.parametrize("weighting", [None, "tfidf", "counts", "zscore"])
+@pytest.mark.parametrize("storage", [*STORAGES, sp.csc_array])
+def test_read_only_data_is_checked_in_several_runs(monkeypatch, weighting, storage):
+    counts = np.ceil(10 * two_blocks())
+    certificate = planted.find_blocks(counts, 2, theta=THETA, weighting=weighting).certificate
+    monkeypatch.setattr(runs, "_ONE_RUN_ENTRIES", 0)
+    monkeypatch.setattr(runs, "_TWO_RUN_ENTRIES", 32)
+    data = storage(counts)
+    for array in (data.data, data.indices, data.indptr) if sp.issparse(data) else (data,):
+        array.flags.writeable = False
+    assert verify(data, certificate).claim.startswith("Of 2 blocks")
+    assert digest_of(data) == certificate.digest
+
+
+@pytest.mark.parametrize("layout", [sp.csr_array, sp.csc_array])
+def test_unsorted_repeated_and_zero_entries_are_tidied_in_a_copy(layout):
+    parts = np.array([1.0, 2, 3, 0]), np.array([1, 0, 1, 0]), np.array([0, 3, 4])
+    data = layout(tuple(part.copy() for part in parts), shape=(2, 2))
+    assert canonical(data).data.tolist() == [2, 4]
+    assert all(map(np.array_equal, parts, (data.data, data.indices, data.indptr)))
+
+
+@pytest.mark.parametrize("storage", STORAGES)
+def test_runs_hold_each_row_once(monkeypatch, storage):
+    monkeypatch.setattr(runs, "_ONE_RUN_ENTRIES", 0)
+    monkeypatch.setattr(runs, "_TWO_RUN_ENTRIES", 8)
+    data = np.outer([0, 0, 1, 0, 1, 1, 0, 0], np.ones(20))
+    cuts = runs.row_runs(storage(data))
+    assert len(cuts) > 2
+    assert [row for run in cuts for row in range(8)[run]] == list(range(8))
+    assert all(run.start < run.stop for run in cuts)
 
 
 def test_a_lower_bound_for_a_large_dense_matrix_holds_for_its_sparse_form():

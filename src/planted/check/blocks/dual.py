@@ -1,7 +1,8 @@
 """Builds the witness as an operator with a known error, without making sparse data dense."""
 
 import math
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import scipy.sparse as sp
@@ -15,7 +16,6 @@ from .evidence import Solution, Witness
 from .residual import Residual
 
 _TILE_ENTRIES = 2**17
-_TOO_MANY_ZEROS = "the witness clips too many zeros of a sparse matrix"
 
 
 def max_clipped_zeros(nonzeros: int) -> int:
@@ -54,20 +54,22 @@ def witness_operator(residual: Residual, solution: Solution, witness: Witness) -
         error += gamma(added_left.shape[1] + 6) * product_size(added_left, added_right)
     else:
         in_rows, in_cols = row_signs != 0, col_signs != 0
+        room, lock = max_clipped_zeros(data.nnz) + data.nnz, threading.Lock()
+
+        def reserve(count: int) -> None:
+            # The runs share one allowance, or each could fill it before any was looked at.
+            nonlocal room
+            with lock:
+                room -= count
+                require(room >= 0, "the witness clips too many zeros of a sparse matrix")
 
         def clip_sparse(run: slice) -> Stored:
             part = _rows_of(data, run)
-            return _clip_sparse(
-                part, left[run], right, tau, in_rows[run, 0], in_cols[:, 0], data.nnz
-            )
+            return _clip_sparse(part, left[run], right, tau, in_rows[run], in_cols, reserve)
 
-        parts, rounded = [], data.nnz
-        for part in each(clip_sparse, row_runs(data)):
-            # A correction that rounds to zero is not stored, but it has an error all the same.
-            rounded += entries(part).size
-            require(rounded <= max_clipped_zeros(data.nnz) + 2 * data.nnz, _TOO_MANY_ZEROS)
-            parts.append(part)
-        stored = Runs(parts)
+        stored = Runs(each(clip_sparse, row_runs(data)))
+        # A correction that rounds to zero is not stored, but it has an error all the same.
+        rounded = data.nnz + sum(entries(part).size for part in stored.parts)
         terms.append((witness.left, witness.right))
         if witness.pinned:
             terms += [(-left * in_rows, right * in_cols), (-tau * row_signs, col_signs)]
@@ -116,9 +118,10 @@ def _clip_sparse(
     tau: float,
     in_rows: np.ndarray,
     in_cols: np.ndarray,
-    all_nonzeros: int,
+    reserve: Callable[[int], None],
 ) -> sp.csr_array:
     """What clipping adds to left rightᵀ off the block, and the data itself on the block."""
+    in_rows, in_cols = in_rows.ravel(), in_cols.ravel()
     rows = np.repeat(np.arange(data.shape[0]), np.diff(data.indptr))
     offsets = data.data - _sampled_product(left, right, rows, data.indices)
     on_block = in_rows[rows] & in_cols[data.indices]
@@ -126,13 +129,12 @@ def _clip_sparse(
     del rows, offsets
 
     found = [(np.empty(0), np.empty(0, dtype=np.int32), np.empty(0, dtype=np.int32))]
-    room, effort = max_clipped_zeros(all_nonzeros) + data.nnz, _max_searched_entries(data.nnz)
+    effort = _max_searched_entries(data.nnz)
     for band in ((~in_rows, np.ones_like(in_cols)), (in_rows, ~in_cols)):
         band_rows, band_cols = (np.flatnonzero(side).astype(np.int32) for side in band)
         for part in _large_entries(left, right, tau, band_rows, band_cols, effort):
+            reserve(part[0].size)
             found.append(part)
-            room -= part[0].size
-            require(room >= 0, _TOO_MANY_ZEROS)
     values, large_rows, large_cols = map(np.concatenate, zip(*found, strict=True))
     changes = np.clip(values, -tau, tau) - values
     at_zeros = sp.csr_array((changes, (large_rows, large_cols)), shape=data.shape)
