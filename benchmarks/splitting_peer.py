@@ -3,8 +3,8 @@
 import numpy as np
 
 TOLERANCE = 1e-6
-STEP_SIZES = (0.3, 1.0, 0.1, 3.0, 0.03)
-RELAXATIONS = (1.6, 1.0)
+STEP_SIZES = (2.0, 1.0, 4.0, 0.5, 8.0)
+RELAXATIONS = (1.6, 1.9)
 
 
 def shrink_by_svd(matrix, step):
@@ -48,7 +48,7 @@ def solve(A, theta, step_size, relaxation, shrink=shrink_by_svd, max_steps=2000)
 
 def tune(A, theta):
     """The step size and relaxation that need the fewest steps on this very matrix."""
-    best, fewest = None, 600
+    best, fewest = None, 200
     for relaxation in RELAXATIONS:
         for step_size in STEP_SIZES:
             if outcome := solve(A, theta, step_size, relaxation, shrink_by_gram, fewest):

@@ -90,7 +90,7 @@ def test_a_shuffle_keeps_columns_and_row_scales_and_breaks_blocks(storage):
     values[0] = 0
     matrix = as_matrix(storage(values), LowRank.zero(values.shape), True)
     plain, scaled = (matrix.shuffler(keep)(rng).to_dense().T for keep in (False, True))
-    assert np.array_equal(np.sort(plain, axis=0), np.sort(values, axis=0))
+    np.testing.assert_allclose(np.sort(plain, axis=0), np.sort(values, axis=0), rtol=1e-7)
     assert abs(np.corrcoef(plain[1:].ravel(), values[1:].ravel())[0, 1]) < 0.02
     assert np.corrcoef(scaled.sum(axis=1), values.sum(axis=1))[0, 1] > 0.98
     assert not plain[0].any()

@@ -77,3 +77,12 @@ def test_the_data_may_have_any_scale(name, scale):
 def test_data_that_is_not_counts_is_refused(name, value):
     with pytest.raises(planted.InputError, match="needs counts"):
         planted.find_block(np.array([[1, value], [2, 3]]), weighting=name)
+
+
+@pytest.mark.parametrize("offset", [3e4, 3e5])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_claim_holds_in_either_storage_when_products_cancel(offset, seed):
+    A = offset + planted_blocks((40, 30), (10, 8), strength=3, noise="gaussian", rng=seed).matrix
+    for made, checked in ((A, sp.csr_array(A)), (sp.csr_array(A), A)):
+        block = planted.find_block(made, theta=0.1, weighting="zscore")
+        assert planted.verify(checked, block.certificate).ok

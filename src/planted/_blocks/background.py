@@ -9,7 +9,7 @@ from .._linalg.operators import LowRank, Operator, padded
 from .contrast import Extent
 from .polish import Pair
 
-_SHARE = 0.3
+_SHARE = 0.45
 
 
 class Origin(Enum):

@@ -56,18 +56,18 @@ def solve_convex(problem: Problem, pair: Pair, ruling: Ruling, tolerance: float)
         if iterate.value > value:
             solution, value = found, iterate.value
         if size == whole:
-            return stronger(ruling, referee.judge(problem.theta, solution, iterate.dual()))
+            return stronger(ruling, referee.judge(problem.theta, solution, value, iterate.dual()))
         if not iterate.value > 0:
             continue
         try:
             extension = _Extension(problem, iterate, rows, cols)
             for dual in extension.duals(tolerance):
-                if extended := referee.judge(problem.theta, solution, dual):
+                if extended := referee.judge(problem.theta, solution, value, dual):
                     return stronger(ruling, extended)
             scores = extension.resistance()
         except TooDense:
             break
-    judge = partial(referee.judge, problem.theta, solution)
+    judge = partial(referee.judge, problem.theta, solution, value)
     return stronger(ruling, first_accepted(box_duals(problem, value), judge))
 
 

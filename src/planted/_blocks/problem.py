@@ -31,7 +31,9 @@ class Problem:
     progress: ProgressCallback
 
     def judge(self, pair: Pair, dual: Dual) -> Ruling | None:
-        return self.referee.judge(self.theta, pair.factors, dual) if self.referee else None
+        return (
+            self.referee.judge(self.theta, pair.factors, pair.value, dual) if self.referee else None
+        )
 
     def improve(self, pair: Pair, directions: np.ndarray) -> Pair:
         better = self.search.improve(self.matrix, self.theta, pair, directions)

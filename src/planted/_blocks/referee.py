@@ -63,8 +63,11 @@ class Referee:
         self._residual = first
         self._rulings: list[Ruling] = []
 
-    def judge(self, theta: float, solution: LowRank, dual: Dual) -> Ruling | None:
-        """What the checker makes of this evidence for the current residual; None if nothing."""
+    def judge(self, theta: float, solution: LowRank, value: float, dual: Dual) -> Ruling | None:
+        """What the checker makes of this evidence for the current residual; None if nothing.
+
+        `value` is the solution's, as the solver has it.
+        """
         rows, cols = solution.support()
         claim: dict[str, Any] = {
             "theta": theta,
@@ -94,8 +97,11 @@ class Referee:
         except Rejected:
             return None
         claim["status"] = "bounded" if bounds.obstacle else "proved"
-        claim["objective"] = float(bounds.upper) * (1 + _PLATFORM_SLACK)
-        slack = _PLATFORM_SLACK + 1e-3 * relative_gap(bounds.upper, bounds.lower)
+        # Where products cancel, the checker's allowance for rounding shows how far they can vary.
+        allowance = abs(bounds.upper * value * 2.0**self._residual.exponent - 1)
+        slack = _PLATFORM_SLACK + min(allowance, 1e-7)
+        claim["objective"] = float(bounds.upper * (1 + slack))
+        slack += 1e-3 * relative_gap(bounds.upper, bounds.lower)
         claim["lower_bound"] = float(bounds.lower * (1 - slack))
         return Ruling(claim | {"deflation": None}, arrays)
 

@@ -18,6 +18,7 @@ from .theta import Choice, ThetaRule
 # A block this much weaker than the first is what rounding left of the earlier ones.
 _EXHAUSTED = 1e-12
 _MOST_BACKGROUNDS = 2
+_SHARP_GAP = 0.05
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ class Selector:
         if self.theta is None:
             choice = self.rule.choose(matrix, mean, problem.search)
         else:
-            choice = Choice(self.theta, None, clear_cut=True)
+            choice = Choice(self.theta, None)
         theta = choice.theta
         pair, ruling = self.method.find(replace(problem, theta=theta), choice.pair)
         if pair is None or pair.value <= self._floor:
@@ -84,16 +85,14 @@ class Selector:
         if stop and background and self._backgrounds == _MOST_BACKGROUNDS:
             return StopReason.BACKGROUND
         # Totals are what a background is made of, so it is compared with data that has none.
-        significance = (
-            self.null_model.test(matrix, theta, pair.value, not background) if test else None
-        )
+        significance = self.null_model.test(matrix, theta, pair, not background) if test else None
         if stop and significance and significance.p_value >= LEVEL:
             return StopReason.NOISE
 
         self._backgrounds += background
-        diffuse = background and not choice.clear_cut
+        diffuse = background and self.theta is None and choice.gap < _SHARP_GAP
         clear_above = mean if self.theta is None and not diffuse else None
-        flexible = not choice.clear_cut
+        flexible = self.theta is None and not choice.gap
         selected = Selected(theta, pair, ruling, background, significance, flexible, clear_above)
         if diffuse and self._backgrounds == 1:
             # Taking out only its strongest part would leave an L shape that looks like structure.

@@ -23,11 +23,11 @@ _CONTRAST_BAND = 0.08
 
 @dataclass(frozen=True)
 class Choice:
-    """A θ, the best block there (None if the matrix is zero), and whether a gap decided it."""
+    """A θ, the best block there (None if the matrix is zero), and the width of its gap, or 0."""
 
     theta: float
     pair: Pair | None
-    clear_cut: bool
+    gap: float = 0
 
 
 def _in_range(theta: float) -> float:
@@ -48,7 +48,7 @@ class ThetaRule:
 
     def choose(self, matrix: Matrix, mean: float, search: Search) -> Choice:
         choice = self._adjust(matrix, mean, search)
-        self._start = self.usual if choice.clear_cut else min(choice.theta, self.usual)
+        self._start = self.usual if choice.gap else min(choice.theta, self.usual)
         return choice
 
     def _adjust(self, matrix: Matrix, mean: float, search: Search) -> Choice:
@@ -61,10 +61,10 @@ class ThetaRule:
                 break
             profile = Profile(matrix, self.extent, mean, theta, pair)
             gap = profile.gap()
-            if last and last.clear_cut and last.pair and gap is None:
+            if last and last.gap and last.pair and gap is None:
                 # The gap's θ has another winner, which is not clear-cut. The last block stands.
-                return Choice(last.theta, search.follow(matrix, last.theta, last.pair), False)
-            last = Choice(theta, pair, gap is not None)
+                return Choice(last.theta, search.follow(matrix, last.theta, last.pair))
+            last = Choice(theta, pair, gap[1] - gap[0] if gap else 0)
             if gap is not None:
                 theta = _into_gap(profile, *gap)
             elif profile.thin and theta / 2 >= least:
@@ -77,7 +77,7 @@ class ThetaRule:
             if theta == last.theta:
                 return last
             pair = search.follow(matrix, theta, pair)
-        return Choice(theta, pair, bool(last and last.clear_cut))
+        return Choice(theta, pair, last.gap if last else 0)
 
     def _eased(self, profile: Profile, most: float) -> float:
         """The θ that gives the usual contrast, or more if noise would pass that."""

@@ -68,11 +68,15 @@ class DenseMatrix:
         pointers = np.searchsorted(places, starts)
         offsets = np.repeat(starts[:-1], np.diff(pointers))
         rows = (places - offsets).astype(np.uint32)
-        shuffle = Shuffle((pointers, rows, columns.ravel()[places]), self.shape[0], keep_scales)
+        shuffle = Shuffle(
+            (pointers, rows, columns.ravel()[places].astype(np.float64, copy=False)),
+            self.shape[0],
+            keep_scales,
+        )
 
         def draw(rng: np.random.Generator) -> DenseMatrix:
             _, new_rows, values = shuffle.draw(rng)
-            result = np.zeros(columns.size)
+            result = np.zeros(columns.size, np.float32)
             result[offsets + new_rows] = values
             return DenseMatrix(result.reshape(columns.shape))
 

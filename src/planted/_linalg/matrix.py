@@ -42,7 +42,10 @@ class Matrix(Operator, Protocol):
         """The largest size of an entry, or a bound on it where that would take a dense pass."""
 
     def shuffler(self, keep_scales: bool) -> Callable[[np.random.Generator], "Matrix"]:
-        """A source of transposed copies with each column's entries moved to random rows."""
+        """A source of transposed copies with each column's entries moved to random rows.
+
+        They are for searches in float32, and may be held in it.
+        """
 
     def energies(self, tau: float) -> tuple[np.ndarray, np.ndarray]:
         """For each row and each column, the sum of max(|stored entry| - tau, 0)²."""

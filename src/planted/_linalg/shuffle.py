@@ -10,6 +10,7 @@ import numpy as np
 from .jit import inlined, kernel
 from .kernels import Lines
 
+_LEEWAY = 1.03
 _URN_SIZE = 8
 _WEIGHTED_TRIES = 64
 
@@ -20,11 +21,12 @@ class Shuffle:
         counts = np.bincount(indices, minlength=rows)
         # Rows that are all zero stay so.
         self.rows = np.flatnonzero(counts).astype(np.uint32)
-        self.scales = np.ones(rows)
+        self.scales, self.energies = np.ones(rows), None
         gaps = np.count_nonzero(np.diff(self.pointers)) - counts[self.rows] + 1e-9
         weights = [counts[self.rows], gaps] if keep_scales else [np.ones(self.rows.size)] * 2
         if keep_scales and values.size:
             self.scales = _row_scales(columns, counts)
+            self.energies = np.sort(np.bincount(indices, values * values, rows))
             values = values / self.scales[indices]
         self.values = values
         self.urns = np.stack([self.rows[_urn(side)] for side in weights])
@@ -35,6 +37,13 @@ class Shuffle:
             self.pointers, self.values, self.scales, self.rows, self.urns,
             np.uint64(rng.integers(2**63)), np.full(self.scales.size, -1), indices, values,
         )  # fmt: skip
+        if self.energies is not None:
+            # Rescaling can blow a large entry up. No row may outweigh the data's of the same rank.
+            energies = np.bincount(indices, values * values, len(self.energies))
+            allowed = np.empty(len(energies))
+            allowed[np.argsort(energies)] = _LEEWAY**2 * self.energies
+            if (energies > allowed).any():
+                values *= np.sqrt(allowed / np.maximum(energies, allowed + 1e-300))[indices]
         return self.pointers, indices, values
 
 
