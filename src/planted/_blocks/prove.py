@@ -23,7 +23,7 @@ _FEEDBACK_ROUNDS = (5, 15, 40)
 # Norms and margins are fractions of the block's value, which the witness must get under.
 _RHO = 0.94
 _LEAST_MARGIN = 1e-5
-_AMPLE_MARGIN = 0.015
+_AMPLE_MARGIN = 0.003
 _NEAR_MISS = 0.01
 
 

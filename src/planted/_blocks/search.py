@@ -14,7 +14,7 @@ from .shrink import shrink
 
 _BATCH = 16
 _CARRIED = 8
-_HOPE = 10
+_HOPE = 6
 _CLOSE = 0.9
 _LAZY_ENTRIES = 2**22
 _SAME_DIRECTION = 0.98

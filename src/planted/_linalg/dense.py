@@ -1,4 +1,4 @@
-"""The matrix interface on a NumPy array, with products through BLAS."""
+"""The matrix interface on a NumPy array, with products through BLAS unless their supports are small."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -10,8 +10,9 @@ from .operators import LowRank, Operator, Window
 from .shuffle import Shuffle
 from .threads import over_rows
 
-# Gathering the lines that a product needs pays on a matrix this large, for a share this small.
-_GATHER_ENTRIES = 2**17
+# On a matrix this large, skipping lines pays when this share of the weights or less is nonzero.
+_LARGE_ENTRIES = 2**17
+_RESTRICTED_SHARE = 1 / 3
 _GATHER_SHARE = 1 / 8
 _TILE_ENTRIES = 2**16
 
@@ -36,11 +37,28 @@ class DenseMatrix:
     def T(self) -> "DenseMatrix":
         return DenseMatrix(np.ascontiguousarray(self.values.T))
 
+    @cached_property
+    def _single_columns(self) -> np.ndarray:
+        return np.ascontiguousarray(self._single.T)
+
     def times(self, x: np.ndarray) -> np.ndarray:
-        return _product(self._like(x), x)
+        if not self._mostly_zero(x):
+            return _blas_product(self._like(x), x)
+        if x.dtype == np.float32:
+            return _restricted_product(self._single_columns, x)
+        support = np.flatnonzero(x.any(axis=1))
+        if support.size > _GATHER_SHARE * len(x):
+            return _blas_product(self.values, x)
+        return self.values.take(support, axis=1) @ x[support]
 
     def transposed_times(self, x: np.ndarray) -> np.ndarray:
-        return _product(self._like(x).T, x)
+        if self._mostly_zero(x):
+            return _restricted_product(self._like(x), x)
+        return _blas_product(self._like(x).T, x)
+
+    def _mostly_zero(self, x: np.ndarray) -> bool:
+        large = self.stored_entries >= _LARGE_ENTRIES
+        return bool(large and np.count_nonzero(x != 0) <= _RESTRICTED_SHARE * x.size)
 
     def restrict(self, rows: np.ndarray, cols: np.ndarray) -> "DenseMatrix":
         values = self.values
@@ -51,7 +69,7 @@ class DenseMatrix:
         return DenseMatrix(values)
 
     def window(self, rows: np.ndarray, cols: np.ndarray) -> Operator:
-        if rows.size * cols.size < max(_GATHER_ENTRIES, self.stored_entries // 2):
+        if rows.size * cols.size < max(_LARGE_ENTRIES, self.stored_entries // 2):
             return self.restrict(rows, cols)
         return Window(self, self.shape, rows, cols)
 
@@ -99,6 +117,10 @@ class DenseMatrix:
                 result.values, single, w, h, floor, start, stop
             ),
         )
+        if self._is_copy and "_single_columns" in vars(self):
+            rows, cols = np.flatnonzero(w), np.flatnonzero(h)
+            result._single_columns = self._single_columns
+            result._single_columns[np.ix_(cols, rows)] = single[np.ix_(rows, cols)].T
         return result
 
     def overflow(
@@ -136,13 +158,18 @@ class DenseMatrix:
         return [slice(first, min(first + step, stop)) for first in range(start, stop, step)]
 
 
-def _product(values: np.ndarray, x: np.ndarray) -> np.ndarray:
-    if values.size < _GATHER_ENTRIES:
+def _restricted_product(values: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """valuesᵀ x, at a cost that follows the nonzeros of x."""
+    result = np.zeros((x.shape[1], values.shape[1]), x.dtype)
+    kernels.dense_scatter(
+        values, np.ascontiguousarray(x), result, np.empty(x.shape[1] + 1, np.intp)
+    )
+    return np.ascontiguousarray(result.T)
+
+
+def _blas_product(values: np.ndarray, x: np.ndarray) -> np.ndarray:
+    if values.size < _LARGE_ENTRIES:
         return values @ x
-    if np.count_nonzero(x != 0) <= _GATHER_SHARE * x.size:
-        support = np.flatnonzero(x.any(axis=1))
-        if support.size <= _GATHER_SHARE * len(x):
-            return values[:, support] @ x[support]
     result = np.empty((len(values), x.shape[1]), x.dtype)
     over_rows(
         len(values),

@@ -97,6 +97,20 @@ def subtract_outer(
 
 
 @kernel
+def dense_scatter(data: Array, x: Array, out: Array, picks: Array) -> None:
+    """out += xᵀ A, adding each row of A only to the sums that have a weight on it."""
+    for row in range(data.shape[0]):
+        count, line = 0, data[row]
+        for vector in range(x.shape[1]):
+            picks[count] = vector
+            count += x[row, vector] != 0
+        for pick in range(count):
+            weight, sums = x[row, picks[pick]], out[picks[pick]]
+            for col in range(line.size):
+                sums[col] += weight * line[col]
+
+
+@kernel
 def dense_energies(data: Array, tau: float, of_rows: Array, of_cols: Array) -> None:
     limit, zero = np.float32(tau), np.float32(0)
     for row in range(data.shape[0]):
