@@ -16,6 +16,13 @@ if TYPE_CHECKING:
     from ._core.progress import Progress as Progress
     from ._core.result import Interrupted as Interrupted
     from ._core.result import Status as Status
+    from ._recovery.api import basis_pursuit as basis_pursuit
+    from ._recovery.api import complete_matrix as complete_matrix
+    from ._recovery.api import recover_low_rank as recover_low_rank
+    from ._recovery.api import robust_pca as robust_pca
+    from ._recovery.results import LowRankMatrix as LowRankMatrix
+    from ._recovery.results import RobustSplit as RobustSplit
+    from ._recovery.results import SparseSolution as SparseSolution
     from ._subspace.api import detect_sparse_vector as detect_sparse_vector
     from ._subspace.api import sparse_basis as sparse_basis
     from ._subspace.api import sparsest_vector as sparsest_vector
@@ -35,6 +42,8 @@ _NAMES = {
     "._core.inputs": ("Table",),
     "._core.progress": ("Progress",),
     "._core.result": ("Interrupted", "Status"),
+    "._recovery.api": ("basis_pursuit", "complete_matrix", "recover_low_rank", "robust_pca"),
+    "._recovery.results": ("LowRankMatrix", "RobustSplit", "SparseSolution"),
     "._subspace.api": ("detect_sparse_vector", "sparse_basis", "sparsest_vector"),
     "._subspace.results": ("Detection", "SparseBasis", "SparseVector"),
     ".check": ("Certificate", "InputError", "Verdict", "verify"),

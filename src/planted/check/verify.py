@@ -9,12 +9,17 @@ import numpy as np
 from .blocks import check_blocks
 from .certificate import Certificate
 from .errors import InputError, Rejected, require
+from .recovery import check_completion, check_low_rank, check_pursuit, check_robust_pca
 from .subspace import check_subspace
 from .verdict import Verdict
 
 THEOREMS: dict[str, Callable[[Any, Certificate], Verdict]] = {
     "blocks": check_blocks,
     "subspace": check_subspace,
+    "pursuit": check_pursuit,
+    "completion": check_completion,
+    "low-rank": check_low_rank,
+    "robust-pca": check_robust_pca,
 }
 
 

@@ -1,0 +1,1 @@
+"""Recovery from linear measurements: basis pursuit, completion, low rank and robust PCA."""

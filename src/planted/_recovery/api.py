@@ -1,0 +1,180 @@
+"""The public functions for recovery. The manual is docs/recovery.md."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._core.inputs import MatrixLike, Seed, Table, as_number, as_table, names_at
+from .._core.progress import ProgressCallback
+from .._linalg.threads import serial_blas
+from ..check import InputError
+from ..check.recovery.low_rank import examine_low_rank
+from ..check.recovery.measurements import Entries, Grid, Sensors
+from ..check.recovery.pursuit import examine_pursuit
+from ..check.recovery.system import as_system
+from .low_rank.describe import matrix_fields, sparse_part
+from .low_rank.held_out import noisy_completion
+from .low_rank.maps import EntryMap, GridMap, SensorMap
+from .low_rank.problem import Problem
+from .low_rank.solve import solve
+from .pursuit import solve as pursuit
+from .pursuit.design import design_of
+from .results import LowRankMatrix, RobustSplit, SparseSolution
+from .task import Options, Task
+
+
+def basis_pursuit(
+    A: Any,
+    b: Any,
+    *,
+    noise: float | None = None,
+    penalty: float | None = None,
+    method: str = "auto",
+    prove: bool | float = True,
+    rng: Seed = 0,
+    progress: ProgressCallback | None = None,
+) -> SparseSolution:
+    """Find a sparse x with Ax = b, and prove that it has the least ‖x‖₁.
+
+    For noisy data it minimises ‖x‖₁ + ‖Ax - b‖²/2τ, the lasso, with a verified gap.
+
+    Args:
+        A: A matrix, or a real SciPy `LinearOperator` with `matvec` and `rmatvec`.
+        b: One measurement for each row of A.
+        noise: The standard deviation of one measurement. By default it is estimated, and is zero
+            where the data is exact. Zero demands an exact fit.
+        penalty: τ itself, in place of `noise`.
+        method: "auto" returns a sparser exact fit than the convex optimum if it finds one, with the
+            status `bounded`. "convex" returns the optimum.
+        prove: True, False, or a budget in seconds for the proof.
+
+    Raises:
+        InputError: The data is not valid, or an exact fit is demanded and there is none.
+    """
+    options = Options.of(noise, penalty, method, prove, rng, progress)
+    system = as_system(A, b)
+    names = _names(A, system.shape)[1]
+    task = Task("pursuit", system, examine_pursuit, options)
+    with serial_blas():
+        design = design_of(system, task.rng)
+        fit, weight, proof = pursuit.solve(design, task)
+    x = task.in_callers_units(fit.padded(system.shape[1]))
+    support = np.flatnonzero(x)
+    return SparseSolution(
+        **proof,
+        **task.levels(weight, weight / pursuit.penalty_per_noise(design)),
+        exact=not weight and fit.misfit <= design.tolerance,
+        x=x,
+        support=support,
+        names=names_at(names, support),
+    )
+
+
+def complete_matrix(
+    M: MatrixLike,
+    *,
+    noise: float | None = None,
+    penalty: float | None = None,
+    offsets: bool | None = None,
+    method: str = "auto",
+    prove: bool | float = True,
+    rng: Seed = 0,
+    progress: ProgressCallback | None = None,
+) -> LowRankMatrix:
+    """Fill in a matrix at low rank, and prove that no completion has a smaller nuclear norm.
+
+    For noisy data it minimises ‖X‖* + ‖residual‖²/2τ, with τ chosen by held-out entries. An entry
+    is NaN exactly when no chain of observations connects its row and column.
+
+    Args:
+        M: Missing entries are NaN, masked, or absent from a sparse matrix. A stored zero is an
+            observation.
+        offsets: Whether noisy data has row and column offsets taken out first, as ratings need. By
+            default held-out entries decide. An exact fit has none.
+        noise, penalty, method, prove: As for `basis_pursuit`, with lower rank for sparser.
+    """
+    options = Options.of(noise, penalty, method, prove, rng, progress)
+    if not isinstance(offsets, bool | None):
+        raise InputError(f"offsets must be True, False or None, not {offsets!r}")
+    data = Entries(M)
+    row_names, col_names = _names(M, data.shape)
+    task = Task("completion", data, examine_low_rank, options)
+    problem = Problem(EntryMap(data.pattern), data.b, task)
+    with serial_blas():
+        fields = matrix_fields(problem, solve(problem, partial(noisy_completion, data, offsets)))
+    return LowRankMatrix(**fields, row_names=row_names, col_names=col_names)
+
+
+def recover_low_rank(
+    sensors: Any,
+    b: Any,
+    *,
+    noise: float | None = None,
+    penalty: float | None = None,
+    method: str = "auto",
+    prove: bool | float = True,
+    rng: Seed = 0,
+    progress: ProgressCallback | None = None,
+) -> LowRankMatrix:
+    """Find a low-rank X with ⟨sensors[i], X⟩ = b[i], and prove that it has the least ‖X‖*.
+
+    Args:
+        sensors: An m x p x q array.
+        b: The m measurements.
+        noise, penalty, method, prove: As for `basis_pursuit`, with lower rank for sparser.
+
+    Raises:
+        InputError: The data is not valid, or an exact fit is demanded and there is none.
+    """
+    options = Options.of(noise, penalty, method, prove, rng, progress)
+    data = Sensors(sensors, b)
+    task = Task("low-rank", data, examine_low_rank, options)
+    problem = Problem(SensorMap(data.matrix, data.shape), data.b, task)
+    return LowRankMatrix(**matrix_fields(problem, solve(problem)))
+
+
+def robust_pca(
+    M: MatrixLike,
+    *,
+    noise: float | None = None,
+    penalty: float | None = None,
+    lam: float | None = None,
+    method: str = "auto",
+    prove: bool | float = True,
+    rng: Seed = 0,
+    progress: ProgressCallback | None = None,
+) -> RobustSplit:
+    """Split a matrix into a low-rank and a sparse part, and prove ‖L‖* + λ‖S‖₁ least.
+
+    For noisy data ‖M - L - S‖²/2τ is added, and the gap is verified.
+
+    Args:
+        M: Missing entries are NaN or masked. An entry absent from a sparse matrix is zero.
+        lam: λ; by default 1/√max(m, n).
+        noise, penalty, method, prove: As for `basis_pursuit`.
+    """
+    options = Options.of(noise, penalty, method, prove, rng, progress)
+    data = Grid(M)
+    row_names, col_names = _names(M, data.shape)
+    lam = max(data.shape) ** -0.5 if lam is None else as_number("lam", lam, 1e-9, 1e9)
+    holes = np.empty(0, np.intp) if data.known is None else np.flatnonzero(~data.known)
+    task = Task("robust-pca", data, examine_low_rank, options)
+    problem = Problem(GridMap(data.shape, holes), data.b, task, lam)
+    answer = solve(problem)
+    fields = matrix_fields(problem, answer) | {"row_names": row_names, "col_names": col_names}
+    low_rank = LowRankMatrix(**fields).to_dense()
+    return RobustSplit(**fields, low_rank=low_rank, sparse=sparse_part(problem, answer), lam=lam)
+
+
+def _names(data: Any, shape: tuple[int, int]) -> tuple[list[str] | None, list[str] | None]:
+    """By the usual rules, which are applied to a blank matrix, since this one may have gaps."""
+    if hasattr(data, "row_names"):
+        labels = data.row_names, data.col_names
+    elif hasattr(data, "columns"):
+        labels = getattr(data, "index", None), data.columns
+    else:
+        return None, None
+    table = as_table(Table(sp.csr_array(shape), *labels))
+    return table.row_names, table.col_names

@@ -1,0 +1,98 @@
+"""The convex optimum at any rank, for every kind of measurement, exact or penalised.
+
+This is the alternating direction method, written in the low-rank X and the dual y alone:
+
+    y⁺ = y + (t𝒜𝒜* + τ)⁻¹(b - 𝒜X - τy), clipped at λ for robust PCA
+    X⁺ = X + t𝒜*(2y⁺ - y), with its singular values shrunk by t.
+
+For observed entries the second line is a sparse matrix plus a low-rank one, and is never dense.
+"""
+
+import numpy as np
+
+from ..._linalg.spectral import Triplets
+from ...check.data import entries
+from .problem import Problem
+from .spectrum import Spectrum, Sum, factors, leading, norm_estimate, zero
+
+_EPOCH = 8
+_WORK, _FEWEST_STEPS, _MOST_STEPS = 3e10, 150, 3000
+
+
+class Splitting:
+    """Can be run further, to a finer tolerance or at another penalty.
+
+    Attributes:
+        x, y: The current matrix and dual.
+        error: A bound on the gap, roughly, from how far the last step moved them.
+    """
+
+    def __init__(self, problem: Problem, start: Triplets | None = None) -> None:
+        self.problem, self.map = problem, problem.map
+        self.x = start or zero(self.map.shape)
+        self.y, self.error = np.zeros(self.map.size), np.inf
+        self.spectrum = Spectrum(problem.task.rng, self.x.v)
+        self._step = self._first_step()
+
+    def _first_step(self) -> float:
+        b = self.problem.b
+        if self.problem.lam:  # The corruptions may be of any size.
+            sample = b[np.flatnonzero(b)[:: 1 + b.size // 9973]]
+            return float(np.median(np.abs(sample))) / self.problem.lam
+        return norm_estimate(self.map.spread(self.map.resolve(b, 1, 0)), self.problem.task.rng)
+
+    def run(self, penalty: float, tolerance: float, share: float = 1.0) -> None:
+        """Step until `error` is below the tolerance, or a share of the usual work is spent."""
+        work, anchor = 0.0, (self.x, self.y)
+        for count in self.problem.task.steps("convex", int(share * _MOST_STEPS)):
+            last_x, last_y = self.x, self.y
+            self._advance(penalty)
+            work += self.map.cost * 3 * (self.x.values.size + 16)
+            if count % 4 < 3:
+                continue
+            self.error = self._error(last_x, last_y, penalty)
+            if self.error <= tolerance or (work > share * _WORK and count > share * _FEWEST_STEPS):
+                break
+            if count % _EPOCH == _EPOCH - 1:
+                self._balance(*anchor)
+                anchor = self.x, self.y
+
+    def _advance(self, penalty: float) -> None:
+        step, lam = self._step, self.problem.lam
+        unexplained = self.problem.residual(self.x)
+        if penalty:
+            unexplained -= penalty * self.y
+        y = self.map.resolve(unexplained, step, penalty)
+        y += self.y
+        if lam:
+            np.clip(y, -lam, lam, out=y)
+        ahead = np.subtract(y, self.y, out=unexplained)
+        ahead += y
+        target = Sum(self.map.spread(ahead), factors(self.x).scaled(1 / step))
+        found = leading(self.spectrum.above(target, 1.0), self.spectrum.count)
+        self.x, self.y = Triplets(found.u, step * (found.values - 1), found.v), y
+
+    def _dual_distance(self, y: np.ndarray) -> float:
+        return float(np.linalg.norm(entries(self.map.spread(self.y - y))))
+
+    def _error(self, x: Triplets, y: np.ndarray, penalty: float) -> float:
+        moved = self._dual_distance(y)
+        error = (_distance(self.x, x) / self._step + moved) / max(1, self.x.values.size) ** 0.5
+        if penalty and self.x.values.size:
+            mismatch = self._step * moved * (moved / (np.linalg.norm(self.y - y) or 1))
+            error = max(error, mismatch**2 / (penalty * float(self.x.values.sum())))
+        return error
+
+    def _balance(self, x: Triplets, y: np.ndarray) -> None:
+        """Move t towards the ratio of the distances that X and y have lately travelled."""
+        primal, dual = _distance(self.x, x), self._dual_distance(y)
+        if dual:
+            self._step *= float(np.clip(primal / (dual * self._step), 0.1, 10)) ** 0.5
+
+
+def _distance(first: Triplets, second: Triplets) -> float:
+    """In Frobenius norm, without the cancellation of expanding the square."""
+    overlap = second.v.T @ first.v
+    inside = first.u * first.values - (second.u * second.values) @ overlap
+    outside = (second.v - first.v @ overlap.T) * second.values
+    return float(np.hypot(np.linalg.norm(inside), np.linalg.norm(outside)))

@@ -1,0 +1,62 @@
+"""Loops over the observed entries of a matrix, given as CSR pointers and column indices.
+
+Indices are unsigned, so that Numba adds no code for negative ones.
+"""
+
+import numpy as np
+
+from ..._linalg.jit import kernel
+
+
+@kernel
+def sampled_product(
+    pointers: np.ndarray,
+    cols: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    out: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    """The observed entries of left rightᵀ, in rows `start` to `stop`."""
+    for row in range(np.uint64(start), np.uint64(stop)):
+        for at in range(pointers[row], pointers[row + np.uint64(1)]):
+            col, total = cols[at], 0.0
+            for k in range(np.uint64(left.shape[1])):
+                total += left[row, k] * right[col, k]
+            out[at] = total
+
+
+@kernel
+def both_products(
+    pointers: np.ndarray,
+    cols: np.ndarray,
+    values: np.ndarray,
+    u: np.ndarray,
+    v: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    """Add Yv to `left` and Yᵀu to `right`, for those rows of the Y that holds `values`."""
+    one, two, three, four = np.uint64(1), np.uint64(2), np.uint64(3), np.uint64(4)
+    rank = np.uint64(u.shape[1])
+    for row in range(np.uint64(start), np.uint64(stop)):
+        at, end = pointers[row], pointers[row + one]
+        # Four entries at a time, since each sum into `left` must wait for the one before.
+        while at + four <= end:
+            c0, c1, c2, c3 = cols[at], cols[at + one], cols[at + two], cols[at + three]
+            y0, y1, y2, y3 = values[at], values[at + one], values[at + two], values[at + three]
+            for k in range(rank):
+                left[row, k] += y0 * v[c0, k] + y1 * v[c1, k] + y2 * v[c2, k] + y3 * v[c3, k]
+                own = u[row, k]
+                right[c0, k] += y0 * own
+                right[c1, k] += y1 * own
+                right[c2, k] += y2 * own
+                right[c3, k] += y3 * own
+            at += four
+        for rest in range(at, end):
+            for k in range(rank):
+                left[row, k] += values[rest] * v[cols[rest], k]
+                right[cols[rest], k] += values[rest] * u[row, k]

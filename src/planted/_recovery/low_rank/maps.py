@@ -1,0 +1,202 @@
+"""The three kinds of measurement, as the solvers see them: a map 𝒜 from matrices to vectors."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.linalg import cho_factor, cho_solve
+
+from ..._linalg.threads import over_rows
+from ...check.data import Stored, with_entries
+from . import kernels
+from .tangent import Tangent
+
+_DENSE_SPEED = 4
+"""A dense product handles an entry about this much faster than a loop over observations."""
+
+
+class Map:
+    """Some entries of a matrix, unless a subclass says otherwise.
+
+    Attributes:
+        count: The number of measurements.
+        size: The length of a vector of them, which may hold zeros for entries that are left out.
+        row_counts, col_counts: The measurements that touch each row and each column.
+        cost: The arithmetic of one product with a rank-one matrix, roughly.
+    """
+
+    shape: tuple[int, int]
+    count: int
+    size: int
+    cost: float
+    row_counts: np.ndarray
+    col_counts: np.ndarray
+
+    def measure(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """𝒜(left rightᵀ)."""
+        raise NotImplementedError
+
+    def spread(self, y: np.ndarray) -> Stored:
+        """𝒜*y."""
+        raise NotImplementedError
+
+    def restricted(self, y: np.ndarray) -> np.ndarray:
+        """Zero, in place, what is not a measurement."""
+        return y
+
+    def resolve(self, values: np.ndarray, step: float, penalty: float) -> np.ndarray:
+        """(step 𝒜𝒜* + penalty)⁺ values."""
+        return values / (step + penalty)
+
+    def both_products(self, y: np.ndarray, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+        """Yv above Yᵀu, for Y = 𝒜*y."""
+        matrix = self.spread(y)
+        return np.concatenate([matrix @ v, (u.T @ matrix).T])
+
+    def tangent(self, u: np.ndarray, v: np.ndarray) -> Tangent:
+        rows = len(u)
+        weights = np.concatenate([self.row_counts / len(v), self.col_counts / rows])
+        scales = (1 / np.where(weights > 0, weights, 1))[:, None].astype(u.dtype)
+        return Tangent(
+            u,
+            v,
+            lambda step: self.measure(np.hstack([step[:rows], u]), np.hstack([v, step[rows:]])),
+            lambda y: self.both_products(y, u, v),
+            lambda step: step * scales,
+        )
+
+    def freedom(self, rank: int) -> int:
+        """The number of parameters of a matrix of this rank, on the lines that are measured."""
+        sides = np.count_nonzero(self.row_counts), np.count_nonzero(self.col_counts)
+        rank = min(rank, *sides)
+        return int(rank * (sum(sides) - rank))
+
+
+class EntryMap(Map):
+    """The entries that a sparse matrix stores."""
+
+    def __init__(self, pattern: sp.csr_array) -> None:
+        self.pattern, self.shape = pattern, pattern.shape
+        self.count = self.size = self.cost = pattern.nnz
+        self._layout = pattern.indptr.astype(np.uint64), pattern.indices.astype(np.uint32)
+        self.row_counts = np.diff(pattern.indptr)
+        self.col_counts = np.bincount(pattern.indices, minlength=self.shape[1])
+
+    def measure(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        out = np.empty(self.size)
+        factors = _plain(left), _plain(right)
+        over_rows(
+            self.pattern.indptr,
+            self.size * left.shape[1],
+            lambda start, stop: kernels.sampled_product(*self._layout, *factors, out, start, stop),
+        )
+        return out
+
+    def spread(self, y: np.ndarray) -> Stored:
+        return with_entries(self.pattern, y)
+
+    def both_products(self, y: np.ndarray, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+        inputs, left = (_plain(y), _plain(u), _plain(v)), np.zeros(u.shape)
+
+        def run(start: int, stop: int) -> np.ndarray:
+            right = np.zeros(v.shape)
+            kernels.both_products(*self._layout, *inputs, left, right, start, stop)
+            return right
+
+        parts = over_rows(self.pattern.indptr, 2 * self.size * u.shape[1], run)
+        return np.concatenate([left, sum(parts[1:], parts[0])])
+
+
+def _plain(values: np.ndarray) -> np.ndarray:
+    """One type and layout, so that each kernel compiles once."""
+    return np.ascontiguousarray(values, np.float64)
+
+
+class GridMap(Map):
+    """All entries but the `holes`, given as sorted flat indices. Vectors have a place for each."""
+
+    def __init__(self, shape: tuple[int, int], holes: np.ndarray) -> None:
+        self.shape, self.holes, self.size = shape, holes, shape[0] * shape[1]
+        self.count = self.size - holes.size
+        self.cost = self.size / _DENSE_SPEED
+        pointers = np.searchsorted(holes, np.arange(shape[0] + 1) * shape[1])
+        cols = holes - np.repeat(np.arange(shape[0]) * shape[1], np.diff(pointers))
+        self._gaps = EntryMap(sp.csr_array((np.empty(holes.size), cols, pointers), shape=shape))
+        self.row_counts = shape[1] - self._gaps.row_counts
+        self.col_counts = shape[0] - self._gaps.col_counts
+
+    def tangent(self, u: np.ndarray, v: np.ndarray) -> Tangent:
+        """With few holes, the whole grid's closed form less the holes' part is the faster."""
+        tangent, gaps = super().tangent(u, v), self._gaps.tangent(u, v)
+
+        def normal(step: np.ndarray) -> np.ndarray:
+            left, right = step[: len(u)], step[len(u) :]
+            whole = step + np.concatenate([u @ (right.T @ v), v @ (left.T @ u)])
+            return whole - gaps.backward(gaps.forward(step))
+
+        return replace(tangent, normal=normal) if self.holes.size < 2 * self.cost else tangent
+
+    def measure(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        return self.restricted((left @ right.T).ravel())
+
+    def spread(self, y: np.ndarray) -> Stored:
+        return y.reshape(self.shape)
+
+    def restricted(self, y: np.ndarray) -> np.ndarray:
+        y[self.holes] = 0
+        return y
+
+
+@dataclass(frozen=True)
+class _Range:
+    """An orthonormal basis of the range of 𝒜, and the eigenvalues of 𝒜𝒜* there."""
+
+    basis: np.ndarray
+    squares: np.ndarray
+
+
+class SensorMap(Map):
+    """Inner products with the rows of `matrix`, each a flattened sensor."""
+
+    def __init__(self, matrix: np.ndarray, shape: tuple[int, int]) -> None:
+        self.matrix, self.shape = matrix, shape
+        self.count = self.size = len(matrix)
+        self.cost = matrix.size / 100
+        self.row_counts, self.col_counts = (np.full(side, self.count) for side in shape)
+
+    def measure(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        return self.matrix @ (left @ right.T).ravel()
+
+    def spread(self, y: np.ndarray) -> Stored:
+        return (y @ self.matrix).reshape(self.shape)
+
+    @cached_property
+    def range(self) -> _Range:
+        basis, values, _ = np.linalg.svd(np.linalg.qr(self.matrix.T, "r").T, full_matrices=False)
+        keep = values > 1e-13 * values[0]
+        return _Range(basis[:, keep], values[keep] ** 2)
+
+    def resolve(self, values: np.ndarray, step: float, penalty: float) -> np.ndarray:
+        basis = self.range.basis
+        inside = basis.T @ values
+        result = basis @ (inside / (step * self.range.squares + penalty))
+        if penalty and basis.shape[1] < self.count:
+            result += (values - basis @ inside) / penalty
+        return result
+
+    def tangent(self, u: np.ndarray, v: np.ndarray) -> Tangent:
+        """With the Jacobian written out, so that correlated sensors cost no more steps."""
+        stack = self.matrix.reshape(self.count, *self.shape)
+        by_rows = (stack.reshape(-1, len(v)) @ v).reshape(self.count, len(u), -1)
+        jacobian = np.concatenate([by_rows, stack.mT @ u], axis=1).reshape(self.count, -1)
+        normal = jacobian.T @ jacobian
+        normal[np.diag_indices_from(normal)] += 1e-9 * normal.diagonal().max() + 1e-200
+        factor = cho_factor(normal.T, overwrite_a=True, check_finite=False)
+        return Tangent(
+            u,
+            v,
+            lambda step: jacobian @ step.ravel(),
+            lambda y: (y @ jacobian).reshape(-1, u.shape[1]),
+            lambda step: cho_solve(factor, step.ravel(), check_finite=False).reshape(step.shape),
+        )

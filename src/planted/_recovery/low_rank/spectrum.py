@@ -1,0 +1,101 @@
+"""The top of the spectrum of a stored matrix plus a low-rank one, as that sum slowly changes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._linalg.operators import LowRank
+from ..._linalg.spectral import Triplets, subspace_step, widened
+from ...check.data import Stored, entries
+
+_SPARE = 6
+_SMALL = 2**14
+
+
+@dataclass(frozen=True)
+class Sum:
+    stored: Stored
+    factors: LowRank | None = None
+
+    def times(self, x: np.ndarray) -> np.ndarray:
+        product = self.stored @ x
+        return product if self.factors is None else product + self.factors.times(x)
+
+    def transposed_times(self, x: np.ndarray) -> np.ndarray:
+        dense = isinstance(self.stored, np.ndarray)
+        product = (x.T @ self.stored).T if dense else self.stored.T @ x
+        return product if self.factors is None else product + self.factors.transposed_times(x)
+
+    def to_dense(self) -> np.ndarray:
+        dense = self.stored if isinstance(self.stored, np.ndarray) else self.stored.toarray()
+        return dense if self.factors is None else dense + self.factors.to_dense()
+
+    def is_cheap_to_factor(self, width: int) -> bool:
+        """Whether a full decomposition costs about as little as following `width` vectors."""
+        rows, cols = self.stored.shape
+        if rows * cols <= _SMALL or 2 * width >= min(rows, cols):
+            return True
+        return 5 * width >= min(rows, cols) and rows * cols <= 10 * entries(self.stored).size
+
+
+def leading(x: Triplets, count: int) -> Triplets:
+    return Triplets(x.u[:, :count], x.values[:count], x.v[:, :count])
+
+
+def factors(x: Triplets) -> LowRank:
+    return LowRank(x.u * x.values, x.v)
+
+
+def zero(shape: tuple[int, int]) -> Triplets:
+    return Triplets(np.empty((shape[0], 0)), np.empty(0), np.empty((shape[1], 0)))
+
+
+class Spectrum:
+    """Keeps its subspace from one matrix to the next. Its values are estimates from below."""
+
+    def __init__(self, rng: np.random.Generator, basis: np.ndarray | None = None) -> None:
+        self.rng, self.basis = rng, basis
+        self.count = 0 if basis is None else basis.shape[1]
+
+    def above(self, matrix: Sum, level: float, steps: int = 1, least_width: int = 0) -> Triplets:
+        """The triplets above `level`, and a few more. A cold subspace needs several `steps`."""
+        width = max(least_width, self.count + max(_SPARE, self.count // 3))
+        if matrix.is_cheap_to_factor(width):
+            found = _by_gram(matrix.to_dense(), level)
+        else:
+            stored = matrix.stored
+            basis = np.empty((stored.shape[1], 0)) if self.basis is None else self.basis
+            basis = basis.astype(stored.dtype, copy=False)
+            for _ in range(steps):
+                found = subspace_step(matrix, widened(basis, width, self.rng))
+                basis = found.v
+        self.basis, self.count = found.v, int(np.count_nonzero(found.values > level))
+        return found
+
+    def all_above(self, matrix: Sum, level: float, steps: int, least_width: int = 0) -> Triplets:
+        """The same, widened until the subspace reaches below `level`."""
+        while True:
+            before = self.count
+            found = self.above(matrix, level, steps, least_width)
+            if self.count < found.values.size - 1 or self.count <= before:
+                return found
+            least_width = 2 * self.count
+
+
+def _by_gram(dense: np.ndarray, level: float) -> Triplets:
+    if dense.shape[0] < dense.shape[1]:
+        found = _by_gram(dense.T, level)
+        return Triplets(found.v, found.values, found.u)
+    squares, vectors = np.linalg.eigh(dense.T @ dense)
+    if 0 < level**2 < 1e8 * np.finfo(np.float64).eps * squares[-1]:  # Squaring would lose it.
+        u, values, vt = np.linalg.svd(dense, full_matrices=False)
+        return Triplets(u, values, vt.T)
+    count = np.count_nonzero(squares > level**2) + _SPARE
+    keep = np.flatnonzero(squares > 1e-14 * abs(squares[-1]))[::-1][:count]
+    values, v = np.sqrt(squares[keep]), vectors[:, keep]
+    return Triplets(dense @ (v / values), values.astype(np.float64), v)
+
+
+def norm_estimate(matrix: Stored, rng: np.random.Generator, steps: int = 4) -> float:
+    """The spectral norm, to about a tenth."""
+    return Spectrum(rng).above(Sum(matrix), np.inf, steps, 8).top

@@ -1,0 +1,132 @@
+"""Duals for a low-rank matrix: one that proves it optimal, or one that bounds the gap."""
+
+import numpy as np
+
+from ..._linalg.excess_search import Excess, least_excess
+from ..._linalg.operators import LowRank
+from ..._linalg.spectral import Triplets
+from ...check.recovery.claim import Claim
+from ...check.recovery.face import MAX_PROVED_RANK
+from ..task import UNPROVED, Proof
+from .maps import GridMap
+from .problem import Fit, Problem
+from .spectrum import Spectrum, Sum
+
+_WORK, _FEWEST_STEPS, _MOST_STEPS = 1e9, 60, 400
+_CG_STEPS = 300
+_EQUALITY_ACCURACY = 2e-15
+
+
+def prove(problem: Problem, fit: Fit, hint: np.ndarray | None = None) -> Proof | None:
+    """A proof that an exact fit is the unique optimum, starting from any approximate dual."""
+    thinnest = min(
+        counts[lines.any(axis=1)].min(initial=fit.rank)
+        for counts, lines in ((fit.clean.row_counts, fit.x.u), (fit.clean.col_counts, fit.x.v))
+    )
+    # A line with fewer measurements than the rank leaves the equalities unsolvable, but for luck.
+    if fit.rank > MAX_PROVED_RANK or (hint is None and thinnest < fit.rank):
+        return None
+    witness = _Witness(problem, fit)
+    y = witness.matched(witness.start(hint), 1e-5)
+    if y is None:
+        return None
+    steps = int(np.clip(_WORK / (fit.clean.cost * (fit.rank + 16)), _FEWEST_STEPS, _MOST_STEPS))
+    y, peak = least_excess(y, witness.excess, witness.along, problem.task.proof_steps(steps))
+    if not peak < 1 or (y := witness.matched(y, _EQUALITY_ACCURACY)) is None:
+        return None
+    # A loose bound is quick to check, and one near 1 would enlarge delta.
+    for share in (0.7, 0.97):
+        claim = Claim(True, 0.0, peak + share * (1 - peak), problem.lam)
+        if proof := problem.task.certify(claim, evidence(fit.x, y)):
+            return proof
+    return None
+
+
+def evidence(x: Triplets, y: np.ndarray) -> dict[str, np.ndarray]:
+    return {"u": x.u, "s": x.values, "v": x.v, "y": y}
+
+
+class _Witness:
+    """The duals with Yv = u and Yᵀu = v, and how far the rest of each is from lying below 1."""
+
+    def __init__(self, problem: Problem, fit: Fit) -> None:
+        self.problem, self.x, self.clean = problem, fit.x, fit.clean
+        self.tangent = fit.clean.tangent(fit.x.u, fit.x.v) if fit.rank else None
+        self.spectrum = Spectrum(problem.task.rng)
+
+    def start(self, hint: np.ndarray | None) -> np.ndarray:
+        y = np.zeros(self.clean.size) if hint is None else hint.copy()
+        if self.problem.lam:
+            assert isinstance(self.clean, GridMap)
+            holes = self.clean.holes
+            y[holes] = self.problem.lam * np.sign(self.problem.residual(self.x)[holes])
+        return y
+
+    def matched(self, y: np.ndarray, accuracy: float) -> np.ndarray | None:
+        """The nearest dual that meets the equalities, or None if there is none."""
+        if self.tangent is None:
+            return y
+        target, last = np.concatenate([self.x.u, self.x.v]), np.inf
+        for _ in range(6):
+            defect = target - self.tangent.backward(y)
+            size = float(np.linalg.norm(defect) / np.linalg.norm(target))
+            if size <= accuracy or size > last / 4:
+                break
+            step = self.tangent.solve(defect, max(1e-11, accuracy / size / 4), _CG_STEPS)
+            y, last = y + self.tangent.forward(step), size
+        return y if size <= max(accuracy, 1e-11) else None
+
+    def along(self, gradient: np.ndarray) -> np.ndarray:
+        if self.tangent is None:
+            return gradient
+        step = self.tangent.solve(self.tangent.backward(gradient), 1e-4, _CG_STEPS)
+        return gradient - self.tangent.forward(step)
+
+    def excess(self, y: np.ndarray, rho: float) -> Excess:
+        matrix = self.clean.spread(y).astype(np.float32)
+        rest = Sum(matrix, LowRank(-self.x.u, self.x.v).astype(np.float32))
+        found = self.spectrum.all_above(rest, rho, 5 if self.spectrum.basis is None else 2, 12)
+        for _ in range(20):  # Before calling it a success, let the estimate settle.
+            if found.top >= 1 or rest.is_cheap_to_factor(self.spectrum.count):
+                break
+            last, found = found.top, self.spectrum.all_above(rest, rho, 1, 12)
+            if found.top - last < (1 - found.top) / 30:
+                break
+        over = found.excess(rho).astype(np.float64)
+        peak, value = found.top, float(np.vdot(over.left, over.left)) / 2
+        at, beyond = np.empty(0, np.intp), np.empty(0)
+        if lam := self.problem.lam:
+            sizes = self.clean.restricted(np.abs(y))
+            at = np.flatnonzero(sizes > rho * lam)
+            beyond = np.copysign(sizes[at] - rho * lam, y[at])
+            peak, value = max(peak, float(sizes.max()) / lam), value + float(beyond @ beyond) / 2
+
+        def gradient() -> np.ndarray:
+            result = self.clean.measure(over.left, over.right)
+            result[at] += beyond
+            return result
+
+        return Excess(peak, value, gradient)
+
+
+def bound(
+    problem: Problem,
+    x: Triplets,
+    y: np.ndarray,
+    penalty: float,
+    offsets: dict[str, np.ndarray] | None = None,
+) -> Proof:
+    """The gap that any dual gives for x, once its norm is confirmed."""
+    task, matrix = problem.task, Sum(problem.map.spread(y))
+    if not task.options.proving:
+        return UNPROVED
+    spectrum, norm = Spectrum(task.rng, x.v), 0.0
+    for _ in range(30):
+        last, norm = norm, spectrum.above(matrix, 0.98 * norm, 2, x.values.size + 8).top
+        if norm - last < 1e-6 * norm * (1 + 1e4 * abs(norm - 1)):
+            break
+    for room in (2e-6, 1e-4, 3e-3, 0.1):
+        claim = Claim(False, penalty, max(1.0, norm) * (1 + room + abs(norm - 1) / 10), problem.lam)
+        if proof := task.certify(claim, evidence(x, y) | (offsets or {})):
+            return proof
+    return UNPROVED

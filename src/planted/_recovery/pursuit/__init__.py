@@ -1,0 +1,1 @@
+"""A sparse solution of Ax = b."""

@@ -1,0 +1,154 @@
+"""What the four calls share: their options, and the hand-over to the checker."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypedDict
+
+import numpy as np
+
+from .._core.effort import Effort
+from .._core.inputs import Seed, as_choice, as_generator, as_number
+from .._core.progress import Progress, ProgressCallback, as_callback
+from .._core.result import Status
+from .._linalg.threads import start
+from ..check import Certificate, InputError
+from ..check.errors import Rejected
+from ..check.recovery.claim import Claim, Data, Finding
+
+METHODS = ("auto", "convex")
+
+# Beyond these multiples of the data's size, noise drowns it or is lost in its rounding.
+_LEAST_PENALTY, _MOST_PENALTY = 1e-25, 1e25
+
+
+class Proof(TypedDict):
+    status: Status
+    gap: float
+    certificate: Certificate | None
+
+
+UNPROVED = Proof(status=Status.UNPROVED, gap=math.inf, certificate=None)
+NOTHING = Proof(status=Status.NOTHING, gap=math.inf, certificate=None)
+
+
+@dataclass(frozen=True)
+class Options:
+    """The keywords that every call has, checked, in the caller's units."""
+
+    noise: float | None
+    penalty: float | None
+    convex: bool
+    effort: Effort
+    proving: bool
+    rng: np.random.Generator
+    progress: ProgressCallback
+
+    @classmethod
+    def of(
+        cls,
+        noise: float | None,
+        penalty: float | None,
+        method: str,
+        prove: bool | float,
+        rng: Seed,
+        progress: ProgressCallback | None,
+    ) -> "Options":
+        if noise is not None and penalty is not None:
+            raise InputError("noise sets the penalty, so give only one of them")
+        effort = Effort.of(prove)
+        return cls(
+            None if noise is None else as_number("noise", noise, 0, 1e300),
+            None if penalty is None else as_number("penalty", penalty, 0, 1e300),
+            as_choice("method", method, METHODS) == "convex",
+            effort,
+            bool(prove),
+            as_generator(rng),
+            as_callback(progress),
+        )
+
+    @property
+    def demands_exact(self) -> bool:
+        return self.noise == 0 or self.penalty == 0
+
+    @property
+    def is_noisy(self) -> bool:
+        return bool(self.noise or self.penalty)
+
+
+class Task:
+    """One call: its data as the checker sees it, and its options. Solvers work in its units."""
+
+    def __init__(
+        self,
+        problem: str,
+        data: Data,
+        examine: Callable[[Any, Claim, dict[str, np.ndarray]], Finding],
+        options: Options,
+    ) -> None:
+        self.problem, self.data, self.options, self.rng = problem, data, options, options.rng
+        self._examine = examine
+        # Hashing the data can take as long as the search, so it runs beside it.
+        self._digest = start(1000 * data.b.size, data.digest) if options.proving else data.digest
+
+    def steps(self, stage: str, count: int) -> Iterator[int]:
+        for step in range(count):
+            self.options.progress(Progress(stage, step, None))
+            yield step
+
+    def proof_steps(self, count: int) -> Iterator[int]:
+        for step in self.options.effort.steps(count):
+            self.options.progress(Progress("proof", step, None))
+            yield step
+
+    def given_penalty(self, penalty_per_noise: float) -> float:
+        """The penalty that the caller set, directly or through `noise`."""
+        data, options = self.data, self.options
+        with np.errstate(over="ignore", under="ignore"):
+            if options.noise:
+                penalty = np.ldexp(options.noise, -data.exponent) * penalty_per_noise
+            else:
+                penalty = np.ldexp(options.penalty or 0.0, -data.exponent - data.map_exponent)
+        return float(np.clip(penalty, _LEAST_PENALTY, _MOST_PENALTY))
+
+    def in_callers_units(self, solution: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore", under="ignore"):
+            values = np.ldexp(solution, self.data.exponent - self.data.map_exponent)
+        if not (np.isfinite(values).all() and np.array_equal(values != 0, solution != 0)):
+            raise InputError("the solution is beyond the range of float64; rescale the data")
+        return values
+
+    def levels(self, penalty: float, noise: float) -> dict[str, Any]:
+        """A result's `noise` and `penalty`."""
+        data = self.data
+        with np.errstate(over="ignore", under="ignore"):
+            deviation = np.ldexp(noise, data.exponent)
+            weight = np.ldexp(penalty, data.exponent + data.map_exponent)
+        return {
+            "noise": self.options.noise or float(deviation),
+            "penalty": self.options.penalty or float(weight),
+        }
+
+    def certify(self, claim: Claim, arrays: dict[str, np.ndarray]) -> Proof | None:
+        """What the checker grants for this evidence, or None if it rejects it."""
+        try:
+            with np.errstate(all="ignore"):
+                gap = self._examine(self.data, claim, arrays).gap
+        except Rejected:
+            return None
+        # Another machine's rounding must not push the gap above the stated one.
+        gap = min(1.0, 1.001 * gap + min(gap, 1e-9) + 1e-14)
+        status = Status.PROVED if claim.proved else Status.BOUNDED
+        stated = {"status": str(status), "penalty": claim.penalty, "norm": claim.norm, "gap": gap}
+        if claim.lam is not None:
+            stated["lam"] = claim.lam
+        certificate = Certificate(self.problem, self._digest(), stated, arrays)
+        return Proof(status=status, gap=gap, certificate=certificate)
+
+
+def inconsistent(misfit: float) -> InputError:
+    return InputError(
+        f"the measurements are inconsistent: the closest fit misses them by {misfit:.2g} of their "
+        "size, so none is exact; give their standard deviation as noise=, or leave noise out to "
+        "have it estimated"
+    )

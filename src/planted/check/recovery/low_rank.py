@@ -1,0 +1,157 @@
+"""The theorems for completion, general measurements and robust PCA.
+
+Each minimises ‖X‖* subject to 𝒜X = b, or plus ‖𝒜X - b‖²/2τ. Robust PCA lets entries go unfitted
+at the price λ, which puts the bound |y| <= λ on the dual.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..certificate import Certificate
+from ..errors import require
+from ..fields import Fields
+from ..norms import FAILURE_BUDGET, Operator, require_norm_below
+from ..rounding import UNIT, above, gamma, norm_above, product_size
+from ..verdict import Verdict
+from .claim import (
+    MARGIN,
+    Claim,
+    Finding,
+    bounded_sentence,
+    dual_bound,
+    exact_fit_delta,
+    nearby,
+    objective_above,
+)
+from .data import largest, pair
+from .face import Face, exact_face
+from .measurements import Entries, Grid, Measurements, Sensors
+
+
+def check_completion(data: Any, certificate: Certificate) -> Verdict:
+    return _check(Entries(data), certificate)
+
+
+def check_low_rank(data: Any, certificate: Certificate) -> Verdict:
+    return _check(Sensors(*pair(data, "sensors, b")), certificate)
+
+
+def check_robust_pca(data: Any, certificate: Certificate) -> Verdict:
+    return _check(Grid(data), certificate)
+
+
+def _check(data: Measurements, certificate: Certificate) -> Verdict:
+    claim, gap = Claim.read(data, certificate, robust=isinstance(data, Grid))
+    finding = examine_low_rank(data, claim, certificate.arrays)
+    rank = f"rank {'' if claim.proved else 'at most '}{certificate.arrays['s'].size}"
+    objective = f"‖L‖* + λ‖S‖₁ (λ = {claim.lam!r})" if claim.lam else "‖X‖*"
+    if claim.proved and claim.lam:
+        count = np.count_nonzero(np.abs(certificate.arrays["y"].astype(np.float64)) == claim.lam)
+        sentence = (
+            f"{nearby(finding.delta)}, the split of least {objective} is unique, has {rank} and "
+            f"{count} corrupt entries, and is the stated one to that accuracy."
+        )
+    elif claim.proved:
+        sentence = (
+            f"{nearby(finding.delta)}, the exact fit of least {objective} is unique, has {rank}, "
+            "and is the stated matrix to that accuracy."
+        )
+    else:
+        subject = f"The stated {'split' if claim.lam else 'matrix'}, of {rank},"
+        if "row_offsets" in certificate.arrays:
+            subject = f"For the data less the stated offsets, t{subject[1:]}"
+        sentence = bounded_sentence(data, claim, subject, objective, gap)
+    return finding.verdict(gap, sentence)
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """The stated solution u diag(s) vᵀ, and its residual, whose norm is in error by `error`."""
+
+    s: np.ndarray
+    b: np.ndarray
+    residual: np.ndarray
+    error: float
+
+
+def examine_low_rank(data: Measurements, claim: Claim, arrays: dict[str, np.ndarray]) -> Finding:
+    fields, (rows, cols), b = Fields(arrays, "the file"), data.shape, data.b
+    s = fields.floats("s", None)
+    require(s.size <= min(rows, cols), "the stated rank is too large for the matrix")
+    require((s > 0).all(), "a stated singular value is not positive")
+    u, v = fields.floats("u", rows, s.size, limit=2), fields.floats("v", cols, s.size, limit=2)
+    y = fields.floats("y", b.size)
+    if "row_offsets" in arrays and claim.penalty and isinstance(data, Entries):
+        b = data.less_offsets(*map(fields.floats, ("row_offsets", "col_offsets"), data.shape))
+    fields.finish()
+    require(data.known is None or not y[~data.known].any(), "the dual uses a missing entry")
+    require(not claim.lam or largest(y) <= claim.lam, "the dual has an entry above lam")
+
+    left = u * s
+    residual = b - data.measure(left, v)
+    error = above(data.measuring_error(left, v) + 2 * UNIT * norm_above(residual))
+    fit = _Fit(s, b, residual, error)
+    upper = _objective(above(product_size(left, v)), fit, claim)
+
+    dual = data.adjoint(y)
+    kept = s.size if claim.proved else 0
+    rest = Operator(dual[0], -u[:, :kept], v[:, :kept], dual[1])
+    risk = require_norm_below(rest, claim.norm, FAILURE_BUDGET)
+    dual_norm, delta = claim.norm, 0.0
+    if claim.proved:
+        free = np.abs(y) < (claim.lam or math.inf)
+        if data.known is not None:
+            free &= data.known
+        if s.size:
+            face = exact_face(data, u, v, dual, claim.norm, free)
+            dual_norm, delta = face.dual_norm, _proved_delta(data, fit, face, y, free, claim.lam)
+        else:
+            require(claim.norm < 1, "not proved: the dual is not below 1")
+            require(claim.lam and np.array_equal(~free * np.sign(y), np.sign(b)), _WRONG_SIGNS)
+    elif not claim.penalty and not claim.lam:
+        misfit = norm_above(residual)
+        delta = exact_fit_delta(b, misfit, above(misfit + error), data.level)
+    return Finding(upper, dual_bound(b, y, dual_norm, claim.penalty), delta, risk)
+
+
+_WRONG_SIGNS = "not proved: a corrupt entry is too small, or has the wrong sign"
+
+
+def _objective(nuclear: float, fit: _Fit, claim: Claim) -> float:
+    if not claim.lam:
+        return objective_above(nuclear, above(norm_above(fit.residual) + fit.error), claim.penalty)
+    count, knee = fit.residual.size, claim.lam * claim.penalty
+    if not claim.penalty:
+        total = float(np.abs(fit.residual).sum()) * (1 + gamma(count)) + count**0.5 * fit.error
+        return objective_above(above(nuclear + claim.lam * total), 0.0, 0.0)
+    sparse = fit.residual - np.clip(fit.residual, -knee, knee)
+    total = float(np.abs(sparse).sum()) * (1 + gamma(count))
+    misfit = above(norm_above(fit.residual - sparse) + fit.error)
+    return objective_above(above(nuclear + claim.lam * total), misfit, claim.penalty)
+
+
+def _proved_delta(
+    data: Measurements, fit: _Fit, face: Face, y: np.ndarray, free: np.ndarray, lam: float | None
+) -> float:
+    """The distance to the data of which the exact optimum is a fit, if all margins hold."""
+    misfit = norm_above(fit.residual * free)
+    drift = above(fit.error + data.norm * face.drift * float(fit.s.max()))
+    distance = above(misfit + drift)
+    delta = exact_fit_delta(fit.b * free, misfit, distance, data.level)
+    require(
+        float(fit.s.min()) * face.least > above(MARGIN * distance),
+        "not proved: a singular value is too small to tell from zero",
+    )
+    if lam:
+        require(
+            above(largest(y * free) + face.correction) < lam,
+            "not proved: the dual is too close to lam at a clean entry",
+        )
+        corrupt = np.flatnonzero(np.abs(y) == lam)
+        least = float((fit.residual[corrupt] * np.sign(y[corrupt])).min(initial=math.inf))
+        typical = misfit / math.sqrt(np.count_nonzero(free))
+        require(least > above(MARGIN * (drift + typical)), _WRONG_SIGNS)
+    return delta

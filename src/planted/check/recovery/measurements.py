@@ -1,0 +1,174 @@
+"""Three ways to measure a matrix, each with bounds on the rounding errors of its products."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from ..data import Stored, canonical, digest, entries, with_entries
+from ..errors import InputError
+from ..rounding import above, gamma, norm_above, product_size
+from .arithmetic import Split
+from .claim import rounding_level
+from .data import as_vector, joint_digest, scaled_map, unit_scaled, with_gaps
+
+_CHUNK_ENTRIES = 2**17
+
+
+class Measurements:
+    """A linear map 𝒜 from matrices to vectors, and the vector `b` that it gave.
+
+    Attributes:
+        norm: An upper bound on ‖𝒜‖.
+        known: Which entries of `b` are measurements, or None if all are.
+    """
+
+    shape: tuple[int, int]
+    map_exponent = 0
+    norm = 1.0
+    known: np.ndarray | None = None
+
+    def __init__(self, b: np.ndarray) -> None:
+        self._given_b = b
+        self.level = rounding_level(b)
+        self.b, self.exponent = unit_scaled(b)
+
+    def digest(self) -> str:
+        raise NotImplementedError
+
+    def measure(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def measuring_error(self, left: np.ndarray, right: np.ndarray) -> float:
+        """For `measure`, in Euclidean norm, even if `left` was itself rounded once."""
+        return above(gamma(left.shape[1] + 2) * product_size(left, right))
+
+    def adjoint(self, y: np.ndarray) -> tuple[Stored, float]:
+        """𝒜*y, and a bound on its error in Frobenius norm."""
+        raise NotImplementedError
+
+    def face_gram(self, u: np.ndarray, v: np.ndarray, free: np.ndarray) -> tuple[np.ndarray, float]:
+        """The Gram matrix of S -> 𝒜(uSvᵀ)[free] over all S, and its error in spectral norm.
+
+        The columns of u and v have lengths of at most 1.01.
+        """
+        rank = u.shape[1]
+        first, second = np.triu_indices(rank)
+        weights = self.adjoint(free.astype(np.float64))[0]
+        packed = (u[:, first] * u[:, second]).T @ (weights @ (v[:, first] * v[:, second]))
+        place = np.empty((rank, rank), np.intp)
+        place[first, second] = place[second, first] = np.arange(first.size)
+        full = packed[place[:, None, :, None], place[None, :, None, :]]
+        return full.reshape(rank**2, rank**2), above(1.05 * rank**2 * gamma(sum(self.shape) + 4))
+
+
+class Entries(Measurements):
+    """The observed entries of a matrix, in row-major order. Nothing here is dense."""
+
+    def __init__(self, data: Any) -> None:
+        values, known = with_gaps(data)
+        self.shape = values.shape
+        if isinstance(values, np.ndarray):
+            self.rows, self.cols = np.nonzero(known.reshape(self.shape))
+        else:
+            rows = np.repeat(np.arange(self.shape[0]), np.diff(values.indptr))
+            self.rows, self.cols = rows[known], values.indices[known].astype(np.intp)
+        _require_some(known)
+        super().__init__(entries(values)[known])
+        pointers = np.searchsorted(self.rows, np.arange(self.shape[0] + 1))
+        self.pattern = sp.csr_array((self.b, self.cols, pointers), shape=self.shape)
+
+    def digest(self) -> str:
+        return joint_digest(self.shape, self.rows * self.shape[1] + self.cols, self._given_b)
+
+    def less_offsets(self, row_offsets: np.ndarray, col_offsets: np.ndarray) -> np.ndarray:
+        return self.b - (row_offsets[self.rows] + col_offsets[self.cols])
+
+    def measure(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        result = np.empty(self.b.size)
+        step = _CHUNK_ENTRIES // (left.shape[1] + 1) + 1
+        for start in range(0, result.size, step):
+            run = slice(start, start + step)
+            factors = left.take(self.rows[run], axis=0), right.take(self.cols[run], axis=0)
+            result[run] = np.einsum("ij,ij->i", *factors)
+        return result
+
+    def adjoint(self, y: np.ndarray) -> tuple[Stored, float]:
+        return with_entries(self.pattern, y), 0.0
+
+
+class Grid(Measurements):
+    """Every entry of a matrix, with zero for a missing one. Absent from a sparse matrix is zero."""
+
+    def __init__(self, data: Any) -> None:
+        values, known = with_gaps(data)
+        self.shape = values.shape
+        if not isinstance(values, np.ndarray):
+            values, known = values.toarray(), ~with_entries(values, ~known).toarray().ravel()
+        _require_some(known)
+        self.known = None if known.all() else known
+        super().__init__(values.ravel())
+
+    def digest(self) -> str:
+        missing = np.empty(0, np.int64) if self.known is None else np.flatnonzero(~self.known)
+        return joint_digest(self.shape, missing, self._given_b)
+
+    def measure(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        values = (left @ right.T).ravel()
+        return values if self.known is None else values * self.known
+
+    def adjoint(self, y: np.ndarray) -> tuple[Stored, float]:
+        return y.reshape(self.shape), 0.0
+
+
+class Sensors(Measurements):
+    """Inner products with m matrices, held as the rows of `matrix`."""
+
+    def __init__(self, sensors: Any, b: Any) -> None:
+        try:
+            stack = np.asanyarray(sensors)
+        except (TypeError, ValueError) as cause:
+            raise InputError(f"sensors is not a rectangular array: {cause}") from cause
+        if stack.ndim != 3 or not stack.size:
+            raise InputError(
+                f"sensors has shape {stack.shape}; give an array of m matrices, each p x q"
+            )
+        self.shape = stack.shape[1], stack.shape[2]
+        self._given = canonical(stack.reshape(len(stack), -1), "sensors, one to a row,")
+        matrix, self.map_exponent = scaled_map(self._given)
+        self.matrix: np.ndarray = np.asarray(matrix)
+        self.norm = norm_above(self.matrix)
+        super().__init__(as_vector(b, len(stack), "sensors"))
+
+    def digest(self) -> str:
+        return joint_digest(self.shape, digest(self._given), self._given_b)
+
+    def measure(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        return self.matrix @ (left @ right.T).ravel()
+
+    def measuring_error(self, left: np.ndarray, right: np.ndarray) -> float:
+        terms = math.prod(self.shape) + left.shape[1] + 4
+        return above(gamma(terms) * self.norm * product_size(left, right))
+
+    @cached_property
+    def _transposed(self) -> Split:
+        return Split.of(self.matrix).T
+
+    def adjoint(self, y: np.ndarray) -> tuple[Stored, float]:
+        product, error = self._transposed.times(Split.of(y[:, None]))
+        return product.reshape(self.shape), error
+
+    def face_gram(self, u: np.ndarray, v: np.ndarray, free: np.ndarray) -> tuple[np.ndarray, float]:
+        count, rank = len(self.matrix), u.shape[1]
+        halves = (self.matrix.reshape(-1, self.shape[1]) @ v).reshape(count, -1, rank)
+        images = (u.T @ halves).reshape(count, -1)[free]
+        size = norm_above(images)
+        error = above(1.03 * gamma(sum(self.shape) + 2) * rank * self.norm)
+        return images.T @ images, above(gamma(count) * size * size + error * (2 * size + error))
+
+
+def _require_some(known: np.ndarray) -> None:
+    if not known.any():
+        raise InputError("the matrix has no observed entry; give at least one number")

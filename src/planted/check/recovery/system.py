@@ -1,0 +1,134 @@
+"""A linear system Ax = b, where A is a matrix or is known only by its products."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from ..data import Stored, canonical, digest, padded
+from ..errors import InputError, require
+from ..norms import FAILURE_BUDGET, _unlikely_overlap
+from ..rounding import TINY, gamma, norms_above
+from .claim import rounding_level
+from .data import as_vector, joint_digest, scaled_map, unit_scaled
+
+_PROBES = 8
+
+
+def column_norms_above(matrix: Stored) -> np.ndarray:
+    if isinstance(matrix, np.ndarray):
+        return norms_above(matrix, 0)
+    squares = matrix.multiply(matrix).sum(axis=0)
+    return np.sqrt(squares + TINY) * (1 + gamma(matrix.shape[0] + 8))
+
+
+def gram(columns: Stored) -> np.ndarray:
+    product = columns.T @ columns
+    return product if isinstance(product, np.ndarray) else product.toarray()
+
+
+class System:
+    """An explicit matrix and its measurements, each divided by a power of two."""
+
+    failure_probability = 0.0
+    matrix: Any
+
+    def __init__(self, A: Any, b: Any) -> None:
+        self._given = canonical(A, "A")
+        self.matrix, self.map_exponent = scaled_map(self._given)
+        self._measure(b)
+
+    def _measure(self, b: Any) -> None:
+        self.shape: tuple[int, int] = self.matrix.shape
+        self._given_b = as_vector(b, self.shape[0], "A")
+        self.level = rounding_level(self._given_b)
+        self.b, self.exponent = unit_scaled(self._given_b)
+
+    def digest(self) -> str:
+        return joint_digest(digest(self._given), self._given_b)
+
+    def columns(self, indices: np.ndarray) -> Stored:
+        if isinstance(self.matrix, np.ndarray):
+            return self.matrix.take(indices, axis=1)
+        return sp.csr_array(self.matrix[:, indices])
+
+    def correlations(self, y: np.ndarray) -> np.ndarray:
+        """Aᵀy, with entry j within `correlation_error` times ‖aⱼ‖‖y‖."""
+        return self.matrix.T @ y
+
+    @property
+    def correlation_error(self) -> float:
+        return gamma(self.shape[0])
+
+    @cached_property
+    def column_norms(self) -> np.ndarray:
+        return column_norms_above(self.matrix)
+
+    def confirmed_norms(self, stated: float) -> np.ndarray:
+        """Upper bounds on the columns' norms, given a stated bound on the largest."""
+        require(self.column_norms.max() <= stated, "a column is longer than its stated bound")
+        return self.column_norms
+
+
+class ImplicitSystem(System):
+    """Column j is, by definition, what the operator gives for the j-th unit vector.
+
+    The transposed product is assumed to agree with those columns, as closely as a sum of
+    max(m, n) terms would for the longest. That is tested on the support, and trusted elsewhere.
+    """
+
+    failure_probability = FAILURE_BUDGET
+
+    def __init__(self, A: Any, b: Any) -> None:
+        if np.dtype(A.dtype).kind not in "biuf" or not min(A.shape):
+            raise InputError(
+                f"A is a {A.shape} operator on {A.dtype} values; give a real one, with the real "
+                "and imaginary parts of complex measurements as separate rows"
+            )
+        self.matrix, self.map_exponent = A, 0
+        self._measure(b)
+        try:
+            sample = self.correlations(np.cos(np.arange(A.shape[0]) ** 2.0))
+        except (NotImplementedError, TypeError) as cause:
+            raise InputError("the operator A has no transpose; give it an rmatvec") from cause
+        if not np.isfinite(sample).all():
+            raise InputError("the operator A gives NaN or infinite values; correct it")
+        self.map_exponent = unit_scaled(sample)[1]
+
+    def _scaled(self, product: Any) -> np.ndarray:
+        if np.iscomplexobj(product):
+            raise InputError("the operator A gives complex values; give a real one")
+        return np.asarray(product, np.float64) * 2.0**-self.map_exponent
+
+    def digest(self) -> str:
+        return joint_digest(self.shape, self._given_b)
+
+    def times(self, x: np.ndarray) -> np.ndarray:
+        return self._scaled(self.matrix.matvec(x.copy()))
+
+    def columns(self, indices: np.ndarray) -> Stored:
+        result = np.empty((len(indices), self.shape[0]))
+        for row, index in zip(result, indices, strict=True):
+            row[:] = self.times(padded(np.ones(1), np.array([index]), self.shape[1]))
+        return np.ascontiguousarray(result.T)
+
+    def correlations(self, y: np.ndarray) -> np.ndarray:
+        return self._scaled(self.matrix.rmatvec(y.copy()))
+
+    @property
+    def correlation_error(self) -> float:
+        return gamma(max(self.shape))
+
+    def confirmed_norms(self, stated: float) -> np.ndarray:
+        # Fresh entropy: whoever wrote the certificate must not know the probes.
+        probes = np.random.default_rng().standard_normal((_PROBES, self.shape[0]))
+        images = norms_above(np.array([self.correlations(probe) for probe in probes]), 0)
+        error = 1.01 * self.correlation_error * float(np.linalg.norm(probes))
+        room = 0.99 * _unlikely_overlap(FAILURE_BUDGET, _PROBES) - error
+        require(images.max() <= room * stated, "a column may be longer than its stated bound")
+        return np.full(self.shape[1], stated)
+
+
+def as_system(A: Any, b: Any) -> System:
+    return ImplicitSystem(A, b) if hasattr(A, "rmatvec") else System(A, b)
