@@ -136,3 +136,19 @@ def test_a_forked_child_may_call():
     child.join(120)
     assert child.exitcode == 0
     assert results.get() == expected
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_odd_matrices_always_get_a_claim_that_verifies(seed):
+    rng = np.random.default_rng(seed)
+    m, n = (int(2 ** rng.uniform(0, 6)) for _ in range(2))
+    A = [
+        np.eye(m, n),
+        np.triu(np.ones((m, n))),
+        np.outer(10 ** rng.uniform(-12, 0, m), 10 ** rng.uniform(-12, 0, n)) * rng.random((m, n)),
+        1 + 1e-9 * rng.random((m, n)),
+        -1 - rng.poisson(0.3, (m, n)),
+    ][seed % 5]
+    theta = 10 ** rng.uniform(-3, 1)
+    blocks = planted.find_blocks(sp.csr_array(A) if seed % 2 else A, 3, theta=theta)
+    assert planted.verify(A, blocks.certificate).gap == blocks.gap < 0.3

@@ -1,6 +1,6 @@
 """A bound for a block that cannot be proved: a tie, or a relaxation that is not tight."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import numpy as np
@@ -13,7 +13,7 @@ from .referee import Ruling
 from .splitting import Splitting
 from .witness import Dual, box_overflow
 
-_SPLITTING_ENTRIES = 2**14
+_SPLITTING_ENTRIES = 2**15
 _SPLITTING_STEPS = 600
 _ROUNDS = 24
 _TOLERANCE = 1e-3
@@ -31,7 +31,7 @@ def bound(problem: Problem, pair: Pair) -> tuple[Pair, Ruling | None]:
         splitting = Splitting(problem.matrix.to_dense(), problem.theta, pair.factors, problem.rng)
         iterate = splitting.solve(1e-5, problem.effort.steps(_SPLITTING_STEPS))
         pair = problem.improve(pair, iterate.solution.right)
-        duals = [iterate.dual()]
+        duals = iterate.duals()
     else:
         duals = box_duals(problem, pair.value)
         pair = problem.improve(pair, problem.dual_search.basis)
@@ -40,7 +40,7 @@ def bound(problem: Problem, pair: Pair) -> tuple[Pair, Ruling | None]:
     )
 
 
-def first_accepted(duals: list[Dual], judge: Callable[[Dual], Ruling | None]) -> Ruling | None:
+def first_accepted(duals: Iterable[Dual], judge: Callable[[Dual], Ruling | None]) -> Ruling | None:
     return next(filter(None, map(judge, duals)), None)
 
 

@@ -6,6 +6,7 @@ and columns. The lines that resist the extension join the set.
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from .witness import Dual, PinnedSet
 _WHOLE_ENTRIES = 2**13
 _SPLITTING_WORK = 2**30
 _EXTENSION_ROUNDS = 25
+_MULTIPLIER_SWEEPS = 20
 _GROWTH_ROUNDS = 12
 _MAX_FACTOR_ENTRIES = 2**25
 
@@ -55,15 +57,15 @@ def solve_convex(problem: Problem, pair: Pair, ruling: Ruling, tolerance: float)
         found = iterate.solution.padded(rows, cols, matrix.shape)
         if iterate.value > value:
             solution, value = found, iterate.value
+        judge = partial(referee.judge, problem.theta, solution, value)
         if size == whole:
-            return stronger(ruling, referee.judge(problem.theta, solution, value, iterate.dual()))
+            return stronger(ruling, first_accepted(iterate.duals(), judge))
         if not iterate.value > 0:
             continue
         try:
             extension = _Extension(problem, iterate, rows, cols)
-            for dual in extension.duals(tolerance):
-                if extended := referee.judge(problem.theta, solution, value, dual):
-                    return stronger(ruling, extended)
+            if extended := first_accepted(islice(extension.duals(tolerance), 2), judge):
+                return stronger(ruling, extended)
             scores = extension.resistance()
         except TooDense:
             break
@@ -97,33 +99,27 @@ class _Extension:
         self.pinned = PinnedSet(problem.matrix, iterate.tau, top.padded(rows, cols, shape), shift)
 
     def duals(self, tolerance: float) -> Iterator[Dual]:
-        """The first two witnesses that look good enough."""
-        search, pinned, tries = self.problem.dual_search, self.pinned, 2
-        search.restart(self.level)
+        """The witnesses that look good enough."""
+        search, level = self.problem.dual_search, self.level
+        search.restart(level)
         for _ in self.problem.effort.steps(_EXTENSION_ROUNDS):
-            if search.observe(pinned.overflow, 0.96 * self.level, self.level) < self.level * (
-                1 - 3e-4
-            ):
-                guess = search.guess.astype(np.float64)
-                for _ in range(20):
-                    multipliers = pinned.multipliers(guess)
-                on_support = self.y - guess.restrict(pinned.rows, pinned.cols).to_dense()
-                shape = self.problem.matrix.shape
-                fine = multipliers + LowRank.of_dense(on_support).padded(
-                    pinned.rows, pinned.cols, shape
-                )
-                yield Dual(pinned.tau, False, self.level * (1 + tolerance / 4), search.guess, fine)
-                if not (tries := tries - 1):
-                    return
-            search.advance(0.92 * self.level)
+            if search.observe(self.pinned.overflow, 0.96 * level, level) < 0.9997 * level:
+                fine = self._completion(search.guess.astype(np.float64))
+                yield Dual(self.pinned.tau, False, level * (1 + tolerance / 4), search.guess, fine)
+            search.advance(0.92 * level)
+
+    def _completion(self, guess: LowRank) -> LowRank:
+        """What makes `guess` meet the equalities, and equal the known dual on the support."""
+        for _ in range(_MULTIPLIER_SWEEPS):
+            multipliers = self.pinned.multipliers(guess)
+        support = self.pinned.rows, self.pinned.cols
+        difference = LowRank.of_dense(self.y - guess.restrict(*support).to_dense())
+        return multipliers + difference.padded(*support, self.problem.matrix.shape)
 
     def resistance(self) -> tuple[np.ndarray, np.ndarray]:
         """Each line's part in the witness's largest directions, and in its unmet equalities."""
-        witness, directions = (
-            self.problem.dual_search.witness(self.pinned.overflow),
-            self.pinned.directions,
-        )
-        right = self.problem.dual_search.probe[:, :2]
+        search, directions = self.problem.dual_search, self.pinned.directions
+        witness, right = search.witness(self.pinned.overflow), search.probe[:, :2]
         left = witness.times(right) / np.float32(self.level)
         leaks = 30 * directions.left.astype(np.float32), 30 * directions.right.astype(np.float32)
         of_rows = witness.times(np.hstack([right, leaks[1]]))

@@ -48,13 +48,9 @@ def certify(problem: Problem, pair: Pair, flexible: bool) -> tuple[float, Pair, 
         better, ruling = attempt.pair, attempt.ruling
         if better is pair and not (ruling and ruling.status == Status.PROVED):
             if easings and not problem.effort.spent:
-                problem, easings = (
-                    replace(problem, theta=max(_EASING * problem.theta, MIN_THETA)),
-                    easings - 1,
-                )
-                better = problem.polished(
-                    problem.search.follow(problem.matrix, problem.theta, pair)
-                )
+                theta, easings = max(_EASING * problem.theta, MIN_THETA), easings - 1
+                problem = replace(problem, theta=theta)
+                better = problem.polished(problem.search.follow(problem.matrix, theta, pair))
             elif not (ruling := ruling or _near_miss(problem, attempt)):
                 better, ruling = bound(problem, pair)
         if better is pair:
@@ -104,11 +100,8 @@ def _prove(problem: Problem, pair: Pair, patient: bool) -> _Attempt:
         enough = margin > min(_AMPLE_MARGIN, room / 2) or margin < 1.3 * last_margin
         if margin > least_margin and enough:
             latest = problem.judge(pair, pinned_dual(pinned, search.guess, level, margin))
-            ruling, submissions, nearest = (
-                stronger(ruling, latest) if ruling else latest,
-                submissions + 1,
-                None,
-            )
+            ruling = stronger(ruling, latest) if ruling else latest
+            submissions, nearest = submissions + 1, None
             settled = latest and (latest.status == Status.PROVED or margin > room / 3)
             if settled or submissions == _SUBMISSIONS:
                 break
@@ -153,9 +146,8 @@ class _Aim:
         if len(self.margins) <= least_rounds:
             return False
         recent, earlier = max(self.margins[-3:]), max(self.margins[:-3])
-        if recent + patience * max(recent - earlier, 0) > 0 and recent > earlier - 1e-3 * (
-            recent > 0
-        ):
+        slipping = recent <= earlier - (1e-3 if recent > 0 else 0)
+        if recent + patience * max(recent - earlier, 0) > 0 and not slipping:
             return False
         self.stage, self.margins = self.stage + 1, []
         return True

@@ -105,6 +105,8 @@ class Search:
 
     def improve(self, matrix: Matrix, theta: float, pair: Pair, directions: np.ndarray) -> Pair:
         """A better block climbed to from these right vectors, or else `pair` itself."""
+        if not directions.size:
+            return pair
         leading = directions[:, :_BATCH].astype(np.float32)
         # A singular vector often mixes two blocks with opposite signs.
         starts = np.concatenate([np.maximum(leading, 0), np.minimum(leading, 0), leading], axis=1)

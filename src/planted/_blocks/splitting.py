@@ -16,6 +16,7 @@ from .._linalg.spectral import Triplets, dense_triplets, low_rank_triplets, subs
 from .witness import Dual
 
 CHECK_EVERY = 10
+_RETUNE_EVERY = 25
 _SPARE_DIRECTIONS = 8
 _STEP = 0.6  # over the norm of the solution
 
@@ -34,9 +35,10 @@ class Iterate:
     def gap(self) -> float:
         return 1 - self.value / self.bound
 
-    def dual(self) -> Dual:
-        nothing = LowRank.zero(self.y.shape)
-        return Dual(self.tau, False, self.bound * (1 + 1e-8), nothing, LowRank.of_dense(self.y))
+    def duals(self) -> list[Dual]:
+        """Y, with ever more room for the checker's rounding."""
+        nothing, y = LowRank.zero(self.y.shape), LowRank.of_dense(self.y)
+        return [Dual(self.tau, False, self.bound * (1 + room), nothing, y) for room in (1e-8, 1e-4)]
 
 
 class Splitting:
@@ -47,12 +49,13 @@ class Splitting:
         self._squares = values * values
         state = start.to_dense()
         self._state = state / np.vdot(values, state)
-        self._step = _STEP * float(np.linalg.norm(self._state))
+        self._step = self._first_step = _STEP * float(np.linalg.norm(self._state))
         self._multiplier = 0.0
         self._basis = start.right
         self._acceleration = Anderson(values.size, memory=10 if values.size < 2**18 else 5)
         self._plain, self._change = self._state, np.inf
         self._taken = 0
+        self._landmark: tuple[np.ndarray, np.ndarray] | None = None
         self.advance()
 
     def solve(self, tolerance: float, steps: Iterable[int]) -> Iterate:
@@ -77,12 +80,30 @@ class Splitting:
         residual = self.sparse - first
         change = float(np.linalg.norm(residual))
         self._taken += 1
+        if self._taken % _RETUNE_EVERY == 0 and self._retuned(first):
+            return
         if self._state is not self._plain and change > 2 * self._change:
             self._acceleration.reset()
             self._state = self._plain
         else:
             self._plain, self._change = self._state + residual, change
             self._state = self._acceleration.propose(self._plain, residual)
+
+    def _retuned(self, x: np.ndarray) -> bool:
+        """Move the step size towards the ratio of how far X and Y have lately travelled."""
+        y = (self._state - x) / self._step
+        last, self._landmark = self._landmark, (x, y)
+        if last is None:
+            return False
+        x_moved, y_moved = (float(np.linalg.norm(moved)) for moved in (x - last[0], y - last[1]))
+        factor = min(max((x_moved / (y_moved * self._step + 1e-300)) ** 0.5, 1 / 3), 3)
+        if 1 / 1.5 < factor < 1.5 or not 1e-5 < factor * self._step / self._first_step < 1e3:
+            return False
+        self._step, self._multiplier = factor * self._step, factor * self._multiplier
+        self._state = self._plain = x + self._step * y
+        self._acceleration.reset()
+        self.advance()
+        return True
 
     def iterate(self) -> Iterate:
         """The current solution, cut to the sparse iterate's rows and columns, and its bound."""
@@ -141,5 +162,7 @@ class Splitting:
             low, high = (low, self._multiplier) if error > 0 else (self._multiplier, high)
             slope = float(np.vdot(self._squares, shrunk != 0))
             proposal = self._multiplier - (error / slope if slope else -(reach := 2 * reach))
+            if proposal == self._multiplier:
+                break
             self._multiplier = proposal if low < proposal < high else (low + high) / 2
         return shrunk
