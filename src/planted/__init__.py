@@ -16,6 +16,12 @@ if TYPE_CHECKING:
     from ._core.progress import Progress as Progress
     from ._core.result import Interrupted as Interrupted
     from ._core.result import Status as Status
+    from ._graphs.biclique import find_biclique as find_biclique
+    from ._graphs.clique import find_clique as find_clique
+    from ._graphs.clusters import find_clusters as find_clusters
+    from ._graphs.results import Biclique as Biclique
+    from ._graphs.results import Clique as Clique
+    from ._graphs.results import Clusters as Clusters
     from ._recovery.api import basis_pursuit as basis_pursuit
     from ._recovery.api import complete_matrix as complete_matrix
     from ._recovery.api import recover_low_rank as recover_low_rank
@@ -42,6 +48,10 @@ _NAMES = {
     "._core.inputs": ("Table",),
     "._core.progress": ("Progress",),
     "._core.result": ("Interrupted", "Status"),
+    "._graphs.biclique": ("find_biclique",),
+    "._graphs.clique": ("find_clique",),
+    "._graphs.clusters": ("find_clusters",),
+    "._graphs.results": ("Biclique", "Clique", "Clusters"),
     "._recovery.api": ("basis_pursuit", "complete_matrix", "recover_low_rank", "robust_pca"),
     "._recovery.results": ("LowRankMatrix", "RobustSplit", "SparseSolution"),
     "._subspace.api": ("detect_sparse_vector", "sparse_basis", "sparsest_vector"),

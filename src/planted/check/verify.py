@@ -9,6 +9,7 @@ import numpy as np
 from .blocks import check_blocks
 from .certificate import Certificate
 from .errors import InputError, Rejected, require
+from .graphs import check_biclique, check_clique, check_clusters
 from .recovery import check_completion, check_low_rank, check_pursuit, check_robust_pca
 from .subspace import check_subspace
 from .verdict import Verdict
@@ -20,6 +21,9 @@ THEOREMS: dict[str, Callable[[Any, Certificate], Verdict]] = {
     "completion": check_completion,
     "low-rank": check_low_rank,
     "robust-pca": check_robust_pca,
+    "clique": check_clique,
+    "biclique": check_biclique,
+    "clusters": check_clusters,
 }
 
 

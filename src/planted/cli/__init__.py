@@ -17,6 +17,8 @@ COMMANDS = (
     "topics",
     "sparse-vector",
     "sparse-basis",
+    "clique",
+    "clusters",
     "verify",
 )
 

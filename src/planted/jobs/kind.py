@@ -15,6 +15,9 @@ KINDS = {
     "topics": "blocks:TOPICS",
     "sparse-vector": "subspace:SPARSE_VECTOR",
     "sparse-basis": "subspace:SPARSE_BASIS",
+    "clique": "graphs:CLIQUE",
+    "biclique": "graphs:BICLIQUE",
+    "clusters": "graphs:CLUSTERS",
 }
 
 Record: TypeAlias = dict[str, Any]

@@ -6,7 +6,18 @@ figure, and return the axes.
 
 from ._blocks import blocks, strengths
 from ._features import features
+from ._graphs import biclique_edges, clique_edges, cluster_weights
 from ._heatmap import heatmap
 from ._subspace import sparse_basis, sparse_vector
 
-__all__ = ["blocks", "features", "heatmap", "sparse_basis", "sparse_vector", "strengths"]
+__all__ = [
+    "biclique_edges",
+    "blocks",
+    "clique_edges",
+    "cluster_weights",
+    "features",
+    "heatmap",
+    "sparse_basis",
+    "sparse_vector",
+    "strengths",
+]

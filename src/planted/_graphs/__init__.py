@@ -1,0 +1,1 @@
+"""Cliques, bicliques and clusters."""

@@ -1,0 +1,153 @@
+"""Duals of the relaxation for clusters. The symbols are those of docs/graph-theorems.md."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._linalg.excess_search import Excess, least_excess
+from .completion import Spectrum
+
+_BACKOFF = 0.03
+_SCALING_ROUNDS = 8
+_RELAXATION = 1.6
+_CONVERGED = 3e-4
+
+
+class ExactDuals:
+    """The duals that meet the optimality equations at one partition, by their Z and t."""
+
+    def __init__(self, weights: np.ndarray, labels: np.ndarray) -> None:
+        self.weights, self.labels, self.sizes = weights, labels, np.bincount(labels)
+        self.apart = labels[:, None] != labels
+        own = labels[:, None] == np.arange(self.sizes.size)
+        self.averages, self.largest = own / self.sizes, float(np.abs(weights).max())
+        means = (weights @ self.averages)[own]
+        y = 2 * means - (means @ self.averages)[labels]
+        # Between clusters, N = C + base - t * slope.
+        self.base = 0.5 * (y[:, None] + y) - weights
+        halves = 0.5 / self.sizes[labels]
+        self.slope = halves[:, None] + halves
+        # C has zero means, so t alone fixes each row's mean of N over each other cluster.
+        self._mean_slopes = halves[:, None] + 0.5 / self.sizes
+        self._mean_limits = np.where(own, np.nan, self.base @ self.averages / self._mean_slopes)
+        self.ceiling = float(self._mean_limits.min(where=~own, initial=self._out_of_reach))
+
+    @property
+    def _out_of_reach(self) -> float:
+        return 2 * self.largest * self.labels.size
+
+    def _centre(self, matrix: np.ndarray) -> np.ndarray:
+        """Q M Q."""
+        matrix = matrix - (matrix @ self.averages).take(self.labels, axis=1)
+        return matrix - (self.averages.T @ matrix)[self.labels]
+
+    def _highest_level(self, centred: np.ndarray) -> float:
+        """Nearly the greatest t that keeps N positive."""
+        levels = (centred + self.base - 1e-10 * self._out_of_reach) / self.slope
+        return float(np.where(self.apart, levels, self._out_of_reach).min())
+
+    def could_exist(self) -> bool:
+        """C's blocks within clusters are fixed too, and their eigenvalues must be below t."""
+        members = (np.flatnonzero(self.labels == c) for c in np.flatnonzero(self.sizes > 1))
+        blocks = (self.weights[np.ix_(nodes, nodes)] for nodes in members)
+        return all(_top_off_constant(block) < self.ceiling for block in blocks)
+
+    def start(self) -> tuple[np.ndarray, float]:
+        """N has the means that a high t leaves, mostly where weights are low, to cancel noise."""
+        if self.sizes.size == 1:
+            return np.zeros_like(self.weights), self.ceiling
+        spare = self._mean_limits - self.ceiling
+        backoff = _BACKOFF * np.nanmean(spare) + 1e-6 * self.largest
+        wanted = np.nan_to_num((spare + backoff) * self._mean_slopes, nan=1)
+        between = self.weights[self.apart]
+        shape = (between.max() - self.weights).clip(0) + 0.2 * between.std() + 1e-9 * self.largest
+        scales = np.sqrt(wanted / (shape @ self.averages))
+        for _ in range(_SCALING_ROUNDS):
+            scales = np.sqrt(scales * wanted / ((shape * scales.T[self.labels]) @ self.averages))
+        spread = scales.T[self.labels]
+        centred = self._centre(self.weights + shape * spread * spread.T)
+        return centred * self.apart, self._highest_level(centred)
+
+    def search(self, steps: Iterable[int]) -> tuple[np.ndarray, float]:
+        """Move C and t to where C's eigenvalues are below t, and N is positive."""
+        cross, level = self.start()
+        first = self._centre(np.where(self.apart, cross, self.weights))
+        # The two conditions' margins follow the sizes of C's entries and of its eigenvalues.
+        entry_scale = 0.3 * float(np.sqrt(np.mean(first**2))) or self.largest
+        value_scale = entry_scale * self.labels.size**0.5
+        # In these units, the penalty curves about as much along t as along C.
+        stride = 1 / np.sqrt(self.labels.size + (self.slope**2).sum(where=self.apart))
+        # The range of P is pushed below every level, since the conditions leave it out.
+        sunk = ~self.apart * self.slope * (2 * self._out_of_reach)
+
+        def excess(point: np.ndarray, aim: float) -> Excess:
+            centred, level = point[:-1].reshape(first.shape), point[-1] * stride
+            spectrum = Spectrum.of((centred - sunk).astype(np.float32), True)
+            rho = float(level - (1 - aim) * value_scale)
+            lack = np.where(self.apart, level * self.slope - self.base - centred, -np.inf)
+            short = (lack + (1 - aim) * entry_scale).clip(0)
+
+            def gradient() -> np.ndarray:
+                over = spectrum.excess(rho)
+                return np.append(over - short, (np.vdot(short, self.slope) - over.trace()) * stride)
+
+            peak = 1 + max((spectrum.top - level) / value_scale, lack.max() / entry_scale)
+            return Excess(peak, spectrum.penalty(rho) + np.vdot(short, short) / 2, gradient)
+
+        def along(vector: np.ndarray) -> np.ndarray:
+            cross = vector[:-1].reshape(first.shape) * self.apart
+            return np.append(self._centre(cross), vector[-1])
+
+        point = least_excess(np.append(first, level / stride), excess, along, steps)[0]
+        centred = point[:-1].reshape(first.shape)
+        return centred * self.apart, self._highest_level(centred)
+
+
+@dataclass(frozen=True)
+class Relaxed:
+    """A dual of the relaxation, and the leading eigenvectors of its approximate solution."""
+
+    y: np.ndarray
+    multipliers: np.ndarray
+    level: float
+    vectors: np.ndarray
+
+
+def solve_relaxation(weights: np.ndarray, k: int, steps: Iterable[int]) -> Relaxed:
+    """ADMM in float32, between the spectral constraints and X ≥ 0, whose multiplier is N."""
+    count = len(weights)
+    data = _double_centred(weights).astype(np.float32)
+    # X has the norm √k, and a penalty near the ratio of the two norms balances the steps.
+    penalty = np.float32(2 * np.linalg.norm(data) / k**0.5 or 1)
+    data /= penalty
+    state = np.full((count, count), 1 / count, np.float32)
+    for _ in steps:
+        target = _double_centred(np.abs(state) + data)
+        # The constant vector has its own, fixed eigenvalue, so it is pushed below the rest.
+        spectrum = Spectrum.of(target - (np.linalg.norm(target) + k) / count, True)
+        values = spectrum.values[:0:-1]
+        cut = ((np.cumsum(values) - (k - 1)) / np.arange(1, count)).max()
+        move = spectrum.excess(float(cut)) + 1 / count - state.clip(0)
+        state += _RELAXATION * move
+        if np.linalg.norm(move) < _CONVERGED * k**0.5:
+            break
+    multipliers = penalty * (-state).clip(0)
+    multipliers = np.tril(multipliers, -1) + np.tril(multipliers, -1).T
+    # The best y for this N makes the constant vector one of the top eigenvectors.
+    total = weights + multipliers
+    level = _top_off_constant(total)
+    y = 2 * total.mean(axis=1) - total.mean() - level / count
+    vectors = np.column_stack([np.full(count, count**-0.5), spectrum.vectors[:, count - k + 1 :]])
+    return Relaxed(y, multipliers, level, vectors)
+
+
+def _double_centred(matrix: np.ndarray) -> np.ndarray:
+    means = matrix.mean(axis=0)
+    return matrix - means - means[:, None] + means.mean()
+
+
+def _top_off_constant(matrix: np.ndarray) -> float:
+    """The top eigenvalue among the vectors that sum to zero."""
+    centred = _double_centred(matrix)
+    return float(np.linalg.eigvalsh(centred - 2 * np.linalg.norm(centred) / len(matrix))[-1])

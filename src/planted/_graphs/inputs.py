@@ -1,0 +1,35 @@
+"""A user's graph as a matrix, with the way back from positions to its nodes."""
+
+import numbers
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .._core.inputs import Table, as_table
+from ..check.graphs.graph import NAME, as_adjacency
+
+GraphLike: TypeAlias = Any
+"""An adjacency matrix, a NetworkX graph, or a list of tuples (u, v) or (u, v, weight)."""
+
+
+@dataclass(frozen=True)
+class Graph:
+    table: Table
+    nodes: list[Any] | None
+
+    @classmethod
+    def of(cls, graph: GraphLike, weighted: bool) -> "Graph":
+        matrix, nodes = as_adjacency(graph, weighted)
+        table = as_table(matrix, NAME)
+        if nodes is not None:
+            names = [str(node) for node in nodes]
+            table = Table(table.values, names, names)
+        return cls(table, nodes)
+
+    def nodes_at(self, indices: np.ndarray) -> np.ndarray:
+        if self.nodes is None:
+            return indices
+        chosen = [self.nodes[index] for index in indices.tolist()]
+        whole = all(isinstance(n, numbers.Integral) and abs(int(n)) < 2**63 for n in chosen)
+        return np.fromiter(chosen, np.int64 if whole else object, len(chosen))

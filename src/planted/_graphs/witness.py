@@ -1,0 +1,93 @@
+"""From a clique or a biclique to the best matrix witness that the effort allows."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator, eigsh
+
+from .._core.effort import Effort
+from .._core.progress import Progress, ProgressCallback
+from .completion import Block, Completions, Descent, Spectrum, usual_steps
+
+SUGGESTIONS = 8
+"""After a failed proof, this many of the witness's leading vectors each suggest an answer."""
+
+# Covers the error of a top that was computed in float32.
+_SAFETY = 1 + 1e-5
+_ROUGH_TOLERANCE = 1e-3
+_CLOSE = 0.995
+
+
+@dataclass(frozen=True)
+class WitnessSearch:
+    """The search for one answer's witness.
+
+    Attributes:
+        completions: The candidate witnesses, with the answer pinned if it is among their edges.
+        size: The answer's objective.
+        submit: Hands a matrix to the checker, with the bound that it should give.
+    """
+
+    completions: Completions
+    size: int
+    submit: Callable[[np.ndarray, int], bool]
+
+    def try_start(self) -> bool:
+        """The checker's one factorisation is cheaper than any estimate of its verdict."""
+        return self.submit(self.completions.start(), self.size)
+
+    def run(self, effort: Effort, progress: ProgressCallback) -> Spectrum | None:
+        """Look for a proof, then for a bound. Without a proof, returns what stood in the way."""
+        pinned, loose = self.completions, replace(self.completions, pins=())
+        usual = usual_steps(pinned.free.shape)
+        matrix = pinned.start()
+        if not usual:
+            self.submit(matrix, self._bound(self._rough_top(matrix)))
+            return None
+
+        def steps(stage: str) -> Iterator[int]:
+            for step in effort.steps(usual):
+                progress(Progress(stage, step, None))
+                yield step
+
+        goal = (self.size + 1) ** (1 if pinned.symmetric else 0.5) / _SAFETY
+        if pinned.pins:
+            descent = Descent(pinned, matrix)
+            if descent.reach(goal, steps("proving")) and self.submit(descent.matrix, self.size):
+                return None
+            matrix = descent.matrix
+
+        descent = Descent(loose, matrix)
+        descent.minimise(lambda: self._settled(descent.floor, descent.best.top), steps("bounding"))
+        self.submit(descent.matrix, self._bound(descent.best.top))
+        return descent.best
+
+    def _settled(self, floor: float, top: float) -> bool:
+        """Whether the bound is a proof, or could improve only a little and not to one."""
+        least = max(self._bound(_CLOSE * floor), self.size)  # The floor is a little too high.
+        return least >= self._bound(top) or (least > self.size and floor > _CLOSE * top)
+
+    def _bound(self, top: float) -> int:
+        return int((top * _SAFETY) ** (1 if self.completions.symmetric else 2))
+
+    def _rough_top(self, matrix: np.ndarray) -> float:
+        """A guess from above at the top of a matrix that is too large to decompose."""
+        symmetric, side = self.completions.symmetric, matrix.shape[1]
+        operator = LinearOperator(
+            (side, side),
+            lambda x: matrix @ x if symmetric else matrix.T @ (matrix @ x),
+            dtype=matrix.dtype,
+        )
+        start = np.random.default_rng(0).standard_normal(side, np.float32)
+        top = eigsh(operator, 1, which="LA", v0=start, tol=_ROUGH_TOLERANCE)[0][0]
+        return float(top * (1 + 4 * _ROUGH_TOLERANCE)) ** (1 if symmetric else 0.5)
+
+
+def located(blocks: Sequence[Block], rows: np.ndarray, cols: np.ndarray) -> list[Block]:
+    """The blocks that lie wholly among these sorted rows and columns, by their places there."""
+    return [
+        (np.searchsorted(rows, block_rows), np.searchsorted(cols, block_cols))
+        for block_rows, block_cols in blocks
+        if np.isin(block_rows, rows).all() and np.isin(block_cols, cols).all()
+    ]

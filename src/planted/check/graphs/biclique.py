@@ -1,0 +1,107 @@
+"""No biclique has over B edges: drop the edges that it cannot use, then bound a spectral norm."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from ..certificate import Certificate
+from ..data import canonical, digest
+from ..errors import require
+from ..fields import Fields
+from ..norms import Operator, cholesky_norm_test
+from ..rounding import below
+from ..verdict import Verdict, relative_gap
+from .claims import read_bound
+from .graph import (
+    NAME,
+    as_adjacency,
+    bipartite_edges,
+    has_same_nodes,
+    is_symmetric,
+    only,
+    row_of_each,
+)
+
+PEEL_ROUNDS = 16
+
+
+def check_biclique(data: Any, certificate: Certificate) -> Verdict:
+    (matrix, nodes), same_nodes = as_adjacency(data, weighted=False), has_same_nodes(data)
+    edges = bipartite_edges(canonical(matrix, NAME), same_nodes)
+    require(digest(edges) == str(certificate.digest), "the certificate is for other data")
+    verdict = judge_biclique(edges, certificate)
+    if nodes is not None or (same_nodes and is_symmetric(edges)):
+        return replace(verdict, claim=f"{verdict.claim[:-1]}, with no node on both sides.")
+    return verdict
+
+
+def judge_biclique(edges: sp.csr_array, certificate: Certificate) -> Verdict:
+    claim, arrays = Fields(certificate.claim, "the claim"), Fields(certificate.arrays, "the file")
+    rows, cols = arrays.indices("rows", edges.shape[0]), arrays.indices("cols", edges.shape[1])
+    for side, other, matrix in ((rows, cols, edges), (cols, rows, edges.T)):
+        members = np.zeros(matrix.shape[1])
+        members[other] = 1
+        require(
+            np.array_equal(np.flatnonzero(matrix @ members == other.size), side),
+            "the stated rows and columns are not a maximal biclique",
+        )
+
+    size = rows.size * cols.size
+    bound = read_bound(claim, size)
+    core = occupied(peeled(folded(edges), bound))[0]
+    values = arrays.floats("entries", core.shape[0] * core.shape[1] - core.nnz)
+    if core.nnz:
+        matrix = core.toarray()
+        matrix[matrix == 0] = values
+        witness = Operator(matrix, matrix[:, :0], matrix.T[:, :0], 0.0)
+        require(
+            cholesky_norm_test(witness, below(math.sqrt(bound + 1))),
+            "the witness's norm is above the bound",
+        )
+    claim.finish()
+    arrays.finish()
+
+    rest = "no biclique has more edges" if bound == size else f"none has over {bound:,} edges"
+    sentence = f"The stated {rows.size:,} x {cols.size:,} block is a maximal biclique, and {rest}."
+    return Verdict(True, sentence, gap=relative_gap(size, bound))
+
+
+def folded(edges: sp.csr_array) -> sp.csr_array:
+    """A symmetric matrix holds each bipartite component twice. This keeps one copy."""
+    if not is_symmetric(edges):
+        return edges
+    from scipy.sparse.csgraph import connected_components
+
+    count = edges.shape[0]
+    cover = sp.block_array([[None, edges], [edges, None]], format="csr")
+    labels = connected_components(cover, directed=False)[1]
+    # Name each component by its first node, whatever order the library numbers them in.
+    first = np.unique(labels, return_index=True)[1][labels]
+    return only(edges, (first[:count] <= first[count:])[row_of_each(edges)])
+
+
+def peeled(edges: sp.csr_array, bound: int) -> sp.csr_array:
+    """The edges that a biclique of more than `bound` edges could use."""
+    for _ in range(PEEL_ROUNDS):
+        usable = degree_products(edges) > bound
+        if usable.all():
+            break
+        edges = only(edges, usable)
+    return edges
+
+
+def degree_products(edges: sp.csr_array) -> np.ndarray:
+    """For each edge, a bound on the size of the bicliques that hold it."""
+    row_degrees = np.diff(edges.indptr).astype(np.int64)
+    col_degrees = np.bincount(edges.indices, minlength=edges.shape[1])
+    return np.repeat(row_degrees, row_degrees) * col_degrees[edges.indices]
+
+
+def occupied(edges: sp.csr_array) -> tuple[sp.csr_array, np.ndarray, np.ndarray]:
+    """The matrix without its empty rows and columns, and the indices of the others."""
+    rows = np.flatnonzero(np.diff(edges.indptr))
+    cols = np.flatnonzero(np.bincount(edges.indices, minlength=edges.shape[1]))
+    return edges[rows][:, cols], rows, cols

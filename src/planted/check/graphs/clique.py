@@ -1,0 +1,71 @@
+"""No clique has over B nodes: peel by degree, then colour the rest or bound Lovász's ϑ."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from ..certificate import Certificate
+from ..data import digest
+from ..errors import require
+from ..fields import Fields
+from ..norms import is_positive_definite
+from ..verdict import Verdict, relative_gap
+from .claims import read_bound
+from .graph import row_of_each, stored, undirected_edges
+
+
+def check_clique(data: Any, certificate: Certificate) -> Verdict:
+    edges = undirected_edges(stored(data, weighted=False))
+    require(digest(edges) == str(certificate.digest), "the certificate is for other data")
+    return judge_clique(edges, certificate)
+
+
+def judge_clique(edges: sp.csr_array, certificate: Certificate) -> Verdict:
+    claim, arrays = Fields(certificate.claim, "the claim"), Fields(certificate.arrays, "the file")
+    count = edges.shape[0]
+    nodes = arrays.indices("nodes", count)
+    links = np.bincount(edges[nodes].indices, minlength=count)
+    require((links[nodes] == nodes.size - 1).all(), "the stated nodes are not a clique")
+    require(links.max() < nodes.size, "the stated clique is not maximal")
+
+    bound = read_bound(claim, nodes.size)
+    kept = _peel(edges, arrays.floats("ranks", count), bound)
+    core = edges[kept][:, kept]
+    if claim.choice("witness", ("colouring", "matrix")) == "colouring":
+        _require_colouring(core, arrays.floats("colours", kept.size), bound)
+    else:
+        _require_lovasz(core, arrays, bound)
+    claim.finish()
+    arrays.finish()
+
+    rest = "no clique is larger" if bound == nodes.size else f"none has over {bound:,} nodes"
+    sentence = f"The stated clique of size {nodes.size:,} is maximal, and {rest}."
+    return Verdict(True, sentence, gap=relative_gap(nodes.size, bound))
+
+
+def _peel(edges: sp.csr_array, ranks: np.ndarray, bound: int) -> np.ndarray:
+    """The nodes that a clique of more than `bound` nodes could use."""
+    count, rows = ranks.size, row_of_each(edges)
+    later = np.bincount(rows[ranks[edges.indices] >= ranks[rows]], minlength=count)
+    kept = ranks >= count
+    require((later[~kept] < bound).all(), "a peeled node has too many later neighbours")
+    return np.flatnonzero(kept)
+
+
+def _require_colouring(core: sp.csr_array, colours: np.ndarray, bound: int) -> None:
+    require(np.unique(colours).size <= bound, "the colouring has too many colours")
+    require(
+        (colours[row_of_each(core)] != colours[core.indices]).all(),
+        "the colouring gives two neighbours one colour",
+    )
+
+
+def _require_lovasz(core: sp.csr_array, arrays: Fields, bound: int) -> None:
+    """(bound + 1) I - M is positive definite, where M is 1 on the edges and the diagonal."""
+    count = core.shape[0]
+    values = arrays.floats("entries", (count * (count - 1) - core.nnz) // 2)
+    matrix = -core.toarray()
+    matrix[np.tri(count, k=-1, dtype=bool) & (matrix == 0)] = -values
+    np.fill_diagonal(matrix, bound)
+    require(is_positive_definite(matrix, 0.0), "the witness has an eigenvalue above the bound")

@@ -1,0 +1,167 @@
+"""The canonical forms of a graph: its edges, its edges between two sides, and its weights."""
+
+import numbers
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from ..data import Stored, canonical, entries
+from ..errors import InputError
+
+NAME = "the adjacency matrix"
+
+# Enough for similarities that were computed in float32, one triangle at a time.
+_ASYMMETRY = 1e-6
+
+
+def as_adjacency(graph: Any, weighted: bool) -> tuple[Any, list[Any] | None]:
+    """The matrix and the nodes of a NetworkX graph or a list of edges. A matrix passes through."""
+    if hasattr(graph, "is_directed") and hasattr(graph, "adj"):
+        nodes, edges = list(graph), list(graph.edges(data="weight", default=1))
+        mirrored = not graph.is_directed()
+    elif isinstance(graph, list | set) and graph and all(type(edge) is tuple for edge in graph):
+        (nodes, edges), mirrored = _listed(graph, weighted), True
+    else:
+        return graph, None
+    if not nodes:
+        raise InputError("the graph has no nodes; add some")
+    places = {node: place for place, node in enumerate(nodes)}
+    rows, cols = (np.array([places[edge[end]] for edge in edges], np.int64) for end in (0, 1))
+    values = _weights(edges) if weighted else (rows != cols).astype(np.float64)
+    if mirrored:
+        values = np.concatenate([values, values * (rows != cols)])
+        rows, cols = np.concatenate([rows, cols]), np.concatenate([cols, rows])
+    return sp.coo_array((values, (rows, cols)), shape=(len(nodes), len(nodes))), nodes
+
+
+def _weights(edges: list[Any]) -> np.ndarray:
+    weights = [edge[2] for edge in edges]
+    if not all(isinstance(weight, numbers.Real | np.bool_) for weight in weights):
+        raise InputError("an edge's weight is not a real number; correct it, or remove the weights")
+    try:
+        return np.array(weights, np.float64)
+    except OverflowError as cause:
+        raise InputError("an edge's weight is too large for a float; rescale them all") from cause
+
+
+def _listed(edges: Any, weighted: bool) -> tuple[list[Any], list[tuple[Any, ...]]]:
+    # A set's order changes from one process to the next, and a certificate must not.
+    edges = sorted(edges, key=repr) if isinstance(edges, set) else edges
+    is_symmetric_matrix = len(edges) <= 3 and edges == list(zip(*edges, strict=False))
+    if is_symmetric_matrix or any(len(edge) not in (2, 3) for edge in edges):
+        raise InputError(
+            "a list of tuples is read as edges, each (u, v) or (u, v, weight), but this could be a "
+            "matrix; give a NumPy array or a NetworkX graph"
+        )
+    distinct: dict[frozenset[Any], tuple[Any, ...]] = {}
+    for edge in edges:
+        full = (*edge, 1)[:3]
+        try:
+            first = distinct.setdefault(frozenset(edge[:2]), full)
+        except TypeError as cause:
+            raise InputError(f"an edge's ends must be names or numbers: {cause}") from cause
+        if weighted and first is not full and first[2] != full[2]:
+            raise InputError(f"the edge {edge[:2]} is listed with two weights; give it once")
+    nodes = list(dict.fromkeys(node for edge in edges for node in edge[:2]))
+    if all(isinstance(node, numbers.Integral) for node in nodes):
+        nodes.sort()
+    return nodes, list(distinct.values())
+
+
+def undirected_edges(matrix: Stored) -> sp.csr_array:
+    """Ones at the edges of a symmetric adjacency matrix, without its self-loops."""
+    _require_square(matrix)
+    edges = _without_loops(_ones(matrix))
+    if not is_symmetric(edges):
+        raise _asymmetric(edges - edges.T, 0, "A + A.T")
+    return edges
+
+
+def bipartite_edges(matrix: Stored, same_nodes: bool) -> sp.csr_array:
+    """Ones at the edges from rows to columns. A node that is on both sides has no self-loop."""
+    edges = _ones(matrix)
+    return _without_loops(edges) if same_nodes and is_symmetric(edges) else edges
+
+
+def has_same_nodes(data: Any) -> bool:
+    """Whether this is a file's table that names its rows and its columns alike."""
+    rows, cols = getattr(data, "row_names", None), getattr(data, "col_names", None)
+    return rows is not None and cols is not None and list(map(str, rows)) == list(map(str, cols))
+
+
+def require_symmetric_weights(matrix: Stored) -> None:
+    _require_square(matrix)
+    difference = 0.5 * matrix - 0.5 * matrix.T
+    tolerance = _ASYMMETRY * np.abs(entries(matrix)).max(initial=0)
+    if abs(difference).max() > tolerance:
+        raise _asymmetric(difference, tolerance, "(A + A.T) / 2")
+
+
+def stored(graph: Any, weighted: bool) -> Stored:
+    return canonical(as_adjacency(graph, weighted)[0], NAME)
+
+
+def is_symmetric(edges: sp.csr_array) -> bool:
+    if edges.shape[0] != edges.shape[1]:
+        return False
+    # One byte for each value halves the time of the transposition.
+    marks = np.ones(edges.nnz, bool), edges.indices, edges.indptr
+    mirror = sp.csr_array(marks, shape=edges.shape).tocsc()
+    return np.array_equal(mirror.indptr, edges.indptr) and np.array_equal(
+        mirror.indices, edges.indices
+    )
+
+
+def as_csr(matrix: Stored) -> sp.csr_array:
+    """Indices are fresh and of the narrowest width, so that each kernel is compiled once."""
+    if isinstance(matrix, np.ndarray):
+        at = np.flatnonzero(matrix != 0)
+        starts = np.arange(len(matrix) + 1) * matrix.shape[1]
+        pointers = np.searchsorted(at, starts)
+        values, cols = matrix.take(at), at - np.repeat(starts[:-1], np.diff(pointers))
+    else:
+        values, cols, pointers = matrix.data, matrix.indices, matrix.indptr
+    index = np.int32 if cols.size < 2**31 else np.int64
+    return sp.csr_array((values, cols.astype(index), pointers.astype(index)), shape=matrix.shape)
+
+
+def row_of_each(edges: sp.csr_array) -> np.ndarray:
+    return np.repeat(np.arange(edges.shape[0], dtype=edges.indices.dtype), np.diff(edges.indptr))
+
+
+def only(edges: sp.csr_array, keep: np.ndarray) -> sp.csr_array:
+    """The edges that `keep` marks, in a matrix of the same shape."""
+    at = np.flatnonzero(keep)
+    pointers = np.searchsorted(at, edges.indptr).astype(edges.indptr.dtype)
+    return sp.csr_array((edges.data[at], edges.indices[at], pointers), shape=edges.shape)
+
+
+def _ones(matrix: Stored) -> sp.csr_array:
+    if entries(matrix).min(initial=0) < 0:
+        raise InputError(
+            f"{NAME} has negative entries, and any nonzero is an edge; give A > 0 or A != 0"
+        )
+    edges = as_csr(matrix)
+    return sp.csr_array((np.ones(edges.nnz), edges.indices, edges.indptr), shape=edges.shape)
+
+
+def _without_loops(edges: sp.csr_array) -> sp.csr_array:
+    proper = row_of_each(edges) != edges.indices
+    return edges if proper.all() else only(edges, proper)
+
+
+def _require_square(matrix: Stored) -> None:
+    rows, cols = matrix.shape
+    if rows != cols:
+        remedy = "edges as a list of tuples" if cols <= 3 else "rows and columns to find_biclique"
+        raise InputError(f"{NAME} is {rows:,} x {cols:,}, and must be square; or give {remedy}")
+
+
+def _asymmetric(difference: Stored, tolerance: float, remedy: str) -> InputError:
+    rows, cols = (abs(difference) > tolerance).nonzero()
+    return InputError(
+        f"{NAME} is not symmetric: {rows.size // 2:,} of its pairs of entries differ, the first at "
+        f"row {rows[0]}, column {cols[0]} (counting from 0); give an undirected graph, such as "
+        f"{remedy}, or read a file of edges with --layout edges"
+    )

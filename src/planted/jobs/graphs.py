@@ -1,0 +1,149 @@
+"""Cliques, bicliques and clusters as saved results: fields, tables, and what a proof fixes."""
+
+from collections.abc import Callable
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+
+from .._core.inputs import Table, names_at
+from .._core.progress import ProgressCallback
+from ..check import Certificate
+from ..check.data import canonical
+from ..check.errors import require
+from ..check.verdict import relative_gap
+from . import graphs_report as report
+from .job import finite
+from .kind import Kind, Record, Rows, Settings, Solved
+
+
+def _solver(name: str) -> Callable[[list[Table], Settings, ProgressCallback | None], Any]:
+    """The function is imported when called, so that `verify` never waits for Numba."""
+    return lambda data, settings, progress: resolve_name(f"planted:{name}")(
+        data[0], progress=progress, **settings
+    )
+
+
+def _claimed(certificate: Certificate, problem: str, objective: float) -> Record:
+    require(certificate.problem == problem, f"the certificate's problem is not {problem!r}")
+    status, bound = certificate.claim["status"], certificate.claim["upper_bound"]
+    gap = 0.0 if status == "proved" else float(relative_gap(objective, bound))
+    return {"status": status, "gap": gap, "upper_bound": float(bound)}
+
+
+def _named(key: str, names: list[str] | None, indices: np.ndarray, record: Record) -> Record:
+    """The same matrix in another format may have names where the first had none, or none."""
+    return {key: names_at(names, indices)} if names and record[key] else {}
+
+
+def _bound(solved: Solved) -> Record:
+    bound = solved.result.upper_bound
+    return {"upper_bound": bound if finite(bound) is not None else None}
+
+
+def _clique_answer(solved: Solved) -> Record:
+    return _bound(solved) | {"nodes": solved.result.indices.tolist(), "names": solved.result.names}
+
+
+def _clique_tables(record: Record) -> dict[str, Rows]:
+    return {"nodes.csv": [("index", "name"), *report.members(record["nodes"], record["names"])]}
+
+
+def _clique_certified(certificate: Certificate, data: list[Table], record: Record) -> Record:
+    nodes = certificate.arrays.get("nodes", np.empty(0))
+    fields = _claimed(certificate, "clique", nodes.size) | {"nodes": nodes.tolist()}
+    return fields | _named("names", data[0].row_names, nodes, record)
+
+
+def _biclique_answer(solved: Solved) -> Record:
+    found = solved.result
+    sides = {"rows": found.row_indices.tolist(), "cols": found.col_indices.tolist()}
+    return _bound(solved) | sides | {"row_names": found.row_names, "col_names": found.col_names}
+
+
+def _biclique_tables(record: Record) -> dict[str, Rows]:
+    return {
+        file: [("index", "name"), *report.members(record[f"{side}s"], record[f"{side}_names"])]
+        for file, side in (("rows.csv", "row"), ("columns.csv", "col"))
+    }
+
+
+def _biclique_certified(certificate: Certificate, data: list[Table], record: Record) -> Record:
+    rows, cols = (certificate.arrays.get(side, np.empty(0)) for side in ("rows", "cols"))
+    return (
+        _claimed(certificate, "biclique", rows.size * cols.size)
+        | {"rows": rows.tolist(), "cols": cols.tolist()}
+        | _named("row_names", data[0].row_names, rows, record)
+        | _named("col_names", data[0].col_names, cols, record)
+    )
+
+
+def _clusters_answer(solved: Solved) -> Record:
+    found = solved.result
+    return _bound(solved) | {
+        "objective": found.objective,
+        "densities": found.densities.tolist(),
+        "labels": found.labels.tolist(),
+        "names": found.names,
+    }
+
+
+def _clusters_tables(record: Record) -> dict[str, Rows]:
+    clusters: Rows = [("cluster", "nodes", "density")]
+    nodes: Rows = [("cluster", "index", "name")]
+    for label, group in enumerate(report.cluster_members(record)):
+        clusters.append((label, len(group), record["densities"][label]))
+        nodes += [(label, *member) for member in group]
+    return {"clusters.csv": clusters, "nodes.csv": nodes}
+
+
+def _clusters_certified(certificate: Certificate, data: list[Table], record: Record) -> Record:
+    fields = _claimed(certificate, "clusters", certificate.claim.get("objective", 0))
+    labels, matrix = certificate.arrays["labels"].astype(np.int64), canonical(data[0])
+    groups = [np.flatnonzero(labels == label) for label in range(labels.max() + 1)]
+    densities = np.array([matrix[nodes][:, nodes].sum() / nodes.size for nodes in groups])
+    # Weights of both signs cancel, so densities agree relative to the weights, not to themselves.
+    slack = 1e-12 * labels.size * abs(matrix).max()
+    saved = np.array([*record["densities"], record["objective"]], np.float64)
+    require(
+        saved.size == densities.size + 1
+        and np.abs(saved - [*densities, densities.sum()]).max() <= slack,
+        "the densities in result.json are not those of the certificate's clusters",
+    )
+    fields |= {"labels": labels.tolist(), "settings": {"k": len(groups)}}
+    return fields | _named("names", data[0].row_names, np.arange(labels.size), record)
+
+
+CLIQUE = Kind(
+    name="clique",
+    files=("nodes.csv",),
+    solve=_solver("find_clique"),
+    answer=_clique_answer,
+    tables=_clique_tables,
+    certified=_clique_certified,
+    lead=report.clique_lead,
+    summary=report.clique_summary,
+    present=report.present_clique,
+)
+BICLIQUE = Kind(
+    name="biclique",
+    files=("rows.csv", "columns.csv"),
+    solve=_solver("find_biclique"),
+    answer=_biclique_answer,
+    tables=_biclique_tables,
+    certified=_biclique_certified,
+    lead=report.biclique_lead,
+    summary=report.biclique_summary,
+    present=report.present_biclique,
+)
+CLUSTERS = Kind(
+    name="clusters",
+    files=("clusters.csv", "nodes.csv"),
+    solve=_solver("find_clusters"),
+    answer=_clusters_answer,
+    tables=_clusters_tables,
+    certified=_clusters_certified,
+    lead=report.clusters_lead,
+    summary=report.clusters_summary,
+    present=report.present_clusters,
+)

@@ -1,0 +1,173 @@
+"""What the terminal and the report say about a clique, a biclique and clusters."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .._text import counted, printable
+from ..check.data import canonical
+from ..report import Group, Listing, Members, Picture, Ranking
+from .kind import Presentation, Record, Solved
+
+_MOST_NAMED = 8
+_MOST_CLUSTERS = 100
+_MOST_LISTED = 50_000
+
+_MEANINGS = {
+    "proved": "An independent check confirmed that no answer is better. It does not say that this "
+    "one matters: a random graph has a best answer too.",
+    "bounded": "The check confirmed the answer and the bound. A better answer may exist, or the "
+    "bound may be loose.",
+    "unproved": "The best answer found; no check was made of it.",
+}
+_CLOSEST = "Edges are dark. The answer is outlined, and the rest come closest to joining it."
+_NO_EDGES = "The graph has no edges."
+
+Member = tuple[int, str | None]
+
+
+def members(indices: Sequence[int], names: Sequence[str] | None) -> list[Member]:
+    return [(index, names[at] if names else None) for at, index in enumerate(indices)]
+
+
+def cluster_members(record: Record) -> list[list[Member]]:
+    groups: list[list[Member]] = [[] for _ in record["densities"]]
+    nodes = members(range(len(record["labels"])), record["names"])
+    for label, node in zip(record["labels"], nodes, strict=True):
+        if groups:
+            groups[label].append(node)
+    return groups
+
+
+def _shown(member: Member) -> str:
+    return str(member[0]) if member[1] is None else member[1]
+
+
+def _first(group: list[Member]) -> str:
+    names = [printable(_shown(member), 24) for member in group[:_MOST_NAMED]]
+    return ", ".join(names + ["..."] * (len(group) > _MOST_NAMED))
+
+
+def _outcome(record: Record, best: str, bound: str) -> str:
+    if record["status"] == "bounded":
+        return f"bounded, and none has more than {bound.format(record['upper_bound'])}"
+    return f"proved to be {best}" if record["status"] == "proved" else "unproved"
+
+
+def _summary(record: Record, text: str, headings: list[str], rows: list[list[str]]) -> Listing:
+    if record["status"] == "nothing":
+        return Listing("Summary", "Nothing to show.", [], [])
+    glossary = {record["status"]: _MEANINGS[record["status"]]}
+    return Listing("Summary", text, headings, rows, ("Cluster", "Nodes", "Density"), glossary)
+
+
+def _ranking(title: str, group: list[Member], weights: np.ndarray, most: int) -> Ranking:
+    ranked = sorted(group, key=lambda member: -weights[member[0]])[:most]
+    title += f", the first {most:,} of {len(group):,}" * (len(group) > most)
+    return Ranking(title, list(map(_shown, ranked)), [float(weights[at]) for at, _ in ranked])
+
+
+def _by_degree(title: str, solved: Solved, group: list[Member], axis: int) -> Ranking:
+    nonzeros = (canonical(solved.data[0]) != 0).sum(axis=axis)
+    return _ranking(f"{title}, by degree", group, nonzeros, _MOST_LISTED // 2)
+
+
+def _listed(groups: list[Group]) -> Members:
+    return Members("Members", "Nodes without a name are numbered from 0.", groups)
+
+
+def clique_lead(record: Record) -> str:
+    if not record["nodes"]:
+        return _NO_EDGES
+    outcome = _outcome(record, "a largest one", "{:,} nodes")
+    return f"A clique of {counted(len(record['nodes']), 'node')}: {outcome}."
+
+
+def clique_summary(record: Record) -> Listing:
+    group = members(record["nodes"], record["names"])
+    text = "Every two of these nodes are joined, and no other node is joined to them all."
+    return _summary(record, text, ["Nodes", "Members"], [[f"{len(group):,}", _first(group)]])
+
+
+def present_clique(solved: Solved, record: Record) -> Presentation:
+    from ..plot import _graphs as plot
+
+    if not record["nodes"]:
+        return Presentation([])
+    graph, group = solved.data[0], members(record["nodes"], record["names"])
+    picture = Picture(
+        "Edges", _CLOSEST, lambda ax: plot.clique_edges(graph, solved.result, ax=ax), (7, 7)
+    )
+    clique = Group("Clique", record["status"], [_by_degree("Nodes", solved, group, 1)])
+    return Presentation([picture, _listed([clique])])
+
+
+def _sides(record: Record) -> dict[str, list[Member]]:
+    return {
+        "Rows": members(record["rows"], record["row_names"]),
+        "Columns": members(record["cols"], record["col_names"]),
+    }
+
+
+def biclique_lead(record: Record) -> str:
+    rows, cols = len(record["rows"]), len(record["cols"])
+    if not rows:
+        return _NO_EDGES
+    outcome = _outcome(record, "a largest one", "{:,} edges")
+    return f"A {rows:,} x {cols:,} biclique, with {counted(rows * cols, 'edge')}: {outcome}."
+
+
+def biclique_summary(record: Record) -> Listing:
+    rows = [[side, f"{len(group):,}", _first(group)] for side, group in _sides(record).items()]
+    text = "Each of these rows is joined to each of these columns."
+    return _summary(record, text, ["Side", "Nodes", "Members"], rows)
+
+
+def present_biclique(solved: Solved, record: Record) -> Presentation:
+    from ..plot import _graphs as plot
+
+    if not record["rows"]:
+        return Presentation([])
+    graph, found = solved.data[0], solved.result
+    picture = Picture(
+        "Edges", _CLOSEST, lambda ax: plot.biclique_edges(graph, found, ax=ax), (7, 7)
+    )
+    rankings = [
+        _by_degree(side, solved, group, axis)
+        for (side, group), axis in zip(_sides(record).items(), (1, 0), strict=True)
+    ]
+    return Presentation([picture, _listed([Group("Biclique", record["status"], rankings)])])
+
+
+def clusters_lead(record: Record) -> str:
+    if not record["densities"]:
+        return "All pairs of nodes have the same weight, so no partition is better than another."
+    outcome = _outcome(record, "the only best partition", "{:.6g}")
+    clusters = counted(len(record["densities"]), "cluster")
+    return f"{clusters}, with a sum of densities of {record['objective']:.6g}: {outcome}."
+
+
+def clusters_summary(record: Record) -> Listing:
+    rows = [
+        [str(label), f"{len(group):,}", f"{record['densities'][label]:.4g}", _first(group)]
+        for label, group in enumerate(cluster_members(record)[:_MOST_CLUSTERS])
+    ]
+    text = "A cluster's density is the mean, over its nodes, of their weight within it."
+    text += f" The first {len(rows)} clusters are shown." * (len(rows) < len(record["densities"]))
+    return _summary(record, text, ["Cluster", "Nodes", "Density", "Members"], rows)
+
+
+def present_clusters(solved: Solved, record: Record) -> Presentation:
+    from ..plot import _graphs as plot
+
+    if not record["densities"]:
+        return Presentation([])
+    graph, found = solved.data[0], solved.result
+    text = f"The clusters are outlined. At most {plot.MOST_NODES} nodes are drawn, evenly spaced."
+    picture = Picture("Weights", text, lambda ax: plot.cluster_weights(graph, found, ax=ax), (7, 7))
+    matrix, shown, groups = canonical(graph), cluster_members(record)[:_MOST_CLUSTERS], []
+    for label, group in enumerate(shown):
+        inside = matrix @ (found.labels == label).astype(np.float64)
+        ranking = _ranking("By weight within it", group, inside, _MOST_LISTED // len(shown))
+        groups.append(Group(f"Cluster {label}", counted(len(group), "node"), [ranking]))
+    return Presentation([picture, _listed(groups)])

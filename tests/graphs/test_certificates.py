@@ -1,0 +1,108 @@
+"""The checker refuses false claims about graphs, whatever the evidence."""
+
+from dataclasses import replace
+
+import networkx as nx
+import numpy as np
+import pytest
+from graphs.oracles import altered, partitions, total_density
+
+from planted import Certificate, find_biclique, find_clique, find_clusters, verify
+from planted._graphs.cluster_witness import ExactDuals
+from planted.check.data import digest
+from planted.check.graphs import clusters as theorem
+from planted.models import planted_biclique, planted_clique, planted_clusters
+
+CLIQUE = planted_clique(100, 16).adjacency
+BICLIQUE = planted_biclique((40, 50), (12, 14)).adjacency
+CLEAR, VAGUE = (planted_clusters(24, 3, p_in=p).adjacency for p in (0.95, 0.4))
+
+
+@pytest.fixture(scope="module")
+def cases():
+    cycle = nx.to_numpy_array(nx.cycle_graph(6))
+    return {
+        "matrix": (CLIQUE, find_clique(CLIQUE).certificate),
+        "colouring": (cycle, find_clique(cycle).certificate),
+        "biclique": (BICLIQUE, find_biclique(BICLIQUE).certificate),
+        "proof": (CLEAR, find_clusters(CLEAR, 3).certificate),
+        "bound": (VAGUE, find_clusters(VAGUE, 3).certificate),
+    }
+
+
+def test_every_field_is_needed_and_examined(cases):
+    for data, certificate in cases.values():
+        assert verify(data, certificate)
+        assert "other data" in verify(data[::-1, ::-1][1:, 1:], certificate).reason
+        assert not verify(data, altered(certificate, extra=np.zeros(1)))
+        for part in ("claim", "arrays"):
+            fields = getattr(certificate, part)
+            for name, value in fields.items():
+                wrong = [None, "x", np.nan, True]
+                if part == "arrays":
+                    wrong += [value[1:], value * np.nan, value[None]]
+                versions = [fields | {name: other} for other in wrong]
+                versions.append({key: v for key, v in fields.items() if key != name})
+                assert not any(verify(data, replace(certificate, **{part: v})) for v in versions)
+
+
+@pytest.mark.parametrize(
+    ("case", "change", "reason"),
+    [
+        ("matrix", lambda c: {"nodes": np.arange(16)}, "not a clique"),
+        ("matrix", lambda c: {"nodes": c.arrays["nodes"][1:]}, "not maximal"),
+        ("matrix", lambda c: {"ranks": np.arange(100.0)}, "too many later neighbours"),
+        ("matrix", lambda c: {"entries": 0 * c.arrays["entries"]}, "eigenvalue above"),
+        ("matrix", lambda c: {"upper_bound": 17}, "status"),
+        ("matrix", lambda c: {"upper_bound": 16.5, "status": "bounded"}, "whole number"),
+        ("colouring", lambda c: {"colours": np.arange(6.0)}, "too many colours"),
+        ("colouring", lambda c: {"colours": np.zeros(6)}, "one colour"),
+        ("biclique", lambda c: {"rows": c.arrays["rows"][1:]}, "not a maximal biclique"),
+        ("biclique", lambda c: {"entries": 0.99 * c.arrays["entries"] + 0.3}, "norm is above"),
+        ("proof", lambda c: {"level": 100}, "negative multiplier"),
+        ("proof", lambda c: {"level": -100}, "no gap"),
+        ("proof", lambda c: {"entries": c.arrays["entries"] + 1e-9}, "inside a cluster"),
+        ("proof", lambda c: {"upper_bound": c.claim["objective"]}, "upper bound"),
+        ("proof", lambda c: {"k": 4}, "labels"),
+        ("bound", lambda c: {"objective": c.claim["objective"] + 1e-9}, "objective"),
+        ("bound", lambda c: {"upper_bound": c.claim["upper_bound"] - 1e-6}, "upper bound"),
+        ("bound", lambda c: {"level": c.claim["level"] - 1e-6}, "eigenvalue above"),
+        ("bound", lambda c: {"entries": c.arrays["entries"] - 1e-9}, "negative multiplier"),
+    ],
+)
+def test_a_changed_claim_is_rejected(cases, case, change, reason):
+    data, certificate = cases[case]
+    assert reason in verify(data, altered(certificate, **change(certificate))).reason
+
+
+@pytest.mark.parametrize("size", range(3, 12))
+def test_a_witness_on_the_boundary_proves_nothing(size):
+    """The optimum is one more than is claimed, and the witness is singular only in exact terms."""
+    A = np.zeros((2 * size + 1,) * 2)
+    A[:size, :size] = A[size:, size:] = 1
+    claim = {"status": "proved", "upper_bound": size}
+    arrays = {"nodes": np.arange(size), "ranks": np.full(len(A), 99.0)}
+    arrays["entries"] = np.zeros(size * (size + 1))
+    forged = Certificate(
+        "clique", digest(A - np.eye(len(A))), claim | {"witness": "matrix"}, arrays
+    )
+    assert "eigenvalue above" in verify(A, forged).reason
+
+    B = A[size - 1 : size + 1]
+    arrays = {"rows": np.arange(1), "cols": np.arange(size), "entries": np.zeros(0)}
+    assert "norm is above" in verify(B, Certificate("biclique", digest(B), claim, arrays)).reason
+
+
+def test_no_witness_proves_a_tied_or_worse_partition():
+    W = np.kron(np.eye(3), np.ones((2, 2)))
+    for k, wanted in ((2, 0), (3, 1)):
+        accepted = []
+        for labels in partitions(6, k):
+            value, error = theorem.total_density(W, labels)
+            claim = {"status": "proved", "k": k, "objective": value - 4 * error}
+            cross, level = ExactDuals(W, labels).search(range(10))
+            claim |= {"upper_bound": value + 4 * error, "level": level}
+            arrays = {"labels": labels * 1.0, "entries": cross[np.tril_indices(6, -1)]}
+            if verify(W, Certificate("clusters", digest(W), claim, arrays)):
+                accepted.append(total_density(W, labels))
+        assert accepted == [6] * wanted
