@@ -35,6 +35,10 @@ if TYPE_CHECKING:
     from ._subspace.results import Detection as Detection
     from ._subspace.results import SparseBasis as SparseBasis
     from ._subspace.results import SparseVector as SparseVector
+    from ._tensors.decompose import decompose_tensor as decompose_tensor
+    from ._tensors.pca import tensor_pca as tensor_pca
+    from ._tensors.results import Decomposition as Decomposition
+    from ._tensors.results import TensorComponent as TensorComponent
     from .check import Certificate as Certificate
     from .check import InputError as InputError
     from .check import Verdict as Verdict
@@ -56,6 +60,9 @@ _NAMES = {
     "._recovery.results": ("LowRankMatrix", "RobustSplit", "SparseSolution"),
     "._subspace.api": ("detect_sparse_vector", "sparse_basis", "sparsest_vector"),
     "._subspace.results": ("Detection", "SparseBasis", "SparseVector"),
+    "._tensors.decompose": ("decompose_tensor",),
+    "._tensors.pca": ("tensor_pca",),
+    "._tensors.results": ("Decomposition", "TensorComponent"),
     ".check": ("Certificate", "InputError", "Verdict", "verify"),
     ".io": ("read_matrix",),
 }

@@ -12,6 +12,7 @@ from .errors import InputError, Rejected, require
 from .graphs import check_biclique, check_clique, check_clusters
 from .recovery import check_completion, check_low_rank, check_pursuit, check_robust_pca
 from .subspace import check_subspace
+from .tensors import check_tensor_pca
 from .verdict import Verdict
 
 THEOREMS: dict[str, Callable[[Any, Certificate], Verdict]] = {
@@ -24,6 +25,7 @@ THEOREMS: dict[str, Callable[[Any, Certificate], Verdict]] = {
     "clique": check_clique,
     "biclique": check_biclique,
     "clusters": check_clusters,
+    "tensor-pca": check_tensor_pca,
 }
 
 

@@ -19,6 +19,7 @@ COMMANDS = (
     "sparse-basis",
     "clique",
     "clusters",
+    "tensor",
     "verify",
 )
 

@@ -18,6 +18,8 @@ KINDS = {
     "clique": "graphs:CLIQUE",
     "biclique": "graphs:BICLIQUE",
     "clusters": "graphs:CLUSTERS",
+    "tensor": "tensors:TENSOR",
+    "decomposition": "tensors:DECOMPOSITION",
 }
 
 Record: TypeAlias = dict[str, Any]

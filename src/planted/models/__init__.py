@@ -20,6 +20,7 @@ from .recovery import (
     planted_signal,
 )
 from .subspace import PlantedSubspace, planted_subspace
+from .tensors import PlantedComponents, PlantedSpike, planted_components, planted_spike
 
 __all__ = [
     "PlantedBiclique",
@@ -27,17 +28,21 @@ __all__ = [
     "PlantedClique",
     "PlantedClusters",
     "PlantedCompletion",
+    "PlantedComponents",
     "PlantedCorruption",
     "PlantedMeasurements",
     "PlantedSignal",
+    "PlantedSpike",
     "PlantedSubspace",
     "planted_biclique",
     "planted_blocks",
     "planted_clique",
     "planted_clusters",
     "planted_completion",
+    "planted_components",
     "planted_corruption",
     "planted_measurements",
     "planted_signal",
+    "planted_spike",
     "planted_subspace",
 ]

@@ -9,12 +9,15 @@ from ._features import features
 from ._graphs import biclique_edges, clique_edges, cluster_weights
 from ._heatmap import heatmap
 from ._subspace import sparse_basis, sparse_vector
+from ._tensors import component_entries, component_weights
 
 __all__ = [
     "biclique_edges",
     "blocks",
     "clique_edges",
     "cluster_weights",
+    "component_entries",
+    "component_weights",
     "features",
     "heatmap",
     "sparse_basis",

@@ -1,0 +1,1 @@
+"""Tensor PCA, and the decomposition of symmetric 3-tensors."""

@@ -1,0 +1,141 @@
+"""`decompose_tensor`: fit from spectral starts, and restart the components that do least."""
+
+import math
+from collections.abc import Callable
+from itertools import count
+
+import numpy as np
+
+from .._core.inputs import Seed, as_count, as_generator
+from .._core.progress import Progress, ProgressCallback, as_callback
+from .._core.result import Status
+from .._linalg.threads import serial_blas
+from ..check import InputError
+from .fit import Fit, refined
+from .results import Decomposition
+from .starts import by_deflation, from_pencil, from_slices
+from .tensor import Tensor, TensorLike, unit_rows
+
+_MOST_RESTARTS = 20
+# The share of terms that a restart replaces, after each number of restarts that gained nothing.
+_REPLACED = (0.04, 0.1, 1, 0.25)
+_FIRST_RESTRAINT = 0.3
+_RESTART_GAIN = 0.01
+_NEARLY_EXACT = 1e-3
+_NUDGE = 1e-5
+
+
+def decompose_tensor(
+    T: TensorLike, rank: int, *, rng: Seed = 0, progress: ProgressCallback | None = None
+) -> Decomposition:
+    """Write a symmetric 3-tensor as a sum of `rank` terms weight · a ⊗ a ⊗ a.
+
+    The rank may exceed the dimension d. The status is `unproved`: `exact` says that the terms add
+    up to T, not that no fewer could. If fewer are found to be enough, only those are returned.
+
+    Args:
+        T: A symmetric d x d x d array.
+        rank: The most terms.
+        rng: The seed of the random slices that give the starts.
+        progress: Called with a `Progress` between steps.
+    """
+    rank, generator, report = as_count("rank", rank), as_generator(rng), as_callback(progress)
+    tensor, steps = Tensor.of(T), count()
+    side, norm = len(tensor.values), float(np.linalg.norm(tensor.values))
+    if rank > (most := side * (side + 1) // 2):
+        raise InputError(f"rank is {rank:,}, but {most:,} terms fit any tensor of this size")
+    factor, error, level = np.empty((0, side)), 0.0, _rounding_level(T)
+    if norm:
+        with serial_blas():
+            fit = _search(
+                tensor.values / norm,
+                rank,
+                level,
+                generator,
+                lambda: report(Progress("fitting", next(steps), None)),
+            )
+        factor, error = fit.factor[fit.factor.any(axis=1)], fit.error
+    lengths = np.linalg.norm(factor, axis=1)
+    order = np.argsort(-lengths, kind="stable")
+    if error > level:
+        reason = "restarts no longer improve the fit"
+    else:
+        reason = "the fit is exact" if len(factor) == rank else "fewer components fit exactly"
+    return Decomposition(
+        status=Status.UNPROVED if norm else Status.NOTHING,
+        gap=math.inf,
+        certificate=None,
+        weights=lengths[order] ** 3 * (norm * tensor.unit),
+        components=unit_rows(factor[order]),
+        residual=error,
+        exact=error <= level,
+        stop_reason=reason if norm else "the tensor is zero",
+    )
+
+
+def _rounding_level(data: TensorLike) -> float:
+    dtype = np.dtype(getattr(getattr(data, "values", data), "dtype", np.float64))
+    return max(4 * float(np.finfo(dtype).eps), 1e-12) if dtype.kind == "f" else 1e-12
+
+
+def _search(
+    matrix: np.ndarray,
+    rank: int,
+    level: float,
+    rng: np.random.Generator,
+    tick: Callable[[], object],
+) -> Fit:
+    # The triangle keeps singular values that the Gram matrix would lose to rounding.
+    _, sizes, directions = np.linalg.svd(np.linalg.qr(matrix.T, mode="r"))
+    spanned = max(int(np.count_nonzero(sizes > level)), 1)
+    best = None
+    # With more terms than dimensions, the pencil is tried once in case that many are enough.
+    pencil = from_pencil(matrix, directions[: min(rank, spanned)].T, rng)
+    if rank <= spanned or Fit.of(matrix, pencil).error < _NEARLY_EXACT:
+        best = refined(matrix, pencil, tick)
+    if best is None or (best.error > level and rank > spanned):
+        best = refined(matrix, from_slices(matrix, rank, rng), tick, _FIRST_RESTRAINT)
+    idle = 0
+    for _ in range(_MOST_RESTARTS):
+        if best.error <= level or idle == len(_REPLACED):
+            break
+        replaced = max(round(_REPLACED[idle] * rank), 1)
+        trial = refined(matrix, _restarted(matrix, best.factor, replaced, rng), tick)
+        idle = 0 if trial.error < (1 - _RESTART_GAIN) * best.error else idle + 1
+        best = min(best, trial, key=lambda fit: fit.error)
+    if best.error > level:
+        return refined(matrix, best.factor, tick)  # in case the best is still the restrained fit
+    while len(best.factor) > spanned and _is_loose(matrix, best.factor, rng, tick):
+        trial = refined(matrix, _most_needed(best.factor, 1), tick)
+        if trial.error > level:
+            break
+        best = trial
+    return best
+
+
+def _restarted(
+    matrix: np.ndarray, factor: np.ndarray, replaced: int, rng: np.random.Generator
+) -> np.ndarray:
+    if replaced == len(factor):
+        return from_slices(matrix, replaced, rng)
+    kept = _most_needed(factor, replaced)
+    return np.vstack([kept, by_deflation(Fit.of(matrix, kept).rest, replaced, rng)])
+
+
+def _most_needed(factor: np.ndarray, dropped: int) -> np.ndarray:
+    """The factor without the terms that the others could best make up for."""
+    gram = (factor @ factor.T) ** 3
+    losses = 1 / np.linalg.inv(gram + 1e-12 * (gram.trace() or 1) * np.eye(len(gram))).diagonal()
+    return factor[np.argsort(losses)[dropped:]]
+
+
+def _is_loose(
+    matrix: np.ndarray,
+    factor: np.ndarray,
+    rng: np.random.Generator,
+    tick: Callable[[], object],
+) -> bool:
+    """Whether an exact fit is one of a family, as it is with a spare term: a nudge then lasts."""
+    nudge = _NUDGE * np.abs(factor).max() * rng.standard_normal(factor.shape)
+    settled = refined(matrix, factor + nudge, tick).factor
+    return bool(np.linalg.norm(settled - factor) > 1e-3 * np.linalg.norm(nudge))

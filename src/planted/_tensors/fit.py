@@ -1,0 +1,93 @@
+"""Least squares for T ≈ Σ a ⊗ a ⊗ a over the rows a of a factor, by damped Gauss–Newton steps.
+
+A product with the Gauss–Newton matrix needs only the factor's Gram matrix and never T, so many
+steps of conjugate gradients cost as much as one gradient.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+_MOST_STEPS = 300
+_MOST_INNER_STEPS = 25
+_STALL_STEPS, _STALL_GAIN = 6, 0.01
+_ROUGH_ERROR = 3e-3
+_FLOAT64_FLOOR = 1e-14
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A factor, its rows' outer squares, and what it leaves of an unfolding of unit norm."""
+
+    factor: np.ndarray
+    squares: np.ndarray
+    rest: np.ndarray
+    error: float
+
+    @classmethod
+    def of(cls, matrix: np.ndarray, factor: np.ndarray) -> "Fit":
+        squares = outer_squares(factor)
+        rest = matrix - factor.T @ squares
+        return cls(factor, squares, rest, float(np.linalg.norm(rest)))
+
+    def cost(self, ridge: float) -> float:
+        return self.error**2 + 3 * ridge * float(np.vdot(self.factor, self.factor))
+
+
+def outer_squares(factor: np.ndarray) -> np.ndarray:
+    return np.einsum("ri,rj->rij", factor, factor).reshape(len(factor), -1)
+
+
+def refined(
+    matrix: np.ndarray, factor: np.ndarray, tick: Callable[[], object], restraint: float = 0.0
+) -> Fit:
+    """The local minimum near this factor, or the point where progress stalls.
+
+    `restraint` adds a ridge that fades with the error. It keeps terms from growing without limit as
+    they cancel, which is how most fits from a poor start fail. Terms that it shrinks to nothing
+    are left for a restart.
+    """
+    fit = Fit.of(matrix, factor)
+    errors, caution = [fit.error], 1.0
+    while fit.error > _FLOAT64_FLOOR and len(errors) <= _MOST_STEPS:
+        tick()
+        size = float(np.median(np.sum(fit.factor**2, axis=1))) ** 2
+        # The damping falls with the error too, which makes the last steps quadratic.
+        ridge, damping = restraint * size * fit.error, caution * size * fit.error + 1e-15
+        gradient = fit.squares @ fit.rest.T - ridge * fit.factor
+        if fit.error > _ROUGH_ERROR:
+            single = fit.factor.astype(np.float32), gradient.astype(np.float32)
+            step = _solve(*single, max(damping + ridge, 1e-5 * size), 0.25)
+        else:
+            step = _solve(fit.factor, gradient, damping + ridge, fit.error**0.5)
+        trial = Fit.of(matrix, fit.factor + step)
+        if trial.cost(ridge) < fit.cost(ridge):
+            fit, caution = trial, max(caution / 2, 1e-4)
+        else:
+            caution *= 5
+        errors.append(fit.error)
+        if len(errors) > _STALL_STEPS and fit.error > (1 - _STALL_GAIN) * errors[-1 - _STALL_STEPS]:
+            break
+    return fit
+
+
+def _solve(factor: np.ndarray, gradient: np.ndarray, damping: float, accuracy: float) -> np.ndarray:
+    """Conjugate gradients, preconditioned by the term that alternating least squares keeps."""
+    gram = factor @ factor.T
+    main = gram * gram + damping * np.eye(len(gram), dtype=gram.dtype)
+    inverse, gram = np.linalg.inv(main), 2 * gram
+    step, remainder = np.zeros_like(factor), gradient.copy()
+    direction = inverse @ remainder
+    size = first_size = float(np.vdot(remainder, direction))
+    for _ in range(_MOST_INNER_STEPS):
+        image = main @ direction + (gram * (factor @ direction.T)) @ factor
+        curvature = float(np.vdot(direction, image))
+        if size <= accuracy**2 * first_size or curvature <= 0:
+            break
+        step += size / curvature * direction
+        remainder -= size / curvature * image
+        preconditioned = inverse @ remainder
+        size, previous = float(np.vdot(remainder, preconditioned)), size
+        direction = preconditioned + size / previous * direction
+    return step

@@ -1,0 +1,62 @@
+"""A validated symmetric 3-tensor, held as its d x d² unfolding."""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ..check import InputError
+from ..check.tensors import in_units, unfolding
+
+TensorLike: TypeAlias = Any
+"""A d x d x d array, or a `Table` that holds its d x d² unfolding."""
+
+# Enough for entries that were summed in float32, each in its own order.
+_ASYMMETRY = 1e-5
+
+
+@dataclass(frozen=True)
+class Tensor:
+    """The unfolding in three forms.
+
+    Attributes:
+        given: The user's values, which must not be written.
+        values: Those over `unit`, a power of two that brings them near 1.
+        single: `values` in float32.
+    """
+
+    given: np.ndarray
+    values: np.ndarray
+    unit: float
+    single: np.ndarray
+
+    @classmethod
+    def of(cls, data: TensorLike) -> "Tensor":
+        given = unfolding(data)
+        values, unit = in_units(given)
+        single = values.astype(np.float32)
+        _require_symmetric(single.reshape((len(single),) * 3))
+        return cls(given, values, unit, single)
+
+
+def slices(matrix: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """T(x, ·, ·) for a vector x, or for each row of a matrix."""
+    return (vectors @ matrix).reshape(*vectors.shape, len(matrix))
+
+
+def unit_rows(vectors: np.ndarray) -> np.ndarray:
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return vectors / np.where(lengths > 0, lengths, 1)
+
+
+def _require_symmetric(cube: np.ndarray) -> None:
+    tolerance = _ASYMMETRY * max(cube.max(), -cube.min())
+    # These two swaps generate all six orders.
+    for axes in ((1, 0, 2), (0, 2, 1)):
+        difference = cube - cube.transpose(axes)
+        if difference.max() > tolerance:
+            place = [int(at) for at in np.unravel_index(difference.argmax(), cube.shape)]
+            raise InputError(
+                f"the tensor is not symmetric: T{place} differs from T{[place[a] for a in axes]}; "
+                "give the mean of its six transposes"
+            )

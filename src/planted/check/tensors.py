@@ -1,0 +1,88 @@
+"""T(x, x, x) is at most the norm of T's unfolding, for unit x. See docs/graph-theorems.md."""
+
+import sys
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from .certificate import Certificate
+from .data import canonical, digest, normalise
+from .errors import InputError, require
+from .fields import Fields
+from .norms import FAILURE_BUDGET, Operator, require_norm_below
+from .rounding import HUGE, above, below, gamma, norm_above
+from .verdict import Verdict, relative_gap
+
+_ALWAYS_DENSE_ENTRIES = 2**26
+
+
+def unfolding(tensor: Any) -> np.ndarray:
+    """The validated d x d² matrix of a d x d x d array. A file's table is that matrix already."""
+    if hasattr(tensor, "row_names"):
+        matrix = canonical(tensor, "the tensor")
+        if matrix.shape[1] != matrix.shape[0] ** 2:
+            raise InputError(
+                f"the table has shape {matrix.shape}; give a tensor as d lines of d² numbers"
+            )
+    else:
+        try:
+            cube = tensor if sp.issparse(tensor) else np.asanyarray(tensor)
+        except (TypeError, ValueError) as cause:
+            raise InputError(f"the tensor is not a rectangular array: {cause}") from cause
+        if cube.ndim != 3 or len(set(cube.shape)) != 1 or 0 in cube.shape:
+            raise InputError(f"the tensor has shape {cube.shape}; give a d x d x d array")
+        side = cube.shape[0]
+        matrix = canonical(cube.reshape((side, side * side)), "the tensor, unfolded to d x d²,")
+    if isinstance(matrix, np.ndarray):
+        return matrix
+    if matrix.shape[0] ** 3 > max(_ALWAYS_DENSE_ENTRIES, 100 * matrix.nnz):
+        raise InputError(
+            f"the tensor has sides of {matrix.shape[0]:,} and only {matrix.nnz:,} nonzeros, but "
+            "would be made dense; remove its empty slices, or give a NumPy array"
+        )
+    return matrix.toarray()
+
+
+def in_units(matrix: np.ndarray) -> tuple[np.ndarray, float]:
+    """The unfolding in units of a power of two, and that unit."""
+    scaled, exponent = normalise(matrix, float(max(matrix.max(), -matrix.min())))
+    assert isinstance(scaled, np.ndarray)
+    return scaled, 2.0**exponent
+
+
+def cubic_form(matrix: np.ndarray, x: np.ndarray) -> tuple[float, float]:
+    """T(x, x, x) / ‖x‖³, and twice a bound on its rounding error, for ‖x‖ near 1."""
+    square = float(x @ x)
+    require(abs(square - 1) < 1e-6, "the stated vector does not have unit length")
+    value = float((x @ matrix).reshape(x.size, x.size) @ x @ x) / (square * np.sqrt(square))
+    return float(value), above(12 * gamma(x.size + 8) * norm_above(matrix))
+
+
+def check_tensor_pca(data: Any, certificate: Certificate) -> Verdict:
+    matrix = unfolding(data)
+    require(digest(matrix) == str(certificate.digest), "the certificate is for other data")
+    return judge_tensor_pca(*in_units(matrix), certificate)
+
+
+def judge_tensor_pca(matrix: np.ndarray, unit: float, certificate: Certificate) -> Verdict:
+    claim, arrays = Fields(certificate.claim, "the claim"), Fields(certificate.arrays, "the file")
+    claim.choice("status", ("bounded",))
+    value, error = cubic_form(matrix, arrays.floats("vector", len(matrix), limit=2))
+    objective = claim.number("objective", 0, sys.float_info.max)
+    require(
+        value - 8 * error <= objective / unit <= value - error,
+        "the stated objective is not the vector's",
+    )
+    bound = claim.number("upper_bound", 0, sys.float_info.max)
+    require(1 / HUGE <= bound / unit <= HUGE, "the stated upper bound is out of range")
+    claim.finish()
+    arrays.finish()
+
+    operator = Operator(matrix, matrix[:, :0], matrix.T[:, :0], 0.0)
+    risk = require_norm_below(operator, below(bound / unit), FAILURE_BUDGET)
+    sentence = (
+        f"T(x, x, x) is at least {objective!r} at the stated vector, and at most {bound!r} at any "
+        "unit vector."
+    )
+    return Verdict(True, sentence, gap=relative_gap(objective, bound), failure_probability=risk)
