@@ -57,9 +57,8 @@ def basis_pursuit(
     system = as_system(A, b)
     names = _names(A, system.shape)[1]
     task = Task("pursuit", system, examine_pursuit, options)
-    with serial_blas():
-        design = design_of(system, task.rng)
-        fit, weight, proof = pursuit.solve(design, task)
+    design = design_of(system, task.rng)
+    fit, weight, proof = pursuit.solve(design, task)
     x = task.in_callers_units(fit.padded(system.shape[1]))
     support = np.flatnonzero(x)
     return SparseSolution(
@@ -103,7 +102,9 @@ def complete_matrix(
     task = Task("completion", data, examine_low_rank, options)
     problem = Problem(EntryMap(data.pattern), data.b, task)
     with serial_blas():
-        fields = matrix_fields(problem, solve(problem, partial(noisy_completion, data, offsets)))
+        fields = matrix_fields(
+            data, problem, solve(problem, partial(noisy_completion, data, offsets))
+        )
     return LowRankMatrix(**fields, row_names=row_names, col_names=col_names)
 
 
@@ -132,7 +133,7 @@ def recover_low_rank(
     data = Sensors(sensors, b)
     task = Task("low-rank", data, examine_low_rank, options)
     problem = Problem(SensorMap(data.matrix, data.shape), data.b, task)
-    return LowRankMatrix(**matrix_fields(problem, solve(problem)))
+    return LowRankMatrix(**matrix_fields(data, problem, solve(problem)))
 
 
 def robust_pca(
@@ -163,7 +164,7 @@ def robust_pca(
     task = Task("robust-pca", data, examine_low_rank, options)
     problem = Problem(GridMap(data.shape, holes), data.b, task, lam)
     answer = solve(problem)
-    fields = matrix_fields(problem, answer) | {"row_names": row_names, "col_names": col_names}
+    fields = matrix_fields(data, problem, answer) | {"row_names": row_names, "col_names": col_names}
     low_rank = LowRankMatrix(**fields).to_dense()
     return RobustSplit(**fields, low_rank=low_rank, sparse=sparse_part(problem, answer), lam=lam)
 

@@ -88,7 +88,7 @@ class Task:
     ) -> None:
         self.problem, self.data, self.options, self.rng = problem, data, options, options.rng
         self._examine = examine
-        # Hashing the data can take as long as the search, so it runs beside it.
+        # Hashing the data runs beside the search.
         self._digest = start(1000 * data.b.size, data.digest) if options.proving else data.digest
 
     def steps(self, stage: str, count: int) -> Iterator[int]:

@@ -8,6 +8,7 @@ from ._blocks import blocks, strengths
 from ._features import features
 from ._graphs import biclique_edges, clique_edges, cluster_weights
 from ._heatmap import heatmap
+from ._recovery import frames, low_rank, pursuit, robust_pca
 from ._subspace import sparse_basis, sparse_vector
 from ._tensors import component_entries, component_weights
 
@@ -19,7 +20,11 @@ __all__ = [
     "component_entries",
     "component_weights",
     "features",
+    "frames",
     "heatmap",
+    "low_rank",
+    "pursuit",
+    "robust_pca",
     "sparse_basis",
     "sparse_vector",
     "strengths",

@@ -39,7 +39,8 @@ class Splitting:
         if self.problem.lam:  # The corruptions may be of any size.
             sample = b[np.flatnonzero(b)[:: 1 + b.size // 9973]]
             return float(np.median(np.abs(sample))) / self.problem.lam
-        return norm_estimate(self.map.spread(self.map.resolve(b, 1, 0)), self.problem.task.rng)
+        nearest = self.map.spread(self.map.resolve(b, 1, 0))
+        return norm_estimate(nearest, self.problem.task.rng) or 1.0
 
     def run(self, penalty: float, tolerance: float, share: float = 1.0) -> None:
         """Step until `error` is below the tolerance, or a share of the usual work is spent."""

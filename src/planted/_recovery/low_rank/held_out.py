@@ -9,36 +9,15 @@ from ..._linalg.spectral import Triplets
 from ...check.recovery.measurements import Entries
 from .convex import Splitting
 from .maps import EntryMap
+from .offsets import fit_offsets
 from .problem import Problem
-from .solve import Answer, penalised, penalty_per_noise
+from .solve import FEWEST_FOR_NOISE, Answer, penalised, penalty_per_noise
 from .spectrum import norm_estimate
 
 _HELD_SHARE, _MOST_HELD = 0.1, 50_000
 _PATH_RATIO, _PATH_STEPS, _PATH_TOLERANCE = 0.6, 30, 3e-3
 # Offsets are tried only if they alone leave less than this much of the held-out squared error.
 _USEFUL_OFFSETS = 0.9
-
-
-def fit_offsets(
-    shape: tuple[int, int], rows: np.ndarray, cols: np.ndarray, values: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Row and column effects, each shrunk by how much of its spread is chance.
-
-    The overall mean is in the columns' offsets, so a line with no entries falls back on it.
-    """
-    mean = float(values.mean())
-    sides, effects = (rows, cols), [np.zeros(length) for length in shape]
-    counts = [np.bincount(side, minlength=n) for side, n in zip(sides, shape, strict=True)]
-    for turn in range(16):
-        own = 1 - turn % 2
-        rest = values - mean - effects[1 - own][sides[1 - own]]
-        count, used = counts[own], np.count_nonzero(counts[own])
-        sums = np.bincount(sides[own], rest, shape[own])
-        between = float(sums**2 @ (1 / np.maximum(count, 1)))
-        within = max(0.0, float(rest @ rest) - between) / max(1, values.size - used)
-        spread = max(0.0, between - used * within) / values.size
-        effects[own] = sums * spread / (count * spread + within + 1e-300)
-    return effects[0], effects[1] + mean
 
 
 @dataclass(frozen=True)
@@ -60,7 +39,7 @@ class _Holdout:
         self.kept = kept = ~self.held
         rows, cols, values = data.rows[kept], data.cols[kept], data.b[kept]
         self.map = EntryMap(sp.csr_array((values, (rows, cols)), shape=data.shape))
-        self.centred = data.less_offsets(*fit_offsets(data.shape, rows, cols, values))
+        self.centred = data.less_offsets(*fit_offsets(data.shape, rows, cols, values)[:2])
         # The noise's spectral norm grows as the root of the number of entries.
         self.growth = (count / values.size) ** 0.5
 
@@ -98,19 +77,28 @@ def noisy_completion(
     data: Entries, offsets: bool | None, problem: Problem, noise_estimate: float | None
 ) -> Answer:
     """The penalised form. `offsets` and the penalty are chosen here if they were not given."""
-    scale, holdout = penalty_per_noise(problem), _Holdout(problem, data)
-    options = [offsets] if offsets is not None else [False, True][: 1 + holdout.offsets_help]
-    if noise_estimate is not None:
-        first = 3 * max(noise_estimate, 1e-20) * scale
-        choices = [holdout.best(option, first, _PATH_STEPS) for option in options]
-    elif len(options) > 1:
-        choices = [holdout.best(option, problem.task.given_penalty(scale), 1) for option in options]
-    else:
-        choices = [_Choice(0.0, problem.task.given_penalty(scale), None, options[0])]
-    choice = min(choices, key=lambda choice: choice.error)
+    choice = _choose(data, offsets, problem, noise_estimate)
     if not choice.offsets:
         return penalised(problem, choice.penalty, choice.x)
-    by_row, by_col = fit_offsets(data.shape, data.rows, data.cols, data.b)
+    by_row, by_col, _ = fit_offsets(data.shape, data.rows, data.cols, data.b)
     centred = replace(problem, b=data.less_offsets(by_row, by_col))
     stated = {"row_offsets": by_row, "col_offsets": by_col}
     return penalised(centred, choice.penalty, choice.x, stated)
+
+
+def _choose(
+    data: Entries, offsets: bool | None, problem: Problem, noise_estimate: float | None
+) -> _Choice:
+    scale = penalty_per_noise(problem)
+    if noise_estimate is None:
+        first, steps = problem.task.given_penalty(scale), 1
+    else:
+        first, steps = 3 * max(noise_estimate, 1e-20) * scale, _PATH_STEPS
+    unchosen = _Choice(0.0, first, None, bool(offsets))
+    if data.b.size < FEWEST_FOR_NOISE or (steps == 1 and offsets is not None):
+        return unchosen
+    holdout = _Holdout(problem, data)
+    options = [False, True] if offsets is None and holdout.offsets_help else [bool(offsets)]
+    if steps == len(options) == 1:
+        return unchosen
+    return min((holdout.best(option, first, steps) for option in options), key=lambda c: c.error)

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.linalg import cho_factor, cho_solve
 
 from ..._linalg.threads import over_rows
 from ...check.data import Stored, with_entries
+from ..cholesky import Cholesky
 from . import kernels
 from .tangent import Tangent
 
@@ -191,12 +191,11 @@ class SensorMap(Map):
         by_rows = (stack.reshape(-1, len(v)) @ v).reshape(self.count, len(u), -1)
         jacobian = np.concatenate([by_rows, stack.mT @ u], axis=1).reshape(self.count, -1)
         normal = jacobian.T @ jacobian
-        normal[np.diag_indices_from(normal)] += 1e-9 * normal.diagonal().max() + 1e-200
-        factor = cho_factor(normal.T, overwrite_a=True, check_finite=False)
+        factor = Cholesky(normal, 1e-9 * normal.diagonal().max())
         return Tangent(
             u,
             v,
             lambda step: jacobian @ step.ravel(),
             lambda y: (y @ jacobian).reshape(-1, u.shape[1]),
-            lambda step: cho_solve(factor, step.ravel(), check_finite=False).reshape(step.shape),
+            lambda step: factor.solve(step.ravel()).reshape(step.shape),
         )

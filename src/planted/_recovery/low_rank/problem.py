@@ -6,6 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from ..._linalg.spectral import Triplets
+from ...check.recovery.claim import SINGLE_LEVEL
+from ...check.recovery.low_rank import doubtful_sizes
 from ..task import Task
 from .maps import GridMap, Map
 
@@ -73,7 +75,13 @@ class Problem:
         sizes = np.abs(residual)
         self._mark_missing(sizes)
         sizes *= 1 / self.level
-        return self._fit_within(x, residual, (sizes <= 2 * _size(x)) | (sizes <= np.abs(self.b)))
+        within = (sizes <= 2 * _size(x)) | (sizes <= np.abs(self.b))
+        # In float32 data, the smallest corruptions can be lost among the rounding errors.
+        for _ in range(3 if self.level == SINGLE_LEVEL else 0):
+            places = np.flatnonzero(~within & (sizes >= 0))
+            doubtful = 1.1 * doubtful_sizes(x.u, x.v, residual * within, places)
+            within[places[np.abs(residual[places]) <= doubtful]] = True
+        return self._fit_within(x, residual, within)
 
     def _mark_missing(self, sizes: np.ndarray) -> None:
         assert isinstance(self.map, GridMap)

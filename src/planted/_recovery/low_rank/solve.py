@@ -18,7 +18,7 @@ from .witness import bound, prove
 TOLERANCE = 1e-6
 # Each is a tolerance and a share of the usual work. An exact fit is sought after each.
 _STAGES = ((1e-2, 0.1), (1e-4, 0.3), (1e-7, 1.0))
-_FEWEST_FOR_NOISE = 50
+FEWEST_FOR_NOISE = 50
 _CHEAP_CONVEX = 2**16
 _MOST_DENSE_ENTRIES = 2**22
 
@@ -85,7 +85,7 @@ def solve(
             return Answer(found.x, UNPROVED, found)
         if options.proving and (proof := prove(problem, found)):
             return Answer(found.x, proof, found)
-    demanded = options.demands_exact or found is not None or problem.map.count < _FEWEST_FOR_NOISE
+    demanded = options.demands_exact or found is not None or problem.map.count < FEWEST_FOR_NOISE
     worthwhile = demanded or problem.lam or np.prod(problem.map.shape) <= _CHEAP_CONVEX
     if worthwhile and (found or _is_consistent(problem)):
         # A matrix that is mostly zeros always splits into no low-rank part and itself.

@@ -15,6 +15,7 @@ from .span import Fit, Span
 
 _OUTER_STEPS, _NEWTON_STEPS = 30, 40
 _GROWTH, _LONGEST_STEP = 5, 1e8
+_PIVOTS = 20
 _GAP = 1e-10
 
 
@@ -22,6 +23,8 @@ def convex_optimum(
     design: Design, start: Fit, penalty: float, task: Task
 ) -> tuple[Fit, np.ndarray]:
     """The best solution that was reached from this one, and its dual."""
+    if penalty and (found := _by_pivoting(design, start, penalty, task)):
+        return found
     x, y = start.padded(design.shape[1]), np.zeros(design.shape[0])
     if penalty:
         y = start.span.matched(start.residual / penalty, np.sign(start.x), 1)
@@ -41,6 +44,32 @@ def convex_optimum(
             break
         step = min(step * _GROWTH, first * _LONGEST_STEP)
     return best
+
+
+def _by_pivoting(
+    design: Design, start: Fit, penalty: float, task: Task
+) -> tuple[Fit, np.ndarray] | None:
+    """Solve on a support, drop wrong signs, add violators, and repeat. Fast, but it can cycle."""
+    span, signs = start.span, np.sign(start.x)
+    for _ in task.steps("convex", _PIVOTS):
+        x = span.solve(span.columns.T @ design.b - penalty * signs)
+        correlations = design.rough_correlations((design.b - span.columns @ x) / penalty)
+        right = x * signs > 0
+        correlations[span.support] = 0
+        over = np.flatnonzero(np.abs(correlations) > 1)
+        if right.all() and not over.size:
+            fit, y = _on_support(design, span, x, np.empty(0), penalty)
+            return (fit, y) if _gap(design, fit, y, penalty) <= _GAP else None
+        kept = span.support[right]
+        room = min(20 + kept.size // 2, (design.shape[0] - kept.size) // 4)
+        if room < 1:
+            break
+        added = over[np.argsort(-np.abs(correlations[over]))[:room]]
+        support = np.concatenate([kept, added])
+        order = np.argsort(support)
+        signs = np.concatenate([signs[right], np.sign(correlations[added])])[order]
+        span = Span.of(design, support[order])
+    return None
 
 
 def _shrunk(values: np.ndarray, level: float) -> np.ndarray:

@@ -22,8 +22,11 @@ CLEAR_FIT = 0.05
 
 def sparse_fit(design: Design, task: Task) -> Fit:
     """An exact sparse fit if one is found, and otherwise the best for its number of columns."""
-    fit = _exchange(design, _pass_messages(design, task), task)
-    if fit.misfit <= design.tolerance or (task.options.is_noisy and is_clear(design, fit)):
+    support = _pass_messages(design, task)
+    if task.options.is_noisy:  # The convex solver needs no more than a start.
+        return Span.of(design, support).fit(design.b, rounds=1)
+    fit = _exchange(design, support, task)
+    if fit.misfit <= design.tolerance:
         return fit
     if is_clear(design, fit) and fit.x.size < design.shape[0] / 3:
         return fit
@@ -47,7 +50,7 @@ def _pass_messages(design: Design, task: Task) -> np.ndarray:
     x, z = np.zeros(cols), design.b
     support = np.empty(0, np.intp)
     first = lowest = float(np.linalg.norm(z)) / math.sqrt(rows)
-    level, stalled = first, 0
+    level, stalled, patience = first, 0, 0 if task.options.is_noisy else _PATIENCE
     # Very wide matrices need a higher threshold, or noise alone would fill the support.
     multiple = max(_THRESHOLD, math.sqrt(2 * math.log(max(1, cols / rows))) - 0.2)
     for _ in task.steps("search", _PASSING_STEPS):
@@ -61,7 +64,7 @@ def _pass_messages(design: Design, task: Task) -> np.ndarray:
         stalled = 0 if level < 0.98 * lowest else stalled + 1
         if level < lowest:
             lowest, support = level, active[shrink < 0.25]
-        if stalled > _PATIENCE or not first / 50 < level < 3 * first:
+        if stalled > patience or not first / 25 < level < 3 * first:
             break
     return support[: most_columns(design)]
 

@@ -4,12 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack
 
 from ...check.data import Stored, padded
+from ..cholesky import Cholesky
 from .design import Design
-
-_RIDGE = 1e-14
 
 
 class Span:
@@ -19,12 +17,7 @@ class Span:
         self, support: np.ndarray, columns: Stored, products: np.ndarray, shift: float = 0.0
     ) -> None:
         self.support, self.columns, self.gram = support, columns, products
-        ridge, failed = _RIDGE, True
-        while failed and support.size:
-            shifted = products.copy()
-            np.fill_diagonal(shifted, (1 + ridge) * products.diagonal() + shift + 1e-200)
-            self._factor, failed = lapack.dpotrf(shifted.T, lower=True, overwrite_a=True)
-            ridge *= 100
+        self._factor = Cholesky(products, shift)
 
     @classmethod
     def of(cls, design: Design, support: np.ndarray) -> "Span":
@@ -36,16 +29,11 @@ class Span:
 
     def solve(self, values: np.ndarray) -> np.ndarray:
         """With the Gram matrix."""
-        if not self.support.size:
-            return values
-        return lapack.dpotrs(self._factor, values, lower=True)[0]
+        return self._factor.solve(values)
 
     def own_lengths(self) -> np.ndarray:
         """Each column's distance from the span of the others."""
-        if not self.support.size:
-            return np.empty(0)
-        inverse = lapack.dtrtri(self._factor, lower=True)[0]
-        return np.einsum("ij,ij->j", inverse, inverse) ** -0.5
+        return self._factor.inverse_diagonal() ** -0.5
 
     def fit(self, b: np.ndarray, start: np.ndarray | None = None, rounds: int = 3) -> "Fit":
         """Least squares. Each round undoes more of the ridge and of the Gram matrix's rounding."""

@@ -131,8 +131,10 @@ def bounded_sentence(data: Data, claim: Claim, subject: str, objective: str, gap
     # Two digits can round down by 5%, and the sentence must not claim more than was checked.
     within = f"{gap * 1.05:.2g}, relatively"
     if claim.penalty:
-        penalty = float(np.ldexp(claim.penalty, data.exponent + data.map_exponent))
-        return f"{subject} minimises {objective} + ‖residual‖²/2τ at τ = {penalty!r} to {within}."
+        exponent = data.exponent + data.map_exponent
+        value = float(np.ldexp(claim.penalty, exponent))
+        penalty = repr(value) if 1e-300 < value < 1e300 else f"{claim.penalty!r} * 2**{exponent}"
+        return f"{subject} minimises {objective} + ‖residual‖²/2τ at τ = {penalty} to {within}."
     return (
         f"{subject} fits the data to rounding level, and no exact fit has a smaller {objective} by "
         f"more than {within}."
@@ -140,4 +142,4 @@ def bounded_sentence(data: Data, claim: Claim, subject: str, objective: str, gap
 
 
 def nearby(delta: float) -> str:
-    return f"For data within {delta * 1.05:.2g} of the given data, relatively"
+    return f"For some data within {delta * 1.05:.2g} of the given data, relatively"

@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from ..data import MAX_EXPONENT, Stored, _frame_values, canonical, entries, normalise
+from ..data import MAX_EXPONENT, MAX_SIDE, Stored, _frame_values, canonical, entries, normalise
 from ..errors import InputError
+
+MAX_DENSE_ENTRIES = 2**28
+"""Nothing larger is made dense from a sparse matrix or an operator."""
 
 
 def pair(data: Any, names: str) -> tuple[Any, Any]:
@@ -52,7 +55,7 @@ def scaled_map(matrix: Stored) -> tuple[Stored, int]:
     return normalise(matrix, largest(entries(matrix)))
 
 
-def with_gaps(data: Any) -> tuple[Stored, np.ndarray]:
+def with_gaps(data: Any, absent_is_missing: bool) -> tuple[Stored, np.ndarray]:
     """A matrix with zeros for NaN, and which of its stored values are known.
 
     A sparse one keeps its stored zeros. Masked entries count as NaN.
@@ -62,8 +65,9 @@ def with_gaps(data: Any) -> tuple[Stored, np.ndarray]:
         data = data.values
     if hasattr(data, "columns") and hasattr(data, "dtypes"):
         data = _frame_values(data, name)
+        data = data.toarray() if sp.issparse(data) else data  # A frame's zeros are observations.
     if sp.issparse(data):
-        return _sparse_with_gaps(data)
+        return _sparse_with_gaps(data, absent_is_missing)
     try:
         masked, data = np.ma.getmask(data), np.asarray(data)
     except (TypeError, ValueError):
@@ -77,31 +81,54 @@ def with_gaps(data: Any) -> tuple[Stored, np.ndarray]:
     return values, ~missing.ravel()
 
 
-def _sparse_with_gaps(data: Any) -> tuple[sp.csr_array, np.ndarray]:
-    if data.dtype.kind not in "biuf" or data.ndim != 2:
+def _sparse_with_gaps(data: Any, absent_is_missing: bool) -> tuple[sp.csr_array, np.ndarray]:
+    if data.dtype.kind not in "biuf" or data.ndim != 2 or max(data.shape) > MAX_SIDE:
         canonical(data)  # which raises
     try:
+        if data.format in ("csr", "csc", "bsr"):
+            data = data.copy()
+            data.check_format(full_check=True)  # A wild pointer would crash SciPy's compiled code.
         triplets = data.tocoo(copy=True)
         matrix = sp.csr_array((triplets.data.astype(np.float64), triplets.coords), data.shape)
     except ValueError as cause:
         raise InputError(f"the matrix is not a valid sparse matrix: {cause}") from cause
     matrix.sum_duplicates()
+    if absent_is_missing and data.format in ("dia", "bsr"):
+        raise InputError(
+            f"the {data.format} format pads with zeros, so it cannot say which entries were "
+            "observed; give a COO or CSR matrix"
+        )
+    if absent_is_missing and matrix.nnz < triplets.nnz:
+        raise InputError(
+            f"the matrix repeats {triplets.nnz - matrix.nnz} of its entries, whose sums would be "
+            "taken as observed; average the repeats, or call its sum_duplicates()"
+        )
     known = ~np.isnan(matrix.data)
     matrix.data[~known] = 0
     canonical(matrix)
     return matrix, known
 
 
-def joint_digest(*parts: str | np.ndarray | tuple[int, ...]) -> str:
+def column_checksums(matrix: Stored) -> np.ndarray:
+    """The sums of each column's bit patterns, which change with any one entry.
+
+    Hashing all of a sensing matrix would take longer than solving with it.
+    """
+    if not isinstance(matrix, np.ndarray):
+        sums = np.zeros(matrix.shape[1], np.int64)
+        np.add.at(sums, matrix.indices, matrix.data.view(np.int64))
+        return sums
+    has_negative_zero = matrix.view(np.int64).min() == np.iinfo(np.int64).min
+    return (matrix + 0.0 if has_negative_zero else matrix).view(np.int64).sum(axis=0)
+
+
+def joint_digest(*parts: np.ndarray | tuple[int, ...]) -> str:
     """SHA-256 over the parts' own digests. See docs/certificates.md."""
     total = hashlib.sha256()
     for part in parts:
-        if isinstance(part, str):
-            total.update(bytes.fromhex(part))
-            continue
         values = np.asarray(part)
         # Adding zero turns -0.0 into 0.0.
         plain = values + 0.0 if values.dtype.kind == "f" else values
-        layout = {"f": "<f8", "b": "u1"}.get(values.dtype.kind, "<i8")
+        layout = "<f8" if values.dtype.kind == "f" else "<i8"
         total.update(hashlib.sha256(np.ascontiguousarray(plain, layout).data).digest())
     return total.hexdigest()

@@ -14,7 +14,7 @@ from ..certificate import Certificate
 from ..errors import require
 from ..fields import Fields
 from ..norms import FAILURE_BUDGET, Operator, require_norm_below
-from ..rounding import UNIT, above, gamma, norm_above, product_size
+from ..rounding import UNIT, above, gamma, norm_above, norms_above, product_size
 from ..verdict import Verdict
 from .claim import (
     MARGIN,
@@ -62,16 +62,23 @@ def _check(data: Measurements, certificate: Certificate) -> Verdict:
     else:
         subject = f"The stated {'split' if claim.lam else 'matrix'}, of {rank},"
         if "row_offsets" in certificate.arrays:
-            subject = f"For the data less the stated offsets, t{subject[1:]}"
+            subject = (
+                f"For the data less the stated offsets, as computed in float64, t{subject[1:]}"
+            )
         sentence = bounded_sentence(data, claim, subject, objective, gap)
     return finding.verdict(gap, sentence)
 
 
 @dataclass(frozen=True)
 class _Fit:
-    """The stated solution u diag(s) vᵀ, and its residual, whose norm is in error by `error`."""
+    """The stated solution u diag(s) vᵀ, and its residual.
 
+    That errs by `error` in norm, and by one rounding of each entry, for which `above` has room.
+    """
+
+    u: np.ndarray
     s: np.ndarray
+    v: np.ndarray
     b: np.ndarray
     residual: np.ndarray
     error: float
@@ -92,8 +99,8 @@ def examine_low_rank(data: Measurements, claim: Claim, arrays: dict[str, np.ndar
 
     left = u * s
     residual = b - data.measure(left, v)
-    error = above(data.measuring_error(left, v) + 2 * UNIT * norm_above(residual))
-    fit = _Fit(s, b, residual, error)
+    error = data.measuring_error(left, v)
+    fit = _Fit(u, s, v, b, residual, error)
     upper = _objective(above(product_size(left, v)), fit, claim)
 
     dual = data.adjoint(y)
@@ -110,7 +117,8 @@ def examine_low_rank(data: Measurements, claim: Claim, arrays: dict[str, np.ndar
             dual_norm, delta = face.dual_norm, _proved_delta(data, fit, face, y, free, claim.lam)
         else:
             require(claim.norm < 1, "not proved: the dual is not below 1")
-            require(claim.lam and np.array_equal(~free * np.sign(y), np.sign(b)), _WRONG_SIGNS)
+            signs = ~free * np.sign(y)
+            require(claim.lam and np.array_equal(signs, np.sign(data.given_b)), _WRONG_SIGNS)
     elif not claim.penalty and not claim.lam:
         misfit = norm_above(residual)
         delta = exact_fit_delta(b, misfit, above(misfit + error), data.level)
@@ -129,7 +137,8 @@ def _objective(nuclear: float, fit: _Fit, claim: Claim) -> float:
         return objective_above(above(nuclear + claim.lam * total), 0.0, 0.0)
     sparse = fit.residual - np.clip(fit.residual, -knee, knee)
     total = float(np.abs(sparse).sum()) * (1 + gamma(count))
-    misfit = above(norm_above(fit.residual - sparse) + fit.error)
+    rounding = fit.error + 2 * UNIT * norm_above(fit.residual)
+    misfit = above(norm_above(fit.residual - sparse) + rounding)
     return objective_above(above(nuclear + claim.lam * total), misfit, claim.penalty)
 
 
@@ -137,7 +146,8 @@ def _proved_delta(
     data: Measurements, fit: _Fit, face: Face, y: np.ndarray, free: np.ndarray, lam: float | None
 ) -> float:
     """The distance to the data of which the exact optimum is a fit, if all margins hold."""
-    misfit = norm_above(fit.residual * free)
+    clean_residual = fit.residual * free
+    misfit = norm_above(clean_residual)
     drift = above(fit.error + data.norm * face.drift * float(fit.s.max()))
     distance = above(misfit + drift)
     delta = exact_fit_delta(fit.b * free, misfit, distance, data.level)
@@ -151,7 +161,15 @@ def _proved_delta(
             "not proved: the dual is too close to lam at a clean entry",
         )
         corrupt = np.flatnonzero(np.abs(y) == lam)
-        least = float((fit.residual[corrupt] * np.sign(y[corrupt])).min(initial=math.inf))
-        typical = misfit / math.sqrt(np.count_nonzero(free))
-        require(least > above(MARGIN * (drift + typical)), _WRONG_SIGNS)
+        margins = MARGIN * drift + doubtful_sizes(fit.u, fit.v, clean_residual, corrupt)
+        require((fit.residual[corrupt] * np.sign(y[corrupt]) > margins).all(), _WRONG_SIGNS)
     return delta
+
+
+def doubtful_sizes(
+    u: np.ndarray, v: np.ndarray, clean_residual: np.ndarray, places: np.ndarray
+) -> np.ndarray:
+    """Twice what the clean entries' residual, or a refit as large, can be at these flat places."""
+    rows, cols = np.divmod(places, len(v))
+    leverage = norms_above(u, 1)[rows] + norms_above(v, 1)[cols]
+    return 2 * (largest(clean_residual) + norm_above(clean_residual) * leverage)

@@ -7,14 +7,23 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from ..data import Stored, canonical, digest, entries, with_entries
+from ..data import Stored, canonical, entries, with_entries
 from ..errors import InputError
 from ..rounding import above, gamma, norm_above, product_size
 from .arithmetic import Split
 from .claim import rounding_level
-from .data import as_vector, joint_digest, scaled_map, unit_scaled, with_gaps
+from .data import (
+    MAX_DENSE_ENTRIES,
+    as_vector,
+    column_checksums,
+    joint_digest,
+    scaled_map,
+    unit_scaled,
+    with_gaps,
+)
 
 _CHUNK_ENTRIES = 2**17
+_PAIRS = 128
 
 
 class Measurements:
@@ -31,7 +40,7 @@ class Measurements:
     known: np.ndarray | None = None
 
     def __init__(self, b: np.ndarray) -> None:
-        self._given_b = b
+        self.given_b = b
         self.level = rounding_level(b)
         self.b, self.exponent = unit_scaled(b)
 
@@ -57,7 +66,12 @@ class Measurements:
         rank = u.shape[1]
         first, second = np.triu_indices(rank)
         weights = self.adjoint(free.astype(np.float64))[0]
-        packed = (u[:, first] * u[:, second]).T @ (weights @ (v[:, first] * v[:, second]))
+        runs = [slice(start, start + _PAIRS) for start in range(0, first.size, _PAIRS)]
+        packed = np.empty((first.size, first.size))
+        for cols in runs:
+            sums = weights @ (v[:, first[cols]] * v[:, second[cols]])
+            for rows in runs:
+                packed[rows, cols] = (u[:, first[rows]] * u[:, second[rows]]).T @ sums
         place = np.empty((rank, rank), np.intp)
         place[first, second] = place[second, first] = np.arange(first.size)
         full = packed[place[:, None, :, None], place[None, :, None, :]]
@@ -68,7 +82,7 @@ class Entries(Measurements):
     """The observed entries of a matrix, in row-major order. Nothing here is dense."""
 
     def __init__(self, data: Any) -> None:
-        values, known = with_gaps(data)
+        values, known = with_gaps(data, absent_is_missing=True)
         self.shape = values.shape
         if isinstance(values, np.ndarray):
             self.rows, self.cols = np.nonzero(known.reshape(self.shape))
@@ -81,7 +95,7 @@ class Entries(Measurements):
         self.pattern = sp.csr_array((self.b, self.cols, pointers), shape=self.shape)
 
     def digest(self) -> str:
-        return joint_digest(self.shape, self.rows * self.shape[1] + self.cols, self._given_b)
+        return joint_digest(self.shape, self.rows * self.shape[1] + self.cols, self.given_b)
 
     def less_offsets(self, row_offsets: np.ndarray, col_offsets: np.ndarray) -> np.ndarray:
         return self.b - (row_offsets[self.rows] + col_offsets[self.cols])
@@ -103,9 +117,14 @@ class Grid(Measurements):
     """Every entry of a matrix, with zero for a missing one. Absent from a sparse matrix is zero."""
 
     def __init__(self, data: Any) -> None:
-        values, known = with_gaps(data)
+        values, known = with_gaps(data, absent_is_missing=False)
         self.shape = values.shape
         if not isinstance(values, np.ndarray):
+            if math.prod(self.shape) > MAX_DENSE_ENTRIES:
+                raise InputError(
+                    f"robust PCA works on every entry, and a sparse matrix of shape {self.shape} "
+                    "has too many; give fewer rows or columns, or a dense array if it does fit"
+                )
             values, known = values.toarray(), ~with_entries(values, ~known).toarray().ravel()
         _require_some(known)
         self.known = None if known.all() else known
@@ -113,7 +132,7 @@ class Grid(Measurements):
 
     def digest(self) -> str:
         missing = np.empty(0, np.int64) if self.known is None else np.flatnonzero(~self.known)
-        return joint_digest(self.shape, missing, self._given_b)
+        return joint_digest(self.shape, missing, self.given_b)
 
     def measure(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         values = (left @ right.T).ravel()
@@ -143,7 +162,7 @@ class Sensors(Measurements):
         super().__init__(as_vector(b, len(stack), "sensors"))
 
     def digest(self) -> str:
-        return joint_digest(self.shape, digest(self._given), self._given_b)
+        return joint_digest(self.shape, column_checksums(self._given), self.given_b)
 
     def measure(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         return self.matrix @ (left @ right.T).ravel()

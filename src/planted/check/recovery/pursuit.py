@@ -24,6 +24,7 @@ from .claim import (
 from .data import pair
 from .system import System, as_system, column_norms_above, gram
 
+MAX_PROVED_SUPPORT = 8192
 _SHORTEST_COLUMN = 2.0**-200
 
 
@@ -48,6 +49,7 @@ def examine_pursuit(system: System, claim: Claim, arrays: dict[str, np.ndarray])
     fields.finish()
     require(x.all(), "the stated support holds a zero")
 
+    require(system.can_hold(support.size), "the support is too large to check for an operator")
     columns = system.columns(support)
     residual = norm_above(system.b - columns @ x)
     misfit = above(residual + gamma(x.size) * norm_above(abs(columns) @ np.abs(x)))
@@ -78,6 +80,7 @@ def _correction(
     """How far y is from a dual that meets the support's equalities exactly."""
     rows, count = columns.shape
     require(count <= rows, "not proved: the support has more columns than there are measurements")
+    require(count <= MAX_PROVED_SUPPORT, "not proved: the support is too large")
     lengths = column_norms_above(columns)
     require(lengths.min() >= _SHORTEST_COLUMN, "not proved: a column on the support is too short")
     # Powers of two make the columns about equally long, and add no rounding error.

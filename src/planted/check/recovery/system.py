@@ -6,12 +6,19 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from ..data import Stored, canonical, digest, padded
+from ..data import Stored, canonical, padded
 from ..errors import InputError, require
 from ..norms import FAILURE_BUDGET, _unlikely_overlap
 from ..rounding import TINY, gamma, norms_above
 from .claim import rounding_level
-from .data import as_vector, joint_digest, scaled_map, unit_scaled
+from .data import (
+    MAX_DENSE_ENTRIES,
+    as_vector,
+    column_checksums,
+    joint_digest,
+    scaled_map,
+    unit_scaled,
+)
 
 _PROBES = 8
 
@@ -35,18 +42,34 @@ class System:
     matrix: Any
 
     def __init__(self, A: Any, b: Any) -> None:
-        self._given = canonical(A, "A")
-        self.matrix, self.map_exponent = scaled_map(self._given)
+        if self._is_ordinary(A):
+            self._given, self.matrix, self.map_exponent = A, A, 0
+        else:
+            self._given = canonical(A, "A")
+            self.matrix, self.map_exponent = scaled_map(self._given)
         self._measure(b)
+
+    def _is_ordinary(self, A: Any) -> bool:
+        """The columns' norms, which are needed anyway, can show that A needs no other pass."""
+        if not (type(A) is np.ndarray and A.dtype == np.float64 and A.ndim == 2 and A.size):
+            return False
+        with np.errstate(all="ignore"):
+            norms = column_norms_above(A)
+        if ordinary := bool(2.0**-16 * len(A) ** 0.5 < norms.max() < 2.0**15):
+            self.column_norms = norms
+        return ordinary
 
     def _measure(self, b: Any) -> None:
         self.shape: tuple[int, int] = self.matrix.shape
-        self._given_b = as_vector(b, self.shape[0], "A")
-        self.level = rounding_level(self._given_b)
-        self.b, self.exponent = unit_scaled(self._given_b)
+        self.given_b = as_vector(b, self.shape[0], "A")
+        self.level = rounding_level(self.given_b)
+        self.b, self.exponent = unit_scaled(self.given_b)
 
     def digest(self) -> str:
-        return joint_digest(digest(self._given), self._given_b)
+        return joint_digest(self.shape, column_checksums(self._given), self.given_b)
+
+    def can_hold(self, columns: int) -> bool:
+        return True
 
     def columns(self, indices: np.ndarray) -> Stored:
         if isinstance(self.matrix, np.ndarray):
@@ -88,13 +111,19 @@ class ImplicitSystem(System):
             )
         self.matrix, self.map_exponent = A, 0
         self._measure(b)
+        y, x = (np.cos(np.arange(side) ** 2.0 + 1) for side in self.shape)
         try:
-            sample = self.correlations(np.cos(np.arange(A.shape[0]) ** 2.0))
+            sample = self.correlations(y)
         except (NotImplementedError, TypeError) as cause:
             raise InputError("the operator A has no transpose; give it an rmatvec") from cause
         if not np.isfinite(sample).all():
             raise InputError("the operator A gives NaN or infinite values; correct it")
-        self.map_exponent = unit_scaled(sample)[1]
+        sample, self.map_exponent = unit_scaled(sample)
+        if not abs(y @ self.times(x) - sample @ x) <= 1e-9 * np.abs(sample).sum():
+            raise InputError(
+                "the operator's rmatvec is not the transpose of its matvec, to float64 accuracy; "
+                "correct it, or give the matrix itself"
+            )
 
     def _scaled(self, product: Any) -> np.ndarray:
         if np.iscomplexobj(product):
@@ -102,7 +131,10 @@ class ImplicitSystem(System):
         return np.asarray(product, np.float64) * 2.0**-self.map_exponent
 
     def digest(self) -> str:
-        return joint_digest(self.shape, self._given_b)
+        return joint_digest((*self.shape, self.map_exponent), self.given_b)
+
+    def can_hold(self, columns: int) -> bool:
+        return columns * self.shape[0] <= MAX_DENSE_ENTRIES
 
     def times(self, x: np.ndarray) -> np.ndarray:
         return self._scaled(self.matrix.matvec(x.copy()))

@@ -1,0 +1,45 @@
+"""Solves with a Gram matrix that may be singular."""
+
+import numpy as np
+from scipy.linalg.blas import dtrsv
+
+
+class Cholesky:
+    """Factors gram + shift I, with the least relative ridge from `ridge` up that lets it.
+
+    NumPy and SciPy each bring a BLAS, whose idle threads would fight for the cores. So NumPy does
+    all that is threaded, and SciPy only the triangular solves, which are not.
+    """
+
+    def __init__(self, gram: np.ndarray, shift: float = 0.0, ridge: float = 1e-14) -> None:
+        shifted = gram.copy()
+        while True:
+            np.fill_diagonal(shifted, (1 + ridge) * gram.diagonal() + shift + 1e-200)
+            try:
+                self._upper = np.linalg.cholesky(shifted.T).T
+                break
+            except np.linalg.LinAlgError:
+                if ridge > 1:
+                    raise
+                ridge *= 100
+
+    def solve(self, values: np.ndarray) -> np.ndarray:
+        if not values.size:
+            return values
+        return dtrsv(self._upper, dtrsv(self._upper, values, trans=1), overwrite_x=True)
+
+    def inverse_diagonal(self) -> np.ndarray:
+        inverse = _triangular_inverse(self._upper)
+        return np.einsum("ij,ij->i", inverse, inverse)
+
+
+def _triangular_inverse(upper: np.ndarray) -> np.ndarray:
+    half = len(upper) // 2
+    if half < 24:
+        return np.linalg.inv(upper)
+    first, second = slice(half), slice(half, None)
+    result = np.zeros(upper.shape)
+    result[first, first] = _triangular_inverse(upper[first, first])
+    result[second, second] = _triangular_inverse(upper[second, second])
+    result[first, second] = -result[first, first] @ upper[first, second] @ result[second, second]
+    return result

@@ -1,0 +1,22 @@
+"""Which rows and columns a chain of observations connects."""
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
+
+from ..check.recovery.measurements import Entries, Measurements
+
+
+def connected_groups(data: Measurements) -> tuple[np.ndarray, np.ndarray]:
+    """A label for each row, and for each column."""
+    rows, cols = data.shape
+    if isinstance(data, Entries):
+        pattern = data.pattern
+    elif data.known is not None:
+        pattern = sp.csr_array(data.known.reshape(data.shape))
+    else:
+        return np.zeros(rows, np.int32), np.zeros(cols, np.int32)
+    pointers = np.concatenate([pattern.indptr, np.full(cols, pattern.nnz)])
+    links = np.ones(pattern.nnz), pattern.indices + rows, pointers
+    labels = connected_components(sp.csr_array(links, shape=(rows + cols,) * 2), directed=False)[1]
+    return labels[:rows], labels[rows:]

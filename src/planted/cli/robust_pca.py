@@ -1,0 +1,39 @@
+"""`planted robust-pca`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from .blocks import _parse_shape
+from .options import EFFORT, OUTPUT, READING, SEARCH, Effort, Output, Reading
+from .pursuit import FIT, Fit
+
+
+def robust_pca(
+    file: Path,
+    /,
+    *,
+    fit: Fit = FIT,
+    lam: Annotated[float | None, Parameter(group=SEARCH)] = None,
+    image_shape: Annotated[str | None, Parameter(group=SEARCH)] = None,
+    effort: Effort = EFFORT,
+    output: Output = OUTPUT,
+    reading: Reading = READING,
+) -> int:
+    """Split a matrix into a low-rank part and sparse corruptions.
+
+    Args:
+        file: A table or an array, which may have gaps.
+        lam: The price of a corruption. By default, 1 / sqrt(the longer side).
+        image_shape: HEIGHTxWIDTH, if the rows or the columns are frames. Writes frames.png.
+    """
+    from ..jobs.sources import Source
+    from .run import run
+
+    settings = asdict(fit) | {"lam": lam} | effort.settings()
+    if image_shape is not None:
+        settings["image_shape"] = _parse_shape(image_shape)
+        output = output.with_folder("planted-robust-pca")
+    return run("robust-pca", [Source(file, reading, may_have_gaps=True)], settings, output)

@@ -1,0 +1,133 @@
+"""What the terminal and the report say about pursuit, completion and robust PCA."""
+
+from .._text import counted, printable
+from ..report import Group, Listing, Members, Picture, Ranking, Section
+from .kind import Presentation, Record, Solved
+from .recovery_tables import MOST_CELLS, corruptions, is_written_out, label, nonzeros
+
+FRAMES = "frames.png"
+_MOST_LINES, _MOST_LISTED = 12, 5000
+
+_MEANINGS = {
+    "proved": "An independent check confirmed that this is the only optimum of the convex problem, "
+    "up to the data's rounding. It does not say that the optimum is the truth.",
+    "bounded": "The check confirmed that no answer has an objective lower by more than the gap.",
+    "unproved": "The best answer found; no check was made of it.",
+    "nothing": "The data is zero, or no larger than its noise.",
+}
+
+
+def _outcome(record: Record) -> str:
+    fit = "exactly" if record["exact"] else f"to a noise of about {record['noise']:.3g}"
+    if not record["exact"] and not record["noise"]:
+        fit = "only roughly"
+    if record["status"] == "bounded":
+        return f"{fit}: bounded, with a gap of {record['gap']:.2g}."
+    return (
+        f"{fit}: {'proved to be the only optimum' if record['status'] == 'proved' else 'unproved'}."
+    )
+
+
+def _glossary(record: Record) -> dict[str, str]:
+    return {record["status"]: _MEANINGS[record["status"]]}
+
+
+def pursuit_lead(record: Record) -> str:
+    if record["status"] == "nothing":
+        return "No column stands out from the noise. If the data is exact, give --noise 0."
+    size = f"{len(record['support']):,} of {record['length']:,}"
+    return f"A solution with {size} entries nonzero fits {_outcome(record)}"
+
+
+def _ranked(record: Record, most: int) -> Ranking:
+    top = sorted(nonzeros(record), key=lambda entry: -abs(entry[2]))[:most]
+    names = [str(at) if name is None else name for at, name, _ in top]
+    return Ranking(f"The largest {len(top):,}", names, [value for *_, value in top])
+
+
+def pursuit_summary(record: Record) -> Listing:
+    top = _ranked(record, _MOST_LINES)
+    rows = [[printable(n, 48), f"{x:.6g}"] for n, x in zip(top.names, top.weights, strict=True)]
+    headings, text = ["Column", "Value"] if rows else [], "The largest entries of the solution."
+    return Listing("Summary", text, headings, rows, ("Value",), _glossary(record))
+
+
+def present_pursuit(solved: Solved, record: Record) -> Presentation:
+    from ..plot import _recovery as plot
+
+    if not record["support"]:
+        return Presentation([])
+    text = "Every other entry is zero." + " The penalty shrinks these." * (not record["exact"])
+    picture = Picture("Solution", text, lambda ax: plot.spikes(solved.result, ax=ax), (10, 3.6))
+    group = Group(
+        "Solution", counted(len(record["support"]), "nonzero"), [_ranked(record, _MOST_LISTED)]
+    )
+    members = Members("Entries", "Columns without a name are numbered from 0.", [group])
+    return Presentation([picture, members])
+
+
+def matrix_lead(record: Record) -> str:
+    model = f"A matrix of rank {record['rank']}"
+    if any(record["col_offsets"]):
+        model += ", plus row and column offsets,"
+    if "corrupt" in record:
+        count = record["corrupt"]
+        model += f", plus {count:,} corrupt {'entry' if count == 1 else 'entries'},"
+    sentences = [f"{model} fits {_outcome(record)}"]
+    if record["status"] == "nothing":
+        sentences = ["No low-rank part stands out. If the data is exact, give --noise 0."]
+    if record["thin_rows"] or record["thin_cols"]:
+        sides = (
+            counted(len(record["thin_rows"]), "row"),
+            counted(len(record["thin_cols"]), "column"),
+        )
+        sentences.append(f"{' and '.join(sides)} have fewer observations than the rank.")
+    if record["unknown"]:
+        sentences.append(f"Entries that no chain of observations reaches: {record['unknown']:,}.")
+    if not is_written_out(record):
+        sentences.append(f"With over {MOST_CELLS:,} entries, it is saved as factors only.")
+    return " ".join(sentences)
+
+
+def matrix_summary(record: Record) -> Listing:
+    rows = [[str(k), f"{s:.6g}"] for k, s in enumerate(record["s"][:_MOST_LINES], 1)]
+    headings = ["Component", "Singular value"] if rows else []
+    text = "The largest singular values of the low-rank matrix."
+    return Listing("Summary", text, headings, rows, tuple(headings), _glossary(record))
+
+
+def present_matrix(solved: Solved, record: Record) -> Presentation:
+    from ..plot import _recovery as plot
+
+    found, lines = solved.result, f"At most {plot.MOST_LINES} rows and columns are drawn."
+    text = f"The model's entries, with unknown ones in grey. {lines}"
+    sections: list[Section] = [
+        Picture("Matrix", text, lambda ax: plot.fitted_entries(found, ax=ax))
+    ]
+    if found.rank:
+        text = "With noise, the penalty shrinks them all, and leaves a tail of small ones."
+        size = (10, 3)
+        sections.append(
+            Picture("Singular values", text, lambda ax: plot.singular_values(found, ax=ax), size)
+        )
+    return Presentation(sections)
+
+
+def present_robust(solved: Solved, record: Record) -> Presentation:
+    from ..plot import _recovery as plot
+
+    found, pictures = solved.result, {}
+    if shape := solved.settings.get("image_shape"):
+        text = "Evenly spaced frames: the two parts together, the background, and what moves."
+        pictures[FRAMES] = Picture(
+            "Frames", text, lambda ax: plot.frames(found, shape, ax=ax), (11, 5.5)
+        )
+    sections = [*pictures.values(), *present_matrix(solved, record).sections]
+    if top := corruptions(record)[:_MOST_LISTED]:
+        text = "The data less the low-rank part and any noise. Clean entries are white."
+        sections.append(Picture("Sparse part", text, lambda ax: plot.corruptions(found, ax=ax)))
+        names = [f"{label(record, 'row', i)}, {label(record, 'col', j)}" for i, j, _ in top]
+        ranking = Ranking(f"The largest {len(top):,}", names, [value for *_, value in top])
+        group = Group("Corruptions", f"{record['corrupt']:,} in all", [ranking])
+        sections.append(Members("Corruptions", "Each is named by its row and column.", [group]))
+    return Presentation(sections, pictures)

@@ -1,0 +1,158 @@
+"""False and damaged certificates are rejected, and the checker's arithmetic bounds its errors."""
+
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from recovery.cases import CASES
+
+import planted
+from planted import Certificate, models
+from planted.check.errors import Rejected
+from planted.check.recovery.arithmetic import Split, least_root_below
+from planted.check.recovery.measurements import Entries, Grid
+from planted.check.recovery.system import System
+
+
+def altered(certificate, claim=(), **arrays):
+    return replace(
+        certificate, claim=certificate.claim | dict(claim), arrays=certificate.arrays | arrays
+    )
+
+
+def test_a_saved_certificate_holds_for_its_data_only(case, tmp_path):
+    case.solve().certificate.save(tmp_path / "proof.npz")
+    assert case.verify(tmp_path / "proof.npz").failure_probability <= 1e-12
+    for place in range(len(case.arguments)):
+        arguments = [argument.copy() for argument in case.arguments]
+        arguments[place].flat[np.nanargmax(arguments[place])] *= -1
+        assert "other data" in case.verify(tmp_path / "proof.npz", *arguments).reason
+
+
+def test_any_damage_to_the_evidence_is_rejected(case):
+    true, rng = case.solve().certificate, np.random.default_rng(0)
+    assert case.verify(true)
+    for name, values in true.arrays.items():
+        fakes = [values[:-1], -values, values * np.nan, values.astype(str), 2 * values]
+        if values.dtype.kind == "f":
+            fakes += [0 * values, values * (1 + 1e-4 * rng.normal(size=values.shape))]
+        for fake in fakes:
+            assert not case.verify(altered(true, **{name: fake})), name
+    for claim in ({"gap": 0.0}, {"norm": 1e-3}, {"penalty": 0.1}, {"status": 1}, {"extra": 1}):
+        assert not case.verify(altered(true, claim)), claim
+    assert not case.verify(altered(true, extra=np.ones(1)))
+
+
+def test_a_noisy_claim_cannot_be_sharpened(case):
+    true = case.solve(noise=0.05).certificate
+    assert case.verify(true)
+    assert not case.verify(altered(true, {"gap": true.claim["gap"] / 4 - 1e-14}))
+    assert not case.verify(altered(true, {"penalty": 1.1 * true.claim["penalty"]}))
+    for status in ("proved", "bounded"):
+        assert not case.verify(altered(true, {"status": status, "penalty": 0.0}))
+
+
+def test_a_fit_that_is_not_the_optimum_cannot_be_relabelled():
+    for solver, data in (
+        (planted.basis_pursuit, models.planted_signal((200, 800), 62)[:2]),
+        (planted.recover_low_rank, models.planted_measurements((12, 10), 2, 50)[:2]),
+    ):
+        true = solver(*data).certificate
+        for norm in (true.claim["norm"], 0.999):
+            assert not planted.verify(data, altered(true, {"status": "proved", "norm": norm}))
+
+
+def pursuit_proof(A, b, support, x, y):
+    claim = {"status": "proved", "penalty": 0.0, "norm": 10.0, "gap": 1.0}
+    arrays = {"support": np.array(support), "x": np.array(x), "y": np.array(y)}
+    return planted.verify((A, b), Certificate("pursuit", System(A, b).digest(), claim, arrays))
+
+
+def test_padding_a_wrong_support_and_a_tie_are_rejected_in_pursuit():
+    assert pursuit_proof(np.eye(2), [0.5, 0], [0], [0.5], [1.0, 0])
+    assert "too small" in pursuit_proof(np.eye(2), [0.5, 0], [0, 1], [0.5, 1e-17], [1.0, 1]).reason
+    assert "rounding level" in pursuit_proof(np.eye(2), [0.5, 1e-9], [0], [0.5], [1.0, 0]).reason
+    assert "active" in pursuit_proof(np.ones((1, 2)), [0.5], [0], [0.5], [1 - 1e-12]).reason
+    assert not pursuit_proof(np.ones((2, 2)), [0.5, 0.5], [0, 1], [0.25, 0.25], [0.5, 0.5])
+
+
+def completion_proof(matrix, u, s, y):
+    claim = {"status": "proved", "penalty": 0.0, "norm": 0.5, "gap": 1.0}
+    arrays = {"u": np.array(u), "s": np.array(s), "v": np.array(u), "y": np.array(y)}
+    return planted.verify(
+        matrix, Certificate("completion", Entries(matrix).digest(), claim, arrays)
+    )
+
+
+def test_padding_and_a_tie_are_rejected_in_completion():
+    corner = np.diag([0.5, 0])
+    assert completion_proof(corner, [[1.0], [0]], [0.5], [1.0, 0, 0, 0])
+    assert "too small" in completion_proof(corner, np.eye(2), [0.5, 1e-17], [1.0, 0, 0, 1]).reason
+    # Every positive semidefinite completion of this one has the same norm.
+    diagonal = np.array([[0.5, np.nan], [np.nan, 0.5]])
+    assert "determine" in completion_proof(diagonal, np.eye(2), [0.5, 0.5], [1.0, 1]).reason
+    assert not completion_proof(diagonal, np.full((2, 1), 0.5**0.5), [1.0], [1.0, 1])
+
+
+def test_a_small_dual_is_not_scaled_past_lam():
+    matrix, unit = np.diag([0.5, *[0] * 99]), np.eye(100, 1)
+    claim = {"status": "bounded", "penalty": 0.0, "norm": 0.1 + 1e-9, "lam": 0.1, "gap": 0.5}
+    arrays = {"u": unit, "s": np.array([0.5]), "v": unit, "y": 0.2 * matrix.ravel()}
+    fake = Certificate("robust-pca", Grid(matrix).digest(), claim, arrays)
+    assert "stated gap" in planted.verify(matrix, fake).reason
+
+
+def test_a_corruption_cannot_be_invented_within_the_rounding():
+    matrix = np.full((300, 300), 0.1, np.float32)
+    true = planted.robust_pca(matrix).certificate
+    u = np.full((300, 1), 300**-0.5)
+    u[0] *= 1 - 1e-5
+    u /= np.linalg.norm(u)
+    # Add to uuᵀ a matrix that is orthogonal to u on both sides, and lifts one entry to lam.
+    away, lam = np.eye(300, 1) - u * u[0], true.claim["lam"]
+    y = u @ u.T + away @ away.T * ((lam - u[0] ** 2) / away[0] ** 2)
+    y[0, 0] = lam
+    fake = altered(true, {"norm": 0.5, "gap": 1.0}, u=u, v=u, y=y.ravel())
+    assert "corrupt entry is too small" in planted.verify(matrix, fake).reason
+
+
+def test_a_corruption_lost_in_scaling_is_not_called_clean():
+    matrix = np.diag([1e200, 1e-200, *[0] * 8])
+    assert planted.robust_pca(matrix).status != "proved"
+
+
+def test_a_dual_may_not_use_missing_entries():
+    matrix = CASES["robust-pca"].arguments[0]
+    true, hidden = planted.robust_pca(matrix).certificate, matrix.copy()
+    hidden[0, 0] = np.nan
+    fake = replace(true, digest=Grid(hidden).digest())
+    assert "missing entry" in planted.verify(hidden, fake).reason
+
+
+def test_an_operators_certificate_is_tied_to_its_scale():
+    A, b, _ = models.planted_signal((40, 128), 4, sensing="fourier")
+    true = planted.basis_pursuit(A, b).certificate
+    assert planted.verify((A, b), true)
+    assert not planted.verify((1024 * A, b), true)
+    assert not planted.verify((1.01 * A, b), true)
+    assert not planted.verify((A, b), altered(true, {"norm": true.claim["norm"] / 200}))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_split_products_are_within_their_bound_of_the_exact_ones(seed):
+    rng, exact = np.random.default_rng(seed), np.vectorize(Fraction)
+    left, right = (
+        rng.normal(size=s) * 10.0 ** rng.integers(-seed, 1, s) for s in ((3, 400), (400, 2))
+    )
+    product, bound = Split.of(left).times(Split.of(right))
+    assert ((exact(left) @ exact(right) - exact(product)) ** 2).sum() <= Fraction(bound) ** 2
+    assert bound < 1e-15 * np.linalg.norm(left) * np.linalg.norm(right)
+
+
+def test_the_least_root_is_a_close_lower_bound_or_a_rejection():
+    for small in (1e-1, 1e-5, 1e-10):
+        gram = np.array([[1, 1 - small], [1 - small, 1]])
+        assert small**0.5 / 3 < least_root_below(gram, 1e-16) < small**0.5
+    with pytest.raises(Rejected):
+        least_root_below(np.ones((2, 2)), 1e-16)
