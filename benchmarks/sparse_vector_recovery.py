@@ -54,9 +54,9 @@ def published(method: str) -> Callable[[PlantedSubspace], bool]:
 
 
 def best_programs(model: PlantedSubspace) -> bool:
-    """All 2000 programs would take hours, so solve the two that the truth shows to be the best."""
+    """All 2000 programs would take hours, so use the two rows most aligned with the truth."""
     q = model.basis
-    rows = np.lexsort((np.square(q).sum(axis=1), np.abs(model.vector).round(12)))[-2:]
+    rows = np.argsort(np.square(model.vector) / np.square(q).sum(axis=1))[-2:]
     return any(is_close(model, q @ l1.least_l1(q, q[row])) for row in rows[::-1])
 
 
@@ -74,17 +74,17 @@ def picard(model: PlantedSubspace) -> bool:
     return is_close(model, picard(white, whiten=False, centering=False, random_state=0)[2].T)
 
 
-# Each method, and the share of a target's dimension at which to begin looking for its frontier.
+# Each method, and for each of the targets' models a dimension near its frontier, to start from.
 METHODS = {
-    "planted": (default(1), 1.25),
-    "planted, effort=8": (default(8), 1.4),
-    "adm": (published("adm"), 0.85),
-    "FastICA": (fastica, 0.55),
-    "Picard": (picard, 0.5),
-    "degree4": (published("degree4"), 0.18),
-    "partial-trace": (published("partial-trace"), 0.15),
-    "lp": (best_programs, 0.12),
-    "sos": (published("sos"), 0.4),
+    "planted": (default(1), (1007, 568, 353, 687, 388, 124)),
+    "planted, effort=4": (default(4), (1007, 625, 353, 756, 388, 136)),
+    "adm": (published("adm"), (687, 470, 292, 470, 292, 77)),
+    "FastICA": (fastica, (517, 292, 181, 321, 200, 52)),
+    "Picard": (picard, (470, 292, 181, 321, 200, 52)),
+    "degree4": (published("degree4"), (124, 102, 63, 165, 84, 32)),
+    "partial-trace": (published("partial-trace"), (150, 77, 52, 150, 58, 14)),
+    "lp": (best_programs, (388, 150, 63, 181, 48, 12)),
+    "sos": (published("sos"), (32, 32, 32, 32, 32, 27)),
 }
 
 
@@ -117,7 +117,8 @@ class Trials:
     def frontier(self, method: str, cell: tuple[str, float]) -> int:
         """A grid point that passes while the next fails, found by walking from a guess."""
         grid = [d for d in GRID if method != "sos" or d <= sos.MAX_DIMENSION]
-        at = int(np.abs(np.log(np.array(grid) / TARGETS[cell] / METHODS[method][1])).argmin())
+        guess = METHODS[method][1][list(TARGETS).index(cell)]
+        at = int(np.abs(np.log(np.array(grid) / guess)).argmin())
         while not self.passes(method, cell, grid[at]):
             if not at:
                 return 0
@@ -156,7 +157,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["targets", "frontier"])
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
-    parser.add_argument("--first-seed", type=int, default=100, help="of the targets' 20")
+    parser.add_argument("--first-seed", type=int, default=200, help="of the targets' 20")
     parser.add_argument("--log", type=Path, default=Path("sparse-vector-trials.jsonl"))
     parser.add_argument("--seconds", type=float, default=np.inf, help="start no trial after this")
     parser.add_argument("--figure", type=Path)

@@ -173,6 +173,7 @@ def test_altered_claims_are_rejected(proved):
         ("full rank", altered(good, **{"group0/weights": np.zeros(rows.size)})),
         ("lower bound", altered(good, {"lower_bound": support.size + 1})),
         ("status", altered(good, {"groups": []})),
+        ("no groups", altered(good, {"groups": [], "status": "bounded", "lower_bound": 1})),
         ("powers of two", altered(good, col_scales=np.full(8, 3.0))),
         ("stand clear|rounding level", altered(good, **fewer)),
         ("null space", altered(good, {"null_space": True})),

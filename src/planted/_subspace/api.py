@@ -1,6 +1,7 @@
 """The public functions for sparse vectors in a subspace."""
 
 import math
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from .._core.effort import Effort
 from .._core.inputs import MatrixLike, Seed, as_choice, as_count, as_generator, as_number, names_at
 from .._core.progress import ProgressCallback, as_callback
 from .._core.result import Status
+from .._linalg.threads import serial_blas
 from ..check import InputError
 from . import significance
 from .basis import solve_basis
@@ -18,6 +20,8 @@ from .results import Detection, SparseBasis, SparseVector
 from .sample import Sample
 from .solve import Answer, sample_sizes, solve
 from .spaces import Span, space_of
+
+_THREADED_DIMENSION = 1500
 
 
 def sparsest_vector(
@@ -68,10 +72,11 @@ def sparsest_vector(
     Effort.of(prove)
     generator, progress = as_generator(rng), as_callback(progress)
     space = space_of(B, null_space)
-    if method == "auto":
-        answer = solve(space.tall, effort, generator, progress)
-    else:
-        answer = estimate(space.tall, method, bool(centred), starts, generator, progress)
+    with _blas_for(space):
+        if method == "auto":
+            answer = solve(space.tall, effort, generator, progress)
+        else:
+            answer = estimate(space.tall, method, bool(centred), starts, generator, progress)
     answer = space.settle(answer)
 
     exact, found = answer.x is not None, bool(answer.support.size)
@@ -118,15 +123,16 @@ def detect_sparse_vector(
     generator, progress = as_generator(rng), as_callback(progress)
     space = space_of(B, null_space)
     tall = space.tall
-    if method == "auto":
-        answer = solve(tall, 1, generator, progress)
-    else:
-        answer = Answer.none(Sample.draw(tall, next(sample_sizes(*tall.shape)), generator))
-    if answer.support.size:
-        p_value = math.exp(-answer.evidence)
-    else:
-        test = "degree4" if method == "auto" else method
-        p_value = significance.p_value(tall, test, generator, progress)
+    with _blas_for(space):
+        if method == "auto":
+            answer = solve(tall, 1, generator, progress)
+        else:
+            answer = Answer.none(Sample.draw(tall, next(sample_sizes(*tall.shape)), generator))
+        if answer.support.size:
+            p_value = math.exp(-answer.evidence)
+        else:
+            test = "degree4" if method == "auto" else method
+            p_value = significance.p_value(tall, test, generator, progress)
     ruling = _ruling(space, replace(answer, x=None), prove, generator, progress)
     return Detection(
         status=ruling.status if p_value <= alpha else Status.NOTHING,
@@ -156,7 +162,8 @@ def sparse_basis(
     """
     generator, progress = as_generator(rng), as_callback(progress)
     space = space_of(B, null_space)
-    basis = solve_basis(space.tall, generator, progress)
+    with _blas_for(space):
+        basis = solve_basis(space.tall, generator, progress)
     vectors = space.in_data_units(basis.vectors)
     highest, lowest = vectors.max(axis=0), vectors.min(axis=0)
     scales = np.where(highest >= -lowest, highest, lowest)
@@ -176,6 +183,11 @@ def sparse_basis(
     )
 
 
+def _blas_for(space: Span) -> AbstractContextManager[None]:
+    """On small products, NumPy's and SciPy's threads lose more by spinning than they gain."""
+    return serial_blas() if space.tall.shape[1] < _THREADED_DIMENSION else nullcontext()
+
+
 def _ruling(
     space: Span,
     answer: Answer,
@@ -188,4 +200,5 @@ def _ruling(
     if effort.spent or not answer.sample.rank:
         return Ruling()
     evidence = space.evidence(answer)
-    return certify(space.matrix(), space.claim(), evidence, effort, rng, progress)
+    with _blas_for(space):
+        return certify(space.matrix(), space.claim(), evidence, effort, rng, progress)

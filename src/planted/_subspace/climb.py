@@ -1,7 +1,7 @@
 """Descends a smoothed ℓ1 norm on the sphere, from many starts in one matrix product.
 
-Starts and results are rows. The search begins among the belief's leading axes, where the sparse
-vector has more than its share and steps are cheap, and then widens to all of them.
+Starts and results are rows. Most routes begin among the belief's leading axes, where the sparse
+vector has more than its share and steps are cheap, and then widen to all of them.
 """
 
 from collections.abc import Sequence
@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._linalg.threads import over_rows
 from .reweight import Belief
 from .whiten import unit_rows
 
 _STEP = 3.5
-_MOMENTUM = 0.8
 _FEWEST = 8
 _SAME = 0.9
 
@@ -29,17 +29,21 @@ class Leg(NamedTuple):
     survivors: float
     knee: float = 0.8
     sign: int = 1
+    momentum: float = 0.8
 
 
 SPRINT = (Leg(1, 20, 1),)
 _HOME_STRAIGHT = Leg(1, 12, 1)
+DIRECT_ROUTE = (Leg(1, 50, 0.1, momentum=0.9), _HOME_STRAIGHT)
+"""Slower than the others, and far better when the belief's leading axes happen to mislead."""
 ROUTES = (
     (Leg(1 / 8, 10, 1), Leg(1 / 4, 12, 1), Leg(1 / 2, 12, 1), Leg(1, 8, 0.1), _HOME_STRAIGHT),
     (Leg(1 / 4, 4, 1), Leg(3 / 8, 4, 1), Leg(1 / 2, 6, 1), Leg(1, 10, 0.1), _HOME_STRAIGHT),
+    DIRECT_ROUTE,
     (Leg(1 / 2, 22, 1), Leg(1, 10, 0.1), _HOME_STRAIGHT),
+    *[DIRECT_ROUTE] * 5,
 )
-"""Each finds vectors that the others miss. No start is dropped early: until one takes off, which
-is sudden, its loss says nothing about its chances."""
+"""No start is dropped early: until one takes off, its loss says nothing about its chances."""
 LIGHT_ROUTE = (Leg(1, 30, 1, knee=1.6, sign=-1),)
 """For vectors with lighter tails than a Gaussian, such as ±1 at a density above a third."""
 
@@ -51,9 +55,16 @@ def climb(y: np.ndarray, starts: np.ndarray, legs: Sequence[Leg]) -> np.ndarray:
         width = min(y.shape[1], max(16, int(leg.axes * y.shape[1])))
         z = np.pad(z, ((0, 0), (0, width - z.shape[1]))) if z.size else starts[:, :width]
         # The offset keeps a start that is zero on these axes from staying zero.
-        z, losses = _descend(y[:, :width], unit_rows(z + 1e-12), leg)
+        z, losses = _descend_in_threads(y[:, :width], unit_rows(z + 1e-12), leg)
         z = z[np.argsort(losses)[: max(_FEWEST, int(leg.survivors * len(z)))]]
     return z
+
+
+def _descend_in_threads(y: np.ndarray, z: np.ndarray, leg: Leg) -> tuple[np.ndarray, np.ndarray]:
+    # A thread repays itself from about 64 starts, on products of 2000 x 100.
+    work = len(z) * min(y.size // 64, 4000)
+    ends, losses = zip(*over_rows(len(z), work, lambda a, b: _descend(y, z[a:b], leg)), strict=True)
+    return np.vstack(ends), np.concatenate(losses)
 
 
 def _descend(y: np.ndarray, z: np.ndarray, leg: Leg) -> tuple[np.ndarray, np.ndarray]:
@@ -63,7 +74,7 @@ def _descend(y: np.ndarray, z: np.ndarray, leg: Leg) -> tuple[np.ndarray, np.nda
         np.matmul(z, y.T, out=values)
         gradient = values.clip(-knee, knee, out=values) @ y
         gradient -= np.vecdot(gradient, z)[:, None] * z
-        z, previous = unit_rows(z + _MOMENTUM * (z - previous) - step * gradient), z
+        z, previous = unit_rows(z + leg.momentum * (z - previous) - step * gradient), z
     np.matmul(z, y.T, out=values)
     clipped = values.clip(-knee, knee)
     return z, leg.sign * (2 * np.vecdot(clipped, values) - np.vecdot(clipped, clipped))
@@ -77,8 +88,7 @@ def starts(
     `turned` is y in the belief's axes, and so are the starts. Marks the rows that it uses.
     """
     order = np.argsort(-belief.scores)
-    likely = order[: 3 * len(order) // 4]
-    singles = likely[unused[likely]][:count]
+    singles = order[unused[order]][:count]
     unused[singles] = False
     ranks = (len(order) * rng.random((2, count - len(singles))) ** 3).astype(np.intp)
     one, other = turned[order[ranks]]

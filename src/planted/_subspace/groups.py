@@ -54,7 +54,7 @@ def plans(count: int, width: int) -> list[Plan]:
         listed += 1
     largest_quartic = max(_MOST_PAIRED, _LIFTED_ENTRIES // pairs)
     splits = {
-        ("coherence", max(1, count // (3 * width + 8))),
+        ("coherence", max(count // (3 * width + 8), math.ceil(count / tests.MAX_PAIRED_ROWS))),
         ("coherence", math.ceil(count / max(_MOST_PAIRED, 1.5 * width)) if width > 64 else 0),
         ("coherence", int(count <= 1024)),
         ("quartic", math.ceil(count / largest_quartic) if 6 * count > width**1.5 else 0),

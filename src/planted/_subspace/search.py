@@ -9,7 +9,7 @@ import numpy as np
 
 from .._core.progress import Progress, ProgressCallback
 from . import noisy
-from .climb import LIGHT_ROUTE, ROUTES, SPRINT, climb, distinct, starts
+from .climb import DIRECT_ROUTE, LIGHT_ROUTE, ROUTES, SPRINT, climb, distinct, starts
 from .exact import Exact, degenerate, near_zeros, zero_cosine
 from .finish import SETTLED, Finished, finish
 from .polish import polish
@@ -27,8 +27,8 @@ _MOST_POLISHES = 24
 _MIXTURES = ((0.1, 0.85), (0.4, 0.3))
 _REWEIGHTED_BATCHES = 4
 _BATCH = 384
-_STARTS = 3072
-_STARTS_PER_DIMENSION = 16
+_STARTS = 3456
+_STARTS_PER_DIMENSION = 20
 _CLIMBING_WORK = 6e9
 _BATCH_VALUES = 2**24
 
@@ -92,7 +92,8 @@ class Search:
         count, width = view.y.shape
         usual = min(_STARTS, _STARTS_PER_DIMENSION * width, _CLIMBING_WORK / (count * width))
         total, done = math.ceil(self.effort * max(usual, 32)), 0
-        unused = np.ones(count, bool)
+        # The direct route may start from a row that the others have used.
+        unused = np.ones((2, count), bool)
         reweighting.step()
         routes = (*ROUTES, LIGHT_ROUTE) if width <= _LIGHT_DIMENSIONS else ROUTES
         most = min(_BATCH, 8 + _BATCH_VALUES // count, math.ceil(total / len(routes)))
@@ -105,8 +106,8 @@ class Search:
             size = min(most, total - done if done else _BATCH // 2)
             # The routes lead to the most prominent vector, and once there are several we want all.
             legs = SPRINT if self.exact else route
-            ends = climb(turned, starts(turned, belief, unused, size, self.rng), legs)
-            ends = ends @ belief.axes.T
+            fresh = starts(turned, belief, unused[int(legs is DIRECT_ROUTE)], size, self.rng)
+            ends = climb(turned, fresh, legs) @ belief.axes.T
             if legs is LIGHT_ROUTE:
                 # Its zeros lie apart from its other values, and no Gaussian mixture fits those.
                 zeros = np.abs(view.y @ ends[0]) < 0.5

@@ -17,7 +17,7 @@ from ..rounding import TINY, UNIT, above, below, gamma, norm_above, norms_above
 
 MAX_PAIRED_ROWS = 2**13
 MAX_ENTRIES = 2**27
-MAX_SUBSETS = 2**22
+MAX_SUBSET_WORK = 2**36
 _BATCH_ENTRIES = 2**20
 _DEPENDENT = "a group's rows do not have full rank beyond rounding level"
 
@@ -46,7 +46,8 @@ class Frame:
         size, stretch = norm_above(weighted), norm_above(whitener)
         moved = above(norm_above(radii * weights) + gamma(width + 1) * size)
         drift = above(moved * stretch)
-        skew = above(norm_above(q.T @ q - np.eye(width)) + gamma(count) * norm_above(q) ** 2)
+        length = norm_above(q)
+        skew = above(norm_above(q.T @ q - np.eye(width)) + gamma(count) * length * length)
         floor = below(1 - above(skew + drift * drift))
         require(skew < 0.01 and floor > 0.01, _DEPENDENT)
         return cls(q, skew, floor, size * stretch)
@@ -123,7 +124,8 @@ def every_subset_is_light(frame: Frame, size: int) -> bool:
     if size == 0:
         return True
     projector = frame.projector()
-    require(0 < math.comb(count, size) <= MAX_SUBSETS, "a group has too many subsets to try")
+    work = math.comb(count, size) * (size + 16) ** 3
+    require(0 < work <= MAX_SUBSET_WORK, "a group has too many subsets to try")
     # The shift of `is_positive_definite`, for diagonal entries of at most 2 in size.
     shift = above(2 * size * (gamma(width) + UNIT + gamma(2 * size + 4)))
     shifted = below(frame.floor - shift) * np.eye(count) - projector

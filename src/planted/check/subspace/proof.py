@@ -121,6 +121,8 @@ def check_subspace(data: Any, certificate: Certificate) -> Verdict:
         (status == "proved") == proof.unique,
         f"the status is not {status}: other vectors are shown to have {proof.rivals} nonzeros",
     )
+    # A group also proves the dimension, on which a detection's gap rests.
+    require(groups or proof.unique, "the claim has no groups, so it bounds nothing")
     require(
         claim.number("lower_bound", 1, proof.subspace.length) == proof.lower_bound,
         "the groups do not give the stated lower bound",
