@@ -57,12 +57,20 @@ def test_the_partial_trace_method_is_the_published_one():
     assert (found.status, found.gap, found.certificate) == ("unproved", np.inf, None)
 
 
-def test_a_large_tensor_of_rank_one_has_a_tight_randomised_bound():
-    T = planted_components(130, 1).tensor
-    T = T + 1e-3 * planted_spike(130, 0).tensor
+def test_the_bound_is_tight_at_rank_one():
+    T = planted_components(40, 1).tensor
     verdict = verify(T, tensor_pca(T).certificate)
-    assert 0 < verdict.failure_probability <= 1e-12
-    assert verdict.gap < 0.01
+    assert (verdict.ok, verdict.failure_probability) == (True, 0)
+    assert verdict.gap < 1e-4
+
+
+def test_any_one_asymmetric_entry_is_noticed():
+    for place in np.ndindex(6, 6, 6):
+        if len(set(place)) > 1:
+            T = SMALL.tensor.copy()
+            T[place] += 1e-4
+            with pytest.raises(InputError, match="not symmetric"):
+                tensor_pca(T)
 
 
 def test_a_tie_has_one_answer_and_a_true_bound():

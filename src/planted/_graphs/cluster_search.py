@@ -1,4 +1,4 @@
-"""The search for clusters: a spectral start, moves of single nodes, and then random upheavals."""
+"""The search for clusters: spectral starts, moves of single nodes, and then random upheavals."""
 
 import numpy as np
 import scipy.linalg
@@ -7,8 +7,10 @@ from scipy.sparse.linalg import ArpackError, eigsh
 
 from .._core.progress import Progress, ProgressCallback
 from .._linalg.jit import kernel
+from .._linalg.spectral import orthonormal
 
 _MOST_DENSE_NODES = 400
+_SPARE_DIRECTIONS = 4
 _MOST_SWEEPS = 100
 # Work is counted in entries touched by one sweep.
 _UPHEAVAL_WORK = 2**25
@@ -41,6 +43,17 @@ class Partitions:
         pivots = scipy.linalg.qr(vectors.T, mode="r", pivoting=True, check_finite=False)[1]
         left, _, right = np.linalg.svd(vectors[pivots[: self.k]].T)
         return self.improved(np.abs(vectors @ (left @ right)).argmax(axis=1))
+
+    def rough_start(self) -> tuple[np.ndarray, float]:
+        """A few steps of subspace iteration, which are enough where the clusters are clear."""
+        count = self.weights.shape[0]
+        basis = self.rng.standard_normal((count, self.k + _SPARE_DIRECTIONS))
+        for _ in range(2):
+            basis = orthonormal(self.weights @ (self.weights @ basis))
+        if basis.shape[1] < self.k:
+            return self.spectral_start()
+        leading = np.linalg.eigh(basis.T @ (self.weights @ basis))[1][:, -self.k :]
+        return self.rounded(basis @ leading)
 
     def spectral_start(self) -> tuple[np.ndarray, float]:
         count, weights = self.weights.shape[0], self.weights.astype(np.float32)

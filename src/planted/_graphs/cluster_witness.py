@@ -21,16 +21,13 @@ class ExactDuals:
         self.weights, self.labels, self.sizes = weights, labels, np.bincount(labels)
         self.apart = labels[:, None] != labels
         own = labels[:, None] == np.arange(self.sizes.size)
-        self.averages, self.largest = own / self.sizes, float(np.abs(weights).max())
-        means = (weights @ self.averages)[own]
-        y = 2 * means - (means @ self.averages)[labels]
-        # Between clusters, N = C + base - t * slope.
-        self.base = 0.5 * (y[:, None] + y) - weights
-        halves = 0.5 / self.sizes[labels]
-        self.slope = halves[:, None] + halves
+        self.averages, self.largest = own / self.sizes, float(max(weights.max(), -weights.min()))
+        means = weights @ self.averages
+        self._y = 2 * means[own] - (means[own] @ self.averages)[labels]
         # C has zero means, so t alone fixes each row's mean of N over each other cluster.
-        self._mean_slopes = halves[:, None] + 0.5 / self.sizes
-        self._mean_limits = np.where(own, np.nan, self.base @ self.averages / self._mean_slopes)
+        self._mean_slopes = 0.5 / self.sizes[labels, None] + 0.5 / self.sizes
+        at_zero = 0.5 * (self._y[:, None] + self._y @ self.averages) - means
+        self._mean_limits = np.where(own, np.nan, at_zero / self._mean_slopes)
         self.ceiling = float(self._mean_limits.min(where=~own, initial=self._out_of_reach))
 
     @property
@@ -41,11 +38,6 @@ class ExactDuals:
         """Q M Q."""
         matrix = matrix - (matrix @ self.averages).take(self.labels, axis=1)
         return matrix - (self.averages.T @ matrix)[self.labels]
-
-    def _highest_level(self, centred: np.ndarray) -> float:
-        """Nearly the greatest t that keeps N positive."""
-        levels = (centred + self.base - 1e-10 * self._out_of_reach) / self.slope
-        return float(np.where(self.apart, levels, self._out_of_reach).min())
 
     def could_exist(self) -> bool:
         """C's blocks within clusters are fixed too, and their eigenvalues must be below t."""
@@ -60,37 +52,45 @@ class ExactDuals:
         spare = self._mean_limits - self.ceiling
         backoff = _BACKOFF * np.nanmean(spare) + 1e-6 * self.largest
         wanted = np.nan_to_num((spare + backoff) * self._mean_slopes, nan=1)
-        between = self.weights[self.apart]
-        shape = (between.max() - self.weights).clip(0) + 0.2 * between.std() + 1e-9 * self.largest
-        scales = np.sqrt(wanted / (shape @ self.averages))
+        shape = self.weights.astype(np.float32)
+        between = shape[self.apart]
+        np.subtract(between.max(), shape, out=shape).clip(0, out=shape)
+        shape += 0.2 * between.std() + 1e-6 * self.largest
+        averages, wanted = self.averages.astype(np.float32), wanted.astype(np.float32)
+        scales = np.sqrt(wanted / (shape @ averages))
         for _ in range(_SCALING_ROUNDS):
-            scales = np.sqrt(scales * wanted / ((shape * scales.T[self.labels]) @ self.averages))
+            scales = np.sqrt(scales * wanted / ((shape * scales.T[self.labels]) @ averages))
         spread = scales.T[self.labels]
-        centred = self._centre(self.weights + shape * spread * spread.T)
-        return centred * self.apart, self._highest_level(centred)
+        cross = self.weights + shape * spread * spread.T
+        cross *= self.apart
+        # The scaling is not exact, so t backs off a little further.
+        return cross, self.ceiling - 1.5 * float(backoff)
 
     def search(self, steps: Iterable[int]) -> tuple[np.ndarray, float]:
         """Move C and t to where C's eigenvalues are below t, and N is positive."""
         cross, level = self.start()
         first = self._centre(np.where(self.apart, cross, self.weights))
+        # Between clusters, N = C + base - t * slope.
+        base = 0.5 * (self._y[:, None] + self._y) - self.weights
+        slope = self._mean_slopes[:, self.labels]
         # The two conditions' margins follow the sizes of C's entries and of its eigenvalues.
         entry_scale = 0.3 * float(np.sqrt(np.mean(first**2))) or self.largest
         value_scale = entry_scale * self.labels.size**0.5
         # In these units, the penalty curves about as much along t as along C.
-        stride = 1 / np.sqrt(self.labels.size + (self.slope**2).sum(where=self.apart))
+        stride = 1 / np.sqrt(self.labels.size + (slope**2).sum(where=self.apart))
         # The range of P is pushed below every level, since the conditions leave it out.
-        sunk = ~self.apart * self.slope * (2 * self._out_of_reach)
+        sunk = ~self.apart * slope * (2 * self._out_of_reach)
 
         def excess(point: np.ndarray, aim: float) -> Excess:
             centred, level = point[:-1].reshape(first.shape), point[-1] * stride
             spectrum = Spectrum.of((centred - sunk).astype(np.float32), True)
             rho = float(level - (1 - aim) * value_scale)
-            lack = np.where(self.apart, level * self.slope - self.base - centred, -np.inf)
+            lack = np.where(self.apart, level * slope - base - centred, -np.inf)
             short = (lack + (1 - aim) * entry_scale).clip(0)
 
             def gradient() -> np.ndarray:
                 over = spectrum.excess(rho)
-                return np.append(over - short, (np.vdot(short, self.slope) - over.trace()) * stride)
+                return np.append(over - short, (np.vdot(short, slope) - over.trace()) * stride)
 
             peak = 1 + max((spectrum.top - level) / value_scale, lack.max() / entry_scale)
             return Excess(peak, spectrum.penalty(rho) + np.vdot(short, short) / 2, gradient)
@@ -101,7 +101,8 @@ class ExactDuals:
 
         point = least_excess(np.append(first, level / stride), excess, along, steps)[0]
         centred = point[:-1].reshape(first.shape)
-        return centred * self.apart, self._highest_level(centred)
+        highest = (centred + base - 1e-10 * self._out_of_reach) / slope
+        return centred * self.apart, float(highest.min(where=self.apart, initial=self.ceiling))
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import scipy.sparse as sp
 from .._core.effort import Effort
 from .._core.inputs import Seed, as_count, as_generator
 from .._core.progress import Progress, ProgressCallback, as_callback
+from .._linalg.threads import serial_blas
 from ..check import InputError
 from ..check.data import Stored, entries, normalise
 from ..check.graphs import clusters as theorem
@@ -20,6 +22,9 @@ from .completion import MOST_STORED, usual_steps
 from .inputs import Graph, GraphLike
 from .referee import Referee
 from .results import Clusters
+
+# Below this size, waking the BLAS threads costs more than they save.
+_MOST_SERIAL_NODES = 500
 
 
 def find_clusters(
@@ -58,7 +63,8 @@ def find_clusters(
     if weights.nnz and not (1 < k < count and _is_constant(weights)):
         partitions = Partitions(weights, k, generator)
         proof = _Proof(referee, k) if prove and count**2 <= MOST_STORED else None
-        labels = _solve(partitions, proof, effort, report)
+        with serial_blas() if count <= _MOST_SERIAL_NODES else nullcontext():
+            labels = _solve(partitions, proof, effort, report)
         densities = partitions.densities(labels) * largest
     return Clusters(
         labels=labels,
@@ -86,14 +92,18 @@ def _solve(
     def gains(value: float) -> bool:
         return value > objective + 1e-9 * abs(objective)
 
-    labels, objective = partitions.spectral_start()
+    def rivals() -> Iterator[tuple[np.ndarray, float]]:
+        yield partitions.spectral_start()
+        yield partitions.upheaved(labels, objective, progress)
+
+    labels, objective = partitions.rough_start()
     if proved(labels := _in_order(labels)):
         return labels
-    rival, value = partitions.upheaved(labels, objective, progress)
-    if gains(value):
-        labels, objective = _in_order(rival), value
-        if proved(labels):
-            return labels
+    for rival, value in rivals():
+        if gains(value):
+            labels, objective = _in_order(rival), value
+            if proved(labels):
+                return labels
     if proof and usual:
         relaxed = solve_relaxation(proof.weights, partitions.k, steps("bounding", 2 * usual))
         rival, value = partitions.rounded(relaxed.vectors)
@@ -145,7 +155,8 @@ def _scaled(matrix: Stored) -> tuple[sp.csr_array, float]:
     largest = float(np.abs(entries(matrix)).max(initial=0))
     normalise(matrix, largest)  # Refuses sizes whose sums could overflow.
     weights = as_csr(matrix)
-    return weights / (largest or 1), largest
+    weights.data = weights.data / (largest or 1)
+    return weights, largest
 
 
 def _is_constant(weights: sp.csr_array) -> bool:

@@ -16,7 +16,9 @@ SUGGESTIONS = 8
 # Covers the error of a top that was computed in float32.
 _SAFETY = 1 + 1e-5
 _ROUGH_TOLERANCE = 1e-3
-_CLOSE = 0.995
+# The floor is taken at a stall, short of the minimum, and comes out a little too high.
+_FLOOR_SHADE = 0.995
+_CLOSE = 0.98
 
 
 @dataclass(frozen=True)
@@ -65,8 +67,8 @@ class WitnessSearch:
 
     def _settled(self, floor: float, top: float) -> bool:
         """Whether the bound is a proof, or could improve only a little and not to one."""
-        least = max(self._bound(_CLOSE * floor), self.size)  # The floor is a little too high.
-        return least >= self._bound(top) or (least > self.size and floor > _CLOSE * top)
+        least, bound = self._bound(_FLOOR_SHADE * floor), self._bound(top)
+        return bound <= self.size or (least > self.size and least >= _CLOSE * bound)
 
     def _bound(self, top: float) -> int:
         return int((top * _SAFETY) ** (1 if self.completions.symmetric else 2))

@@ -1,4 +1,4 @@
-"""`decompose_tensor`: fit from spectral starts, and restart the components that do least."""
+"""`decompose_tensor`: fit from spectral starts, and replace the components that do least."""
 
 import math
 from collections.abc import Callable
@@ -16,11 +16,12 @@ from .results import Decomposition
 from .starts import by_deflation, from_pencil, from_slices
 from .tensor import Tensor, TensorLike, unit_rows
 
-_MOST_RESTARTS = 20
-# The share of terms that a restart replaces, after each number of restarts that gained nothing.
-_REPLACED = (0.04, 0.1, 1, 0.25)
+_MOST_STARTS, _MOST_REPAIRS = 4, 20
+# The share of terms that a repair replaces, after each number of repairs that gained nothing.
+_REPLACED = (0.02, 0.15)
+_NEGLIGIBLE = 1e-3
 _FIRST_RESTRAINT = 0.3
-_RESTART_GAIN = 0.01
+_REPAIR_GAIN, _AGREEMENT = 0.01, 1e-3
 _NEARLY_EXACT = 1e-3
 _NUDGE = 1e-5
 
@@ -88,21 +89,15 @@ def _search(
     # The triangle keeps singular values that the Gram matrix would lose to rounding.
     _, sizes, directions = np.linalg.svd(np.linalg.qr(matrix.T, mode="r"))
     spanned = max(int(np.count_nonzero(sizes > level)), 1)
-    best = None
     # With more terms than dimensions, the pencil is tried once in case that many are enough.
     pencil = from_pencil(matrix, directions[: min(rank, spanned)].T, rng)
+    fits = []
     if rank <= spanned or Fit.of(matrix, pencil).error < _NEARLY_EXACT:
-        best = refined(matrix, pencil, tick)
-    if best is None or (best.error > level and rank > spanned):
-        best = refined(matrix, from_slices(matrix, rank, rng), tick, _FIRST_RESTRAINT)
-    idle = 0
-    for _ in range(_MOST_RESTARTS):
-        if best.error <= level or idle == len(_REPLACED):
-            break
-        replaced = max(round(_REPLACED[idle] * rank), 1)
-        trial = refined(matrix, _restarted(matrix, best.factor, replaced, rng), tick)
-        idle = 0 if trial.error < (1 - _RESTART_GAIN) * best.error else idle + 1
-        best = min(best, trial, key=lambda fit: fit.error)
+        fits.append(_repaired(matrix, refined(matrix, pencil, tick), level, rng, tick))
+    while not _is_settled(sorted(fit.error for fit in fits), level):
+        start = refined(matrix, from_slices(matrix, rank, rng), tick, _FIRST_RESTRAINT)
+        fits.append(_repaired(matrix, start, level, rng, tick))
+    best = min(fits, key=lambda fit: fit.error)
     if best.error > level:
         return refined(matrix, best.factor, tick)  # in case the best is still the restrained fit
     while len(best.factor) > spanned and _is_loose(matrix, best.factor, rng, tick):
@@ -113,13 +108,28 @@ def _search(
     return best
 
 
-def _restarted(
-    matrix: np.ndarray, factor: np.ndarray, replaced: int, rng: np.random.Generator
-) -> np.ndarray:
-    if replaced == len(factor):
-        return from_slices(matrix, replaced, rng)
-    kept = _most_needed(factor, replaced)
-    return np.vstack([kept, by_deflation(Fit.of(matrix, kept).rest, replaced, rng)])
+def _is_settled(errors: list[float], level: float) -> bool:
+    """Whether a fit is exact, or two starts have met the same noise floor, or enough were tried."""
+    agreed = len(errors) > 1 and errors[1] - errors[0] < _AGREEMENT * errors[0]
+    return bool(errors) and (errors[0] <= level or agreed or len(errors) == _MOST_STARTS)
+
+
+def _repaired(
+    matrix: np.ndarray, fit: Fit, level: float, rng: np.random.Generator, tick: Callable[[], object]
+) -> Fit:
+    """Replace the faded terms and the least needed by the best for what remains, while it helps."""
+    rank, idle = len(fit.factor), 0
+    for _ in range(_MOST_REPAIRS):
+        if fit.error <= level or idle == len(_REPLACED):
+            break
+        weights = np.linalg.norm(fit.factor, axis=1) ** 3
+        faded = np.count_nonzero(weights < _NEGLIGIBLE * weights.max())
+        kept = _most_needed(fit.factor, faded + math.ceil(_REPLACED[idle] * rank))
+        fresh = by_deflation(Fit.of(matrix, kept).rest, rank - len(kept), rng)
+        trial = refined(matrix, np.vstack([kept, fresh]), tick)
+        idle = 0 if trial.error < (1 - _REPAIR_GAIN) * fit.error else idle + 1
+        fit = min(fit, trial, key=lambda rival: rival.error)
+    return fit
 
 
 def _most_needed(factor: np.ndarray, dropped: int) -> np.ndarray:

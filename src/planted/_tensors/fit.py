@@ -28,7 +28,8 @@ class Fit:
     @classmethod
     def of(cls, matrix: np.ndarray, factor: np.ndarray) -> "Fit":
         squares = outer_squares(factor)
-        rest = matrix - factor.T @ squares
+        rest = factor.T @ squares
+        np.subtract(matrix, rest, out=rest)
         return cls(factor, squares, rest, float(np.linalg.norm(rest)))
 
     def cost(self, ridge: float) -> float:
@@ -36,7 +37,7 @@ class Fit:
 
 
 def outer_squares(factor: np.ndarray) -> np.ndarray:
-    return np.einsum("ri,rj->rij", factor, factor).reshape(len(factor), -1)
+    return np.einsum("ri,rj->rij", factor, factor).reshape(len(factor), factor.shape[1] ** 2)
 
 
 def refined(
@@ -46,21 +47,23 @@ def refined(
 
     `restraint` adds a ridge that fades with the error. It keeps terms from growing without limit as
     they cancel, which is how most fits from a poor start fail. Terms that it shrinks to nothing
-    are left for a restart.
+    are left to be replaced.
     """
     fit = Fit.of(matrix, factor)
     errors, caution = [fit.error], 1.0
     while fit.error > _FLOAT64_FLOOR and len(errors) <= _MOST_STEPS:
         tick()
-        size = float(np.median(np.sum(fit.factor**2, axis=1))) ** 2
+        size = float(np.sort(np.sum(fit.factor**2, axis=1))[len(factor) // 2]) ** 2
         # The damping falls with the error too, which makes the last steps quadratic.
         ridge, damping = restraint * size * fit.error, caution * size * fit.error + 1e-15
         gradient = fit.squares @ fit.rest.T - ridge * fit.factor
-        if fit.error > _ROUGH_ERROR:
+        accuracy = 0.25 if fit.error > _ROUGH_ERROR else fit.error**0.5
+        # The gradient is in float64, so float32 steps reach its precision unless they slow down.
+        if fit.error > _ROUGH_ERROR or len(errors) == 1 or fit.error < errors[-2] / 4:
             single = fit.factor.astype(np.float32), gradient.astype(np.float32)
-            step = _solve(*single, max(damping + ridge, 1e-5 * size), 0.25)
+            step = _solve(*single, max(damping + ridge, 1e-5 * size), accuracy)
         else:
-            step = _solve(fit.factor, gradient, damping + ridge, fit.error**0.5)
+            step = _solve(fit.factor, gradient, damping + ridge, accuracy)
         trial = Fit.of(matrix, fit.factor + step)
         if trial.cost(ridge) < fit.cost(ridge):
             fit, caution = trial, max(caution / 2, 1e-4)

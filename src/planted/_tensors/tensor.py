@@ -51,6 +51,13 @@ def unit_rows(vectors: np.ndarray) -> np.ndarray:
 
 def _require_symmetric(cube: np.ndarray) -> None:
     tolerance = _ASYMMETRY * max(cube.max(), -cube.min())
+    # One random mixture of slices is far cheaper than the transposes, and hides no lone entry.
+    side = len(cube)
+    probe = np.random.default_rng(0).uniform(1, 2, side).astype(np.float32)
+    probe[::2] *= -1
+    first, last = slices(cube.reshape(side, -1), probe), cube.reshape(-1, side) @ probe
+    if max(np.abs(first - first.T).max(), np.abs(first.ravel() - last).max()) <= tolerance:
+        return
     # These two swaps generate all six orders.
     for axes in ((1, 0, 2), (0, 2, 1)):
         difference = cube - cube.transpose(axes)

@@ -10,8 +10,8 @@ from .certificate import Certificate
 from .data import canonical, digest, normalise
 from .errors import InputError, require
 from .fields import Fields
-from .norms import FAILURE_BUDGET, Operator, require_norm_below
-from .rounding import HUGE, above, below, gamma, norm_above
+from .norms import is_positive_definite
+from .rounding import HUGE, UNIT, above, below, gamma, norm_above
 from .verdict import Verdict, relative_gap
 
 _ALWAYS_DENSE_ENTRIES = 2**26
@@ -79,10 +79,17 @@ def judge_tensor_pca(matrix: np.ndarray, unit: float, certificate: Certificate) 
     claim.finish()
     arrays.finish()
 
-    operator = Operator(matrix, matrix[:, :0], matrix.T[:, :0], 0.0)
-    risk = require_norm_below(operator, below(bound / unit), FAILURE_BUDGET)
+    _require_norm_below(matrix, below(bound / unit))
     sentence = (
         f"T(x, x, x) is at least {objective!r} at the stated vector, and at most {bound!r} at any "
         "unit vector."
     )
-    return Verdict(True, sentence, gap=relative_gap(objective, bound), failure_probability=risk)
+    return Verdict(True, sentence, gap=relative_gap(objective, bound))
+
+
+def _require_norm_below(matrix: np.ndarray, limit: float) -> None:
+    """The deterministic test at every size: an unfolding is so wide that it is the cheaper one."""
+    square, size = below(limit * limit), norm_above(matrix)
+    shifted = square * np.eye(len(matrix)) - matrix @ matrix.T
+    error = above(gamma(matrix.shape[1]) * above(size * size) + UNIT * square)
+    require(is_positive_definite(shifted, error), "the unfolding's norm is above the stated bound")

@@ -4,7 +4,6 @@ import sys
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from ..certificate import Certificate
 from ..data import Stored, digest, entries, normalise
@@ -30,9 +29,9 @@ def judge_clusters(matrix: Stored, certificate: Certificate) -> Verdict:
     names, labels = np.unique(arrays.floats("labels", count), return_inverse=True)
     require(names.size == k and (names == np.arange(k)).all(), "the labels are not 0 to k - 1")
     values = arrays.floats("entries", count * (count - 1) // 2)
-    cross = np.zeros((count, count))
-    cross[np.tri(count, k=-1, dtype=bool)] = values
-    cross = cross + cross.T
+    cross, lower = np.zeros((count, count)), np.tri(count, k=-1, dtype=bool)
+    cross[lower] = values
+    cross.T[lower] = values
 
     weights, unit = symmetric_part(matrix)
     value, error = total_density(weights, labels)
@@ -71,22 +70,25 @@ def symmetric_part(matrix: Stored) -> tuple[np.ndarray, float]:
     """(W + Wᵀ) / 2 as a dense array, in units of a power of two, and that unit."""
     matrix, exponent = normalise(matrix, _largest(entries(matrix)))
     dense = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
-    return 0.5 * (dense + dense.T), 2.0**exponent
+    part = dense + dense.T
+    part *= 0.5
+    return part, 2.0**exponent
 
 
 def total_density(weights: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
     """The objective, and twice a bound on its rounding error."""
     sizes = np.bincount(labels)
-    value = exact_sum(_means(weights, labels)[1].diagonal() * sizes)
+    within = np.einsum("ij,ij->i", weights, labels[:, None] == labels)
+    value = exact_sum(within / sizes[labels])
     return value, above(8 * gamma(labels.size + 8) * labels.size * _largest(weights))
 
 
 def _means(matrix: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A symmetric matrix's row means over each cluster, and means over each pair of clusters."""
     sizes = np.bincount(labels)
-    members = sp.csr_array((np.ones(labels.size), (labels, np.arange(labels.size))))
-    row_means = (members @ matrix).T / sizes
-    return row_means, members @ row_means / sizes[:, None]
+    order, starts = np.argsort(labels, kind="stable"), np.cumsum(sizes) - sizes
+    row_means = np.add.reduceat(matrix[order], starts).T / sizes
+    return row_means, np.add.reduceat(row_means[order], starts) / sizes[:, None]
 
 
 def _require_optimum(
@@ -105,9 +107,12 @@ def _require_optimum(
 
     scale = above(max(_largest(weights), _largest(cross)) + abs(level))
     error = above(16 * gamma(labels.size + 8) * scale)
-    positive = centred - weights + 0.5 * (y[:, None] + y) > error
-    require((same | positive).all(), "the witness has a negative multiplier")
-    shifted = same * (scale / sizes) - centred
+    multipliers = np.add.outer(0.5 * y, 0.5 * y)
+    multipliers += centred
+    multipliers -= weights
+    require((same | (multipliers > error)).all(), "the witness has a negative multiplier")
+    shifted = np.multiply(same, scale / sizes, out=multipliers)
+    shifted -= centred
     np.fill_diagonal(shifted, shifted.diagonal() + level)
     require(
         is_positive_definite(shifted, above(labels.size * error)),
