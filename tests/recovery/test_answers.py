@@ -76,6 +76,16 @@ def test_hard_corruption(model):
     np.testing.assert_array_equal(result.sparse != 0, sparse != 0)
 
 
+@pytest.mark.parametrize("noise", [1e-9, 1e-6, 1e-3])
+def test_faint_noise_is_measured_and_bounded_closely(case, noise):
+    data = case.arguments[-1]
+    noisy = data + noise * np.random.default_rng(0).normal(size=data.shape)
+    result = case.solve(*case.with_data(noisy))
+    assert result.noise == pytest.approx(noise, rel=0.5)
+    assert result.gap < 1e-4
+    assert error(result, case.truth) < 10 * noise
+
+
 def test_a_sparse_matrix_has_no_low_rank_part_and_a_block_does():
     spikes = planted.robust_pca(np.eye(30))
     assert (spikes.status, spikes.rank) == ("proved", 0)

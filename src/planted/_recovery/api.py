@@ -164,7 +164,8 @@ def robust_pca(
     task = Task("robust-pca", data, examine_low_rank, options)
     problem = Problem(GridMap(data.shape, holes), data.b, task, lam)
     answer = solve(problem)
-    fields = matrix_fields(data, problem, answer) | {"row_names": row_names, "col_names": col_names}
+    fields = matrix_fields(data, problem, answer)
+    fields.update(row_names=row_names, col_names=col_names)
     low_rank = LowRankMatrix(**fields).to_dense()
     return RobustSplit(**fields, low_rank=low_rank, sparse=sparse_part(problem, answer), lam=lam)
 

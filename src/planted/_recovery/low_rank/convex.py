@@ -16,6 +16,8 @@ from .problem import Problem
 from .spectrum import Spectrum, Sum, factors, leading, norm_estimate, zero
 
 _EPOCH = 8
+_GRADED = 1e3
+_SHORTEST_STEP = 1e-12
 _WORK, _FEWEST_STEPS, _MOST_STEPS = 3e10, 150, 3000
 
 
@@ -52,11 +54,22 @@ class Splitting:
             if count % 4 < 3:
                 continue
             self.error = self._error(last_x, last_y, penalty)
-            if self.error <= tolerance or (work > share * _WORK and count > share * _FEWEST_STEPS):
+            # While t is far above τ, X can be close to the optimum and its residual not at all.
+            longest = max(2 * penalty / self.map.gain, 2 * self._shortest) if penalty else np.inf
+            rounding = 1e-14 * self.x.top / self._step
+            converged = self.error <= max(tolerance, rounding) and self._step <= longest
+            if converged or (work > share * _WORK and count > share * _FEWEST_STEPS):
                 break
             if count % _EPOCH == _EPOCH - 1:
                 self._balance(*anchor)
                 anchor = self.x, self.y
+            if self._step > longest and self.error < 0.03:
+                self._step = max(longest / 2, self._step / 4)
+
+    @property
+    def _shortest(self) -> float:
+        """A shorter step would hide new directions in the rounding errors of X's own."""
+        return _SHORTEST_STEP * self.x.top
 
     def _advance(self, penalty: float) -> None:
         step, lam = self._step, self.problem.lam
@@ -70,7 +83,10 @@ class Splitting:
         ahead = np.subtract(y, self.y, out=unexplained)
         ahead += y
         target = Sum(self.map.spread(ahead), factors(self.x).scaled(1 / step))
-        found = leading(self.spectrum.above(target, 1.0), self.spectrum.count)
+        found = leading(
+            self.spectrum.above(target, 1.0, graded=self.x.top > _GRADED * step),
+            self.spectrum.count,
+        )
         self.x, self.y = Triplets(found.u, step * (found.values - 1), found.v), y
 
     def _dual_distance(self, y: np.ndarray) -> float:
@@ -89,6 +105,7 @@ class Splitting:
         primal, dual = _distance(self.x, x), self._dual_distance(y)
         if dual:
             self._step *= float(np.clip(primal / (dual * self._step), 0.1, 10)) ** 0.5
+        self._step = max(self._step, self._shortest)
 
 
 def _distance(first: Triplets, second: Triplets) -> float:

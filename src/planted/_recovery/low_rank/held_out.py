@@ -54,8 +54,9 @@ class _Holdout:
         training = replace(self.problem, map=self.map, b=b[self.kept])
         if not training.b.any():
             return _Choice(float(np.sum(b[self.held] ** 2)), first, None, offsets)
-        if steps > 1:
-            first = min(first, 1.2 * norm_estimate(self.map.spread(training.b), training.task.rng))
+        # Above this penalty the solution is zero.
+        top = 1.2 * norm_estimate(self.map.spread(training.b), training.task.rng)
+        first = min(first, top) if steps > 1 else first
         rows, cols = self.data.rows[self.held], self.data.cols[self.held]
         splitting, path = Splitting(training), []
         for penalty in first * _PATH_RATIO ** np.arange(steps):
@@ -66,6 +67,8 @@ class _Holdout:
             if len(path) > 1 and x.values.size and path[-1].error > 0.998 * path[-2].error:
                 break
         at = min(range(len(path)), key=lambda place: path[place].error)
+        if at == 0 and steps > 1 and first < top:
+            return self.best(offsets, 10 * first, steps)
         if not 0 < at < len(path) - 1:
             return path[at]
         before, least, after = (choice.error for choice in path[at - 1 : at + 2])

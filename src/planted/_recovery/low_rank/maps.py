@@ -33,6 +33,11 @@ class Map:
     row_counts: np.ndarray
     col_counts: np.ndarray
 
+    @cached_property
+    def gain(self) -> float:
+        """‖𝒜X‖² over ‖X‖², for a typical X."""
+        return self.count / (self.shape[0] * self.shape[1])
+
     def measure(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         """𝒜(left rightᵀ)."""
         raise NotImplementedError
@@ -68,7 +73,7 @@ class Map:
 
     def freedom(self, rank: int) -> int:
         """The number of parameters of a matrix of this rank, on the lines that are measured."""
-        sides = np.count_nonzero(self.row_counts), np.count_nonzero(self.col_counts)
+        sides = [int(np.count_nonzero(side)) for side in (self.row_counts, self.col_counts)]
         rank = min(rank, *sides)
         return int(rank * (sum(sides) - rank))
 
@@ -172,8 +177,14 @@ class SensorMap(Map):
         return (y @ self.matrix).reshape(self.shape)
 
     @cached_property
+    def gain(self) -> float:
+        return float(np.vdot(self.matrix, self.matrix)) / self.matrix.shape[1] or 1.0
+
+    @cached_property
     def range(self) -> _Range:
-        basis, values, _ = np.linalg.svd(np.linalg.qr(self.matrix.T, "r").T, full_matrices=False)
+        basis, values, _ = np.linalg.svd(
+            np.asarray(np.linalg.qr(self.matrix.T, "r")).T, full_matrices=False
+        )
         keep = values > 1e-13 * values[0]
         return _Range(basis[:, keep], values[keep] ** 2)
 

@@ -31,7 +31,7 @@ def fit_offsets(
 def _shrunk_means(lines: np.ndarray, values: np.ndarray, length: int) -> tuple[np.ndarray, float]:
     """As in a one-way analysis of variance with random effects."""
     counts, sums = np.bincount(lines, minlength=length), np.bincount(lines, values, length)
-    used = np.count_nonzero(counts)
+    used = int(np.count_nonzero(counts))
     between = float(sums**2 @ (1 / np.maximum(counts, 1)))
     within = max(1e-30, float(values @ values) - between) / max(1, values.size - used)
     spread = (between - used * within) / values.size

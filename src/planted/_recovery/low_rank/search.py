@@ -107,7 +107,7 @@ class Search:
         signs = self.rng.integers(0, 2, residual.size, np.int8) * np.int8(2) - np.int8(1)
         level = _ABOVE_CHANCE * norm_estimate(clean.spread(residual * signs), self.rng)
         found = Spectrum(self.rng).all_above(Sum(clean.spread(residual)), level, 4, 16)
-        count = min(room, max(1, np.count_nonzero(found.values > level)))
+        count = min(room, max(1, int(np.count_nonzero(found.values > level))))
         new = factors(leading(found, count)).astype(np.float64)
         image = clean.measure(new.left, new.right)
         if not (energy := float(image @ image)):

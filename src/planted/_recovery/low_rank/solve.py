@@ -86,13 +86,17 @@ def solve(
         if options.proving and (proof := prove(problem, found)):
             return Answer(found.x, proof, found)
     demanded = options.demands_exact or found is not None or problem.map.count < FEWEST_FOR_NOISE
-    worthwhile = demanded or problem.lam or np.prod(problem.map.shape) <= _CHEAP_CONVEX
+    worthwhile = demanded or problem.lam or _is_small(problem)
     if worthwhile and (found or _is_consistent(problem)):
         # A matrix that is mostly zeros always splits into no low-rank part and itself.
         rival = found if found and found.rank else None
         if answer := _by_convex_program(problem, search, rival, demanded):
             return answer
     return replace(noisy(problem, search.noise), noise=search.noise)
+
+
+def _is_small(problem: Problem) -> bool:
+    return problem.map.shape[0] * problem.map.shape[1] <= _CHEAP_CONVEX
 
 
 def _at_noise(problem: Problem, estimate: float | None) -> Answer:
@@ -109,12 +113,17 @@ def _by_convex_program(
     options = problem.task.options
     splitting = Splitting(problem, rival.x if rival else None)
     fits = [rival] if rival else []
-    for tolerance, share in _STAGES:
-        splitting.run(0.0, tolerance, share)
+    only_a_bound = rival is not None and not options.convex and not _is_small(problem)
+    for stage, (tolerance, share) in enumerate(_STAGES):
+        splitting.run(0.0, tolerance, share / 5 if only_a_bound else share)
+        if only_a_bound and not problem.lam and splitting.x.values.size > 3 * fits[0].rank:
+            if stage:
+                break
+            continue
         overdetermined = problem.map.freedom(splitting.x.values.size) < problem.map.count
         fit = search.polish(splitting.x) if overdetermined else None
         if fit is None or fit.spare <= 0:
-            if not demanded and not fits and tolerance < 1e-2 * (1 + (problem.map.size > 2**16)):
+            if not demanded and not fits and (stage or not _is_small(problem)):
                 return None
             continue
         simpler = rival is not None and rival.spare > fit.spare and not options.convex
@@ -153,7 +162,7 @@ def _nearest_exact(problem: Problem, x: Triplets, y: np.ndarray) -> Fit | None:
         for _ in range(2):
             correction = problem.map.spread(problem.map.resolve(problem.residual(x), 1, 0))
             x = dense_triplets(Sum(correction, factors(x)).to_dense())
-        fit = problem.fit(leading(x, np.count_nonzero(x.values > 1e-15 * x.top)))
+        fit = problem.fit(leading(x, int(np.count_nonzero(x.values > 1e-15 * x.top))))
     return fit if fit and problem.is_exact(fit) else None
 
 

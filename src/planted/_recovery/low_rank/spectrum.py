@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._linalg.operators import LowRank
-from ..._linalg.spectral import Triplets, subspace_step, widened
+from ..._linalg.operators import LowRank, Operator
+from ..._linalg.spectral import Triplets, dense_triplets, subspace_step, widened
 from ...check.data import Stored, entries
 
 _SPARE = 6
@@ -57,17 +57,26 @@ class Spectrum:
         self.rng, self.basis = rng, basis
         self.count = 0 if basis is None else basis.shape[1]
 
-    def above(self, matrix: Sum, level: float, steps: int = 1, least_width: int = 0) -> Triplets:
-        """The triplets above `level`, and a few more. A cold subspace needs several `steps`."""
+    def above(
+        self, matrix: Sum, level: float, steps: int = 1, least_width: int = 0, graded: bool = False
+    ) -> Triplets:
+        """The triplets above `level`, and a few more. A cold subspace needs several `steps`.
+
+        Set `graded` if the largest are so far above the level that squaring would lose it.
+        """
         width = max(least_width, self.count + max(_SPARE, self.count // 3))
         if matrix.is_cheap_to_factor(width):
-            found = _by_gram(matrix.to_dense(), level)
+            found = (
+                dense_triplets(matrix.to_dense()) if graded else _by_gram(matrix.to_dense(), level)
+            )
         else:
             stored = matrix.stored
             basis = np.empty((stored.shape[1], 0)) if self.basis is None else self.basis
             basis = basis.astype(stored.dtype, copy=False)
             for _ in range(steps):
-                found = subspace_step(matrix, widened(basis, width, self.rng))
+                found = (_graded_step if graded else subspace_step)(
+                    matrix, widened(basis, width, self.rng)
+                )
                 basis = found.v
         self.basis, self.count = found.v, int(np.count_nonzero(found.values > level))
         return found
@@ -82,14 +91,17 @@ class Spectrum:
             least_width = 2 * self.count
 
 
+def _graded_step(matrix: Operator, v: np.ndarray) -> Triplets:
+    basis = np.linalg.qr(matrix.times(v))[0]
+    found = dense_triplets(matrix.transposed_times(basis))
+    return Triplets(basis @ found.v, found.values, found.u)
+
+
 def _by_gram(dense: np.ndarray, level: float) -> Triplets:
     if dense.shape[0] < dense.shape[1]:
         found = _by_gram(dense.T, level)
         return Triplets(found.v, found.values, found.u)
     squares, vectors = np.linalg.eigh(dense.T @ dense)
-    if 0 < level**2 < 1e8 * np.finfo(np.float64).eps * squares[-1]:  # Squaring would lose it.
-        u, values, vt = np.linalg.svd(dense, full_matrices=False)
-        return Triplets(u, values, vt.T)
     count = np.count_nonzero(squares > level**2) + _SPARE
     keep = np.flatnonzero(squares > 1e-14 * abs(squares[-1]))[::-1][:count]
     values, v = np.sqrt(squares[keep]), vectors[:, keep]

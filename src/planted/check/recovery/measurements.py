@@ -125,7 +125,10 @@ class Grid(Measurements):
                     f"robust PCA works on every entry, and a sparse matrix of shape {self.shape} "
                     "has too many; give fewer rows or columns, or a dense array if it does fit"
                 )
-            values, known = values.toarray(), ~with_entries(values, ~known).toarray().ravel()
+            values, known = (
+                values.toarray(),
+                ~sp.csr_array(with_entries(values, ~known)).toarray().ravel(),
+            )
         _require_some(known)
         self.known = None if known.all() else known
         super().__init__(values.ravel())
