@@ -14,7 +14,7 @@ from sklearn.metrics import normalized_mutual_info_score
 import planted
 from planted import models
 
-# From the DIMACS challenge's tables.
+# The instances' known clique numbers.
 OPTIMA = {
     "brock200_2": 12,
     "brock400_2": 29,

@@ -13,6 +13,7 @@ import numpy as np
 import scipy.linalg
 
 from .._linalg.excess_search import Excess, least_excess
+from .._linalg.threads import serial_blas
 
 MOST_STORED = 5000**2
 """The most entries in a witness."""
@@ -176,7 +177,9 @@ class Descent:
 
         self._latest = self._point, self.best
         allowed = takewhile(lambda _: not hopeless(), steps)
-        least_excess(self._point, excess, self._slope, allowed)
+        # NumPy and SciPy may each bring a BLAS, and their threads would take turns to spin.
+        with serial_blas():
+            least_excess(self._point, excess, self._slope, allowed)
 
     def _slope(self, gradient: np.ndarray) -> np.ndarray:
         # The search's first step assumes that the penalty can reach zero, and overshoots where it

@@ -123,7 +123,7 @@ def _repaired(
         if fit.error <= level or idle == len(_REPLACED):
             break
         weights = np.linalg.norm(fit.factor, axis=1) ** 3
-        faded = np.count_nonzero(weights < _NEGLIGIBLE * weights.max())
+        faded = int(np.count_nonzero(weights < _NEGLIGIBLE * weights.max()))
         kept = _most_needed(fit.factor, faded + math.ceil(_REPLACED[idle] * rank))
         fresh = by_deflation(Fit.of(matrix, kept).rest, rank - len(kept), rng)
         trial = refined(matrix, np.vstack([kept, fresh]), tick)
