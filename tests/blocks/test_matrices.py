@@ -95,3 +95,19 @@ def test_a_shuffle_keeps_columns_and_row_scales_and_breaks_blocks(storage):
     assert np.corrcoef(scaled.sum(axis=1), values.sum(axis=1))[0, 1] > 0.98
     assert not plain[0].any()
     assert not scaled[0].any()
+
+
+@pytest.mark.parametrize("storage", [np.asarray, sp.csr_array])
+@pytest.mark.parametrize("nonnegative", [True, False])
+def test_products_follow_repeated_deflation(storage, nonnegative):
+    rng = np.random.default_rng(7)
+    values = rng.random((500, 300))
+    matrix = as_matrix(storage(values), LowRank.zero(values.shape), nonnegative)
+    for _ in range(4):
+        w, h = (rng.random(side) * (rng.random(side) < 0.1) for side in values.shape)
+        matrix, values = matrix.deflated(w, h, nonnegative), values - np.outer(w, h)
+        values = values.clip(0) if nonnegative else values
+        for dtype in ("f4", "f8"):
+            u, v = w[:, None].astype(dtype), h[:, None].astype(dtype)
+            np.testing.assert_allclose(matrix.times(v), values @ v, atol=1e-4)
+            np.testing.assert_allclose(matrix.transposed_times(u), values.T @ u, atol=1e-4)

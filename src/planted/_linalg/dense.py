@@ -14,6 +14,7 @@ from .threads import over_rows
 _LARGE_ENTRIES = 2**17
 _RESTRICTED_SHARE = 1 / 3
 _GATHER_SHARE = 1 / 8
+_COPIED_ENTRIES = 2**24
 _TILE_ENTRIES = 2**16
 
 
@@ -25,6 +26,7 @@ class DenseMatrix:
         self.shape: tuple[int, int] = values.shape
         self.stored_entries = values.size
         self._is_copy = False
+        self._columns: dict[np.dtype, np.ndarray] = {}
 
     @cached_property
     def _single(self) -> np.ndarray:
@@ -37,19 +39,18 @@ class DenseMatrix:
     def T(self) -> "DenseMatrix":
         return DenseMatrix(np.ascontiguousarray(self.values.T))
 
-    @cached_property
-    def _single_columns(self) -> np.ndarray:
-        return np.ascontiguousarray(self._single.T)
-
     def times(self, x: np.ndarray) -> np.ndarray:
-        if not self._mostly_zero(x):
-            return _blas_product(self._like(x), x)
-        if x.dtype == np.float32:
-            return _restricted_product(self._single_columns, x)
-        support = np.flatnonzero(x.any(axis=1))
-        if support.size > _GATHER_SHARE * len(x):
-            return _blas_product(self.values, x)
-        return self.values.take(support, axis=1) @ x[support]
+        # A transposed float64 copy repays its making only over a run, and is large.
+        kept = x.dtype == np.float32 or (self._is_copy and self.stored_entries <= _COPIED_ENTRIES)
+        if self._mostly_zero(x):
+            if kept:
+                if x.dtype not in self._columns:
+                    self._columns[x.dtype] = np.ascontiguousarray(self._like(x).T)
+                return _restricted_product(self._columns[x.dtype], x)
+            support = np.flatnonzero(x.any(axis=1))
+            if support.size <= _GATHER_SHARE * len(x):
+                return self.values.take(support, axis=1) @ x[support]
+        return _blas_product(self._like(x), x)
 
     def transposed_times(self, x: np.ndarray) -> np.ndarray:
         if self._mostly_zero(x):
@@ -117,10 +118,11 @@ class DenseMatrix:
                 result.values, single, w, h, floor, start, stop
             ),
         )
-        if self._is_copy and "_single_columns" in vars(self):
+        if self._is_copy and self._columns:
             rows, cols = np.flatnonzero(w), np.flatnonzero(h)
-            result._single_columns = self._single_columns
-            result._single_columns[np.ix_(cols, rows)] = single[np.ix_(rows, cols)].T
+            block, result._columns = result.restrict(rows, cols).values.T, self._columns
+            for columns in result._columns.values():
+                columns[np.ix_(cols, rows)] = block
         return result
 
     def overflow(
