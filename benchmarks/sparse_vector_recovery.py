@@ -39,12 +39,9 @@ def is_close(model: PlantedSubspace, estimates: np.ndarray) -> bool:
     return bool((np.square(model.vector @ estimates) / np.square(estimates).sum(0)).max() >= 0.9)
 
 
-def default(effort: float) -> Callable[[PlantedSubspace], bool]:
-    def trial(model: PlantedSubspace) -> bool:
-        result = planted.sparsest_vector(model.basis, effort=effort, prove=False)
-        return result.exact and np.array_equal(result.support, model.support)
-
-    return trial
+def default(model: PlantedSubspace) -> bool:
+    result = planted.sparsest_vector(model.basis, prove=False)
+    return result.exact and np.array_equal(result.support, model.support)
 
 
 def published(method: str) -> Callable[[PlantedSubspace], bool]:
@@ -53,11 +50,11 @@ def published(method: str) -> Callable[[PlantedSubspace], bool]:
     )
 
 
-def best_programs(model: PlantedSubspace) -> bool:
-    """All 2000 programs would take hours, so use the two rows most aligned with the truth."""
+def best_program(model: PlantedSubspace) -> bool:
+    """All 2000 programs would take hours, so use the row most aligned with the truth."""
     q = model.basis
-    rows = np.argsort(np.square(model.vector) / np.square(q).sum(axis=1))[-2:]
-    return any(is_close(model, q @ l1.least_l1(q, q[row])) for row in rows[::-1])
+    row = (np.square(model.vector) / np.square(q).sum(axis=1)).argmax()
+    return is_close(model, q @ l1.least_l1(q, q[row]))
 
 
 def fastica(model: PlantedSubspace) -> bool:
@@ -76,14 +73,13 @@ def picard(model: PlantedSubspace) -> bool:
 
 # Each method, and for each of the targets' models a dimension near its frontier, to start from.
 METHODS = {
-    "planted": (default(1), (1007, 568, 353, 687, 388, 124)),
-    "planted, effort=4": (default(4), (1007, 625, 353, 756, 388, 136)),
+    "planted": (default, (1007, 568, 353, 687, 388, 124)),
     "adm": (published("adm"), (687, 470, 292, 470, 292, 77)),
     "FastICA": (fastica, (517, 292, 181, 321, 200, 52)),
     "Picard": (picard, (470, 292, 181, 321, 200, 52)),
     "degree4": (published("degree4"), (124, 102, 63, 165, 84, 32)),
     "partial-trace": (published("partial-trace"), (150, 77, 52, 150, 58, 14)),
-    "lp": (best_programs, (388, 150, 63, 181, 48, 12)),
+    "lp": (best_program, (388, 150, 63, 181, 48, 12)),
     "sos": (published("sos"), (32, 32, 32, 32, 32, 27)),
 }
 
@@ -108,7 +104,9 @@ class Trials:
         return self.known[key]
 
     def passes(self, method: str, cell: tuple[str, float], d: int) -> bool:
-        """Four of five seeds."""
+        """Four of five seeds. For the slowest methods, one seed decides."""
+        if method in ("FastICA", "Picard", "lp"):
+            return self.run(method, *cell, d, 500)[0]
         outcomes: list[bool] = []
         while outcomes.count(True) < 4 and outcomes.count(False) < 2:
             outcomes.append(self.run(method, *cell, d, 500 + len(outcomes))[0])
@@ -136,13 +134,10 @@ def draw(frontiers: dict[str, list[int]], path: Path) -> None:
     panels = figure.subplots(1, 2, sharey=True)
     for panel, part, title in zip(panels, (slice(3), slice(3, 6)), ("Gaussian", "±1"), strict=True):
         densities = [density for _, density in list(TARGETS)[part]]
-        for (method, reached), marker in zip(frontiers.items(), "oosD^vP*x", strict=False):
-            ours = method.startswith("planted")
-            style = {"color": "black", "linestyle": "--" if "effort" in method else "-"}
+        for (method, reached), marker in zip(frontiers.items(), "osD^vP*x", strict=False):
             label = f"sos (size limit {sos.MAX_DIMENSION})" if method == "sos" else method
-            panel.plot(
-                densities, reached[part], marker=marker, label=label, **style if ours else {}
-            )
+            colour = "black" if method == "planted" else None
+            panel.plot(densities, reached[part], marker=marker, label=label, color=colour)
         panel.set(title=f"{title} nonzeros", xlabel="density", xticks=densities, yscale="log")
         panel.grid(alpha=0.3)
     ticks = [10, 20, 50, 100, 200, 500, 1000]

@@ -17,7 +17,7 @@ from ..rounding import TINY, UNIT, above, below, gamma, norm_above, norms_above
 
 MAX_PAIRED_ROWS = 2**13
 MAX_ENTRIES = 2**27
-MAX_SUBSET_WORK = 2**36
+MAX_SUBSET_WORK = 2**30
 _BATCH_ENTRIES = 2**20
 _DEPENDENT = "a group's rows do not have full rank beyond rounding level"
 
@@ -66,10 +66,12 @@ class Frame:
 def coherence_support(frame: Frame) -> int:
     """Gershgorin's theorem: ‖Q_S‖² is at most the largest row sum of |QQᵀ| within S."""
     count, width = frame.q.shape
-    sizes = np.abs(frame.projector())
+    sizes = frame.projector()
+    np.abs(sizes, out=sizes)
     sizes.sort(axis=1)
+    parts = np.array_split(sizes, 1 + count // 256)
     # The k largest entries of a whole row add up to at least any k of them.
-    energies = np.cumsum(sizes[:, ::-1], axis=1).max(axis=0)
+    energies = np.max([np.cumsum(part[:, ::-1], axis=1).max(axis=0) for part in parts], axis=0)
     ks = np.arange(1, count + 1)
     return _first_reached(energies * (1 + gamma(count + 4)) + 2 * gamma(width) * ks, frame.floor)
 
@@ -128,7 +130,8 @@ def every_subset_is_light(frame: Frame, size: int) -> bool:
     require(0 < work <= MAX_SUBSET_WORK, "a group has too many subsets to try")
     # The shift of `is_positive_definite`, for diagonal entries of at most 2 in size.
     shift = above(2 * size * (gamma(width) + UNIT + gamma(2 * size + 4)))
-    shifted = below(frame.floor - shift) * np.eye(count) - projector
+    shifted = np.negative(projector, out=projector)
+    np.fill_diagonal(shifted, below(frame.floor - shift) + shifted.diagonal())
     subsets = chain.from_iterable(combinations(range(count), size))
     batch = size * max(1, _BATCH_ENTRIES // size**2)
     while (flat := np.fromiter(islice(subsets, batch), np.intp)).size:

@@ -84,9 +84,12 @@ class Proof:
         space = "the null space of the matrix" if self._of_null_space else "the columns' span"
         if self._drops_dust:
             space += f", with rows that have no entry above {DUST:.2g} taken as zero"
+        if subspace.dropped:
+            space += f", with {subspace.rank} of {subspace.rank + subspace.dropped} columns kept"
         if subspace.delta:
             # Two digits can round down by 5%, and the sentence must not overstate.
-            space += f", after each row moves by at most {subspace.delta * 1.05:.2g} of its length"
+            move = f"{subspace.delta * 1.05:.2g}"
+            space += f", after one particular move of each row by at most {move} of its length"
         if subspace.support is None:
             # Any rank - 1 entries can be made zero.
             objective = max(subspace.length - subspace.rank + 1, bound)

@@ -57,6 +57,12 @@ def row_scales(rows: np.ndarray) -> np.ndarray:
     return np.ldexp(1.0, np.minimum(-np.frexp(largest)[1], 1000))
 
 
+def faint_excess(raw: np.ndarray, sizes: np.ndarray, faint: float) -> np.ndarray:
+    """Positive for a column with most of its sum of sizes where the scaled `sizes` are faint."""
+    # The factor keeps the sums finite.
+    return np.einsum("ij,ij->j", np.abs(raw), np.where(sizes < faint, 2.0**-40, -(2.0**-40)))
+
+
 def scaled_rows(rows: np.ndarray, col_scales: np.ndarray) -> np.ndarray:
     """Rescale by powers of two, which keeps supports and loses less than TINY to underflow."""
     rows = rows * row_scales(rows)[:, None]

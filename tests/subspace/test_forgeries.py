@@ -1,0 +1,262 @@
+"""Certificates written to mislead, and data on which the solver could mislead itself."""
+
+import tracemalloc
+from fractions import Fraction
+
+import numpy as np
+import pytest
+import scipy.linalg as la
+import scipy.sparse as sp
+from subspace.oracles import exact_rank, minimal_supports
+
+import planted
+from planted.check import Certificate
+from planted.check.data import canonical, digest
+
+BOOST = 2.0**60
+
+
+def forged(data, status, bound, groups=(), *, null_space=False, weights=None, **given):
+    """A certificate with groups given as (rows, test, bound), and by default every column kept."""
+    d = data.shape[1]
+    arrays = {"col_scales": np.ones(d), "kept": np.arange(d), "table": np.empty((d, 0))}
+    for name, values in given.items():
+        arrays[name] = np.array(values, int if name in ("kept", "support") else float)
+    for index, (rows, _, _) in enumerate(groups):
+        arrays[f"group{index}/rows"] = np.array(rows)
+        arrays[f"group{index}/weights"] = np.ones(len(rows)) if weights is None else weights
+    claim = {"null_space": null_space, "has_vector": "support" in given, "drops_dust": False}
+    claim |= {"status": status, "lower_bound": bound}
+    claim["groups"] = [{"test": test, "support": size} for _, test, size in groups]
+    return Certificate("subspace", digest(canonical(data)), claim, arrays)
+
+
+def judged(data, *claim, **evidence):
+    return planted.verify(data, forged(data, *claim, **evidence))
+
+
+def assert_rejected(verdict, reason):
+    assert not verdict.ok, verdict.claim
+    assert reason in verdict.reason
+
+
+# A long row in which the boosted columns are zero keeps the others from counting as hidden.
+ROW_LENGTHS = pytest.mark.parametrize(
+    ("length", "reason"), [(1, "hide a column"), (2**12, "above its rounding level")]
+)
+
+
+@ROW_LENGTHS
+def test_column_scales_do_not_prove_the_sum_of_two_sparse_vectors(length, reason):
+    first, second = np.zeros((2, 16))
+    first[:2], second[2:5] = 1, 1
+    basis = np.column_stack([first + second, first, np.arange(16)])
+    assert minimal_supports(basis) == [(0, 1)]
+    basis[0] *= length
+    verdict = judged(
+        basis,
+        *("proved", 5, [(range(5, 16), "exhaustive", 11)]),
+        coefficients=[1, 0],
+        support=range(5),
+        col_scales=[1, 1, BOOST],
+        kept=[0, 2],
+        table=[[1], [0]],
+    )
+    assert_rejected(verdict, reason)
+
+
+@ROW_LENGTHS
+def test_column_scales_do_not_make_zeros(length, reason):
+    t = np.arange(1.0, 9)
+    basis = np.vstack([[length, 0, 0], np.column_stack([t * t, np.ones(8), t])])
+    assert len(minimal_supports(basis)[0]) == 7
+    verdict = judged(
+        basis,
+        *("proved", 1, [(range(1, 9), "exhaustive", 7)]),
+        coefficients=[1, 0, 0],
+        support=[0],
+        col_scales=[1, BOOST, BOOST],
+    )
+    assert_rejected(verdict, reason)
+
+
+def test_column_scales_do_not_make_a_null_vector():
+    verdict = judged(
+        np.array([[1.0, 0, 1], [1, 1, 0]]),
+        *("proved", 2),
+        null_space=True,
+        coefficients=[1, -1],
+        support=[0, 2],
+        col_scales=[1, BOOST, 1],
+        kept=[0, 1],
+        table=[[1], [0]],
+    )
+    assert_rejected(verdict, "above its rounding level")
+
+
+@ROW_LENGTHS
+def test_column_scales_do_not_drop_an_independent_column(length, reason):
+    t = np.arange(1.0, 7)
+    basis = np.vstack([[0, length, length], [1, 1, 0], np.column_stack([np.ones(6), t, t])])
+    assert exact_rank(basis) == 3
+    verdict = judged(
+        basis,
+        *("bounded", 1, [(range(8), "exhaustive", 1)]),
+        col_scales=[BOOST, 1, 1],
+        kept=[0, 1],
+        table=[[0], [1]],
+    )
+    assert_rejected(verdict, reason)
+
+
+def test_faint_entries_of_a_null_vector_are_not_nonzeros():
+    verdict = judged(
+        la.block_diag([[1.0, -1]], np.eye(3)),
+        *("proved", 5),
+        null_space=True,
+        coefficients=[1, 1, 1e-300, 1e-300, 1e-300],
+        support=range(5),
+        kept=[0, 2, 3, 4],
+        table=[[-1], [0], [0], [0]],
+    )
+    assert_rejected(verdict, "support is at rounding level")
+
+
+def test_faint_entries_of_a_span_are_not_nonzeros():
+    basis = la.block_diag(np.ones((2, 1)), np.column_stack([np.ones(12), np.arange(1, 13)]))
+    assert minimal_supports(basis) == [(0, 1)]
+    verdict = judged(
+        basis,
+        *("proved", 5, [(range(2, 11), "exhaustive", 8)]),
+        coefficients=[1, 0, 1e-13],
+        support=[0, 1, 11, 12, 13],
+    )
+    assert_rejected(verdict, "support is at rounding level")
+
+
+def test_column_scales_do_not_make_faint_entries_clear():
+    basis = np.array([[1, 0, 0], [0, 1, 1 + 2.0**-45], [0, 1, 1], [0, 2, 2]])
+    evidence = {"coefficients": [1, 1, -1], "support": [0, 1], "col_scales": [1, BOOST, BOOST]}
+    assert_rejected(judged(basis, "bounded", 1, **evidence), "support is at rounding level")
+
+
+def test_noise_in_a_null_spaces_table_is_not_nonzeros():
+    equations = np.column_stack([la.hadamard(4), np.full(4, 64.0)])
+    assert not (equations @ [64, 0, 0, 0, -1]).any()
+    verdict = judged(
+        equations,
+        *("bounded", 5, [(range(5), "exhaustive", 5)]),
+        null_space=True,
+        weights=np.array([1 / 64, 1e10, 1e10, 1e10, 1]),
+        kept=range(4),
+        table=[[64], [1e-10], [1e-10], [1e-10]],
+    )
+    assert_rejected(verdict, "full rank")
+
+
+def test_the_sentence_names_a_dropped_column_and_the_move():
+    """The exact rank is 2, so the claim holds only of the nearby matrix, and must say so."""
+    n = 2.0**24 - 1
+    basis = np.array([[n, n - 1], [n + 1, n], [n, n - 1], [n, n - 1]])
+    assert exact_rank(basis) == 2
+    evidence = {"coefficients": [1], "support": range(4), "kept": [0], "table": [[(n - 1) / n]]}
+    verdict = judged(basis, "proved", 4, **evidence)
+    assert "with 1 of 2 columns kept, after one particular move of each row" in verdict.claim
+
+
+def test_a_small_group_cannot_ask_for_millions_of_subsets():
+    verdict = judged(np.ones((26, 1)), "bounded", 10, [(range(26), "exhaustive", 10)])
+    assert_rejected(verdict, "too many subsets")
+
+
+def peak_memory(data, *claim, **evidence):
+    tracemalloc.start()
+    verdict = judged(data, *claim, **evidence)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert verdict.ok
+    return peak
+
+
+@pytest.mark.parametrize("test", ["coherence", "exhaustive"])
+def test_a_group_holds_one_square_matrix(test):
+    n = 2048
+    assert peak_memory(np.ones((n, 1)), "bounded", 2, [(range(n), test, 2)]) < 1.5 * 8 * n * n
+
+
+def one_column_of_many(n, d):
+    data = sp.csr_array((np.ones(n), (np.arange(n), np.zeros(n, int))), shape=(n, d))
+    return data, {"kept": [0], "table": np.zeros((1, d - 1))}
+
+
+def test_very_wide_sparse_data_is_refused():
+    data, evidence = one_column_of_many(2, 2**21)
+    verdict = judged(data, "bounded", 1, [(range(2), "coherence", 1)], **evidence)
+    assert_rejected(verdict, "too many columns")
+
+
+def test_a_groups_dropped_columns_are_never_dense_at_once():
+    n, d = 2**14, 2**9
+    data, evidence = one_column_of_many(n, d)
+    assert (
+        peak_memory(data, "bounded", 1, [(range(n), "exhaustive", 1)], **evidence) < 8 * n * d / 4
+    )
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_one_row_does_not_make_a_negligible_column_sparse(dtype):
+    basis = np.random.default_rng(0).standard_normal((200, 4))
+    basis[0, 1:] = 0
+    basis = (basis * [1e-14, 1, 1, 1]).astype(dtype)
+    groups = [(range(1, 200), "coherence", 2)]
+    verdict = judged(basis, "proved", 1, groups, coefficients=[1, 0, 0, 0], support=[0])
+    assert_rejected(verdict, "hide a column")
+    assert planted.sparsest_vector(basis).status == "nothing"
+
+
+def test_a_column_with_rounding_errors_for_zeros_is_still_sparse():
+    basis = np.random.default_rng(0).standard_normal((200, 4))
+    basis[3:, 0] *= 1e-17
+    result = planted.sparsest_vector(basis)
+    assert (result.status, result.support.tolist()) == ("proved", [0, 1, 2])
+
+
+def in_unequal_units(seed, null_space, decades, dtype):
+    """A sparse matrix whose sparsest vector is on the first six entries."""
+    rng = np.random.default_rng(seed)
+    data = rng.standard_normal((60, 5))
+    data[6:, 0] = 0
+    if null_space:
+        data = la.null_space(data.T).T
+        data = la.solve(data[:, 5:], data)
+        data[np.abs(data) < 1e-12] = 0
+    else:
+        data[:, 1:] *= rng.random((60, 4)) < 0.6
+        data = data @ (np.eye(5) + np.eye(5, k=1) + 0.3 * np.eye(5, k=-1))
+    return (data * 10.0 ** rng.uniform(-decades, decades, data.shape[1])).astype(dtype)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("decades", [2, 8])
+@pytest.mark.parametrize("null_space", [False, True])
+def test_unequal_column_units_do_not_change_the_support(null_space, decades, dtype):
+    for seed in range(10):
+        data = in_unequal_units(seed, null_space, decades, dtype)
+        result = planted.sparsest_vector(data, null_space=null_space)
+        assert (result.exact, result.support.tolist()) == (True, list(range(6))), seed
+        # A null vector can move only one column, whose unit may be too large for some rows.
+        if result.certificate or not (null_space and decades == 8):
+            assert result.status == "proved", seed
+            assert planted.verify(data, result.certificate)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_delta_holds_in_the_datas_own_units(seed):
+    """No move shorter than |b·x| / ‖x‖ makes a row's product zero."""
+    data = in_unequal_units(seed, False, 8, np.float32)
+    certificate = planted.sparsest_vector(data).certificate
+    delta = Fraction(planted.verify(data, certificate).delta)
+    exact = np.vectorize(Fraction, otypes=[object])
+    x = exact(certificate.arrays["coefficients"] * certificate.arrays["col_scales"])
+    for row in exact(data[6:].astype(np.float64)):
+        assert (row @ x) ** 2 <= delta**2 * (row @ row) * (x @ x)
