@@ -1,4 +1,4 @@
-"""The matrix interface on a NumPy array, with products through BLAS unless their supports are small."""
+"""The matrix interface on a NumPy array. Products use BLAS unless their supports are small."""
 
 from collections.abc import Callable
 from functools import cached_property
