@@ -260,3 +260,14 @@ def test_delta_holds_in_the_datas_own_units(seed):
     x = exact(certificate.arrays["coefficients"] * certificate.arrays["col_scales"])
     for row in exact(data[6:].astype(np.float64)):
         assert (row @ x) ** 2 <= delta**2 * (row @ row) * (x @ x)
+
+
+def test_a_sparser_vector_very_near_the_stated_one_shows_in_delta():
+    """The claim holds of the nearby matrix alone. The solver does not make it."""
+    dense = np.column_stack([np.zeros(12), np.ones(12), np.arange(1, 13) / 1e4])
+    basis = np.vstack([[1, 0, 0], [1, 0, 0], [0, 0, 1], [0, 0, 1], dense])
+    groups = [(range(4, 16), "exhaustive", 11)]
+    verdict = judged(basis, "proved", 4, groups, coefficients=[1, 0, 1e-9], support=range(4))
+    assert verdict.delta == pytest.approx(1.2e-12, rel=0.01, abs=0)
+    assert "after one particular move" in verdict.claim
+    assert planted.sparsest_vector(basis).support.tolist() == [0, 1]

@@ -41,7 +41,9 @@ def classify(sample: Sample, x: np.ndarray, guess: np.ndarray) -> tuple[Exact | 
     level = sample.tall.level
     entries = ratios(sample.rows @ x, sample.row_sizes, x, sample.col_scales.size)
     largest = float(entries.max())
-    threshold = max(12 * float(np.median(entries[guess])), min(level / 2, 1e-8 * largest))
+    # Where rows round unequally, the median understates the worst of them.
+    floor = max(min(level / 2, 1e-8 * largest), min(level / 8, 1e-5 * largest))
+    threshold = max(12 * float(np.median(entries[guess])), floor)
     zeros = entries <= threshold
     if threshold > level or largest < CONTRAST * threshold:
         return None, zeros

@@ -74,14 +74,20 @@ class NullSpace(Span):
     def settle(self, answer: Answer) -> Answer:
         if not answer.support.size:
             return answer
-        values, x = answer.values, None
+        values, support, x = answer.values, answer.support, None
         if answer.x is not None:
-            fitted = self._fitted(values, answer.support)
-            residuals = ratios(self._rows @ fitted, np.abs(self._rows).sum(axis=1), fitted, 1)
-            if residuals.max() <= self._level:
-                values, x = fitted, fitted[answer.support] / np.abs(fitted).max()
+            # The computed basis has errors where the data has none, so try without faint entries.
+            clear = np.flatnonzero(np.abs(values) > self.tall.level)
+            for trial in [clear, support][int(clear.size == support.size) :]:
+                fitted = self._fitted(padded(values[trial], trial, values.size), trial)
+                residuals = ratios(self._rows @ fitted, np.abs(self._rows).sum(axis=1), fitted, 1)
+                if residuals.max() <= self._level:
+                    values, support, x = fitted, trial, fitted[trial] / np.abs(fitted).max()
+                    break
         values = self.in_data_units(values)
-        return replace(answer, values=values / values[np.abs(values).argmax()], x=x)
+        return replace(
+            answer, values=values / values[np.abs(values).argmax()], support=support, x=x
+        )
 
     def _fitted(self, values: np.ndarray, support: np.ndarray) -> np.ndarray:
         """The null vector on this support, by least squares on the data with one entry held."""

@@ -6,12 +6,21 @@ from functools import cached_property
 
 import numpy as np
 import scipy.linalg as la
+from scipy.sparse.linalg import LinearOperator, cg
 
-from ..check.subspace.rows import LEAST_COLUMN_PEAK, MAX_COLUMN_SCALE, row_scales, scaled_rows
+from ..check.subspace.rows import (
+    LEAST_COLUMN_PEAK,
+    MAX_COLUMN_SCALE,
+    faint_excess,
+    row_scales,
+    scaled_rows,
+)
 
 # Beyond this condition number, a Gram matrix has lost too many digits.
 _GRAM_CONDITION = 1e6
 _BALANCING_ROUNDS = 12
+# An entry this many bits above its fitted size shows that others are rounding errors of zeros.
+_MISFIT_BITS = 12
 
 
 def squared_lengths(rows: np.ndarray) -> np.ndarray:
@@ -27,11 +36,15 @@ def balance(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The checker's scaled rows, and column scales under which no column is negligible."""
     scales = np.ones(rows.shape[1])
     scaled = rows * row_scales(rows)[:, None]
+    if _shows_every_column(rows, scaled):
+        return scaled, scales
+    if (fitted := _fitted_scales(rows)) is not None:
+        scaled, scales = scaled_rows(rows, fitted), fitted
+        if _shows_every_column(rows, scaled):
+            return scaled, scales
     for done in range(_BALANCING_ROUNDS):
         sizes = np.abs(scaled)
         peaks = sizes.max(axis=0)
-        if not done and (peaks[peaks > 0] >= 4 * LEAST_COLUMN_PEAK).all():
-            break
         # Means undo a column's unit best, and the last round makes sure of the peaks.
         levels = peaks if done == _BALANCING_ROUNDS - 1 else sizes.mean(axis=0)
         exponents = np.frexp(np.where(levels > 0, levels, levels.max()))[1]
@@ -41,6 +54,36 @@ def balance(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         scales = np.minimum(scales / scales.min(), MAX_COLUMN_SCALE)
         scaled = scaled_rows(rows, scales)
     return scaled, scales
+
+
+def _shows_every_column(rows: np.ndarray, scaled: np.ndarray) -> bool:
+    """The checker's test, with a margin."""
+    sizes = np.abs(scaled)
+    peaks = sizes.max(axis=0)
+    is_faint = faint_excess(rows, sizes, LEAST_COLUMN_PEAK) > 0
+    return bool((peaks[peaks > 0] >= 4 * LEAST_COLUMN_PEAK).all() and not is_faint.any())
+
+
+def _fitted_scales(rows: np.ndarray) -> np.ndarray | None:
+    """Fit the nonzeros' exponents by a row's part plus a column's, or None if they do not fit.
+
+    Unlike means, this undoes the columns' units whatever the pattern of zeros.
+    """
+    pattern = (rows != 0).astype(np.float64)
+    exponents = np.frexp(rows)[1]
+    per_row, per_column = np.maximum(pattern.sum(axis=1), 1), pattern.sum(axis=0)
+    row_means = exponents.sum(axis=1) / per_row
+
+    def normal(parts: np.ndarray) -> np.ndarray:
+        return (per_column + 1e-6) * parts - (pattern @ parts / per_row) @ pattern
+
+    operator = LinearOperator((per_column.size,) * 2, normal, dtype=np.float64)
+    target = exponents.sum(axis=0) - row_means @ pattern
+    parts = cg(operator, target, atol=1e-3, maxiter=200)[0]
+    highest = (exponents - parts).max(axis=1, where=rows != 0, initial=-np.inf)
+    if not (highest - row_means + pattern @ parts / per_row <= _MISFIT_BITS).all():
+        return None
+    return np.minimum(2 ** np.rint(parts.max() - parts).clip(max=1000), MAX_COLUMN_SCALE)
 
 
 def _gram_whitener(rows: np.ndarray, condition: float) -> np.ndarray | None:
