@@ -221,6 +221,16 @@ def test_a_column_with_rounding_errors_for_zeros_is_still_sparse():
     assert (result.status, result.support.tolist()) == ("proved", [0, 1, 2])
 
 
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_balancing_does_not_magnify_a_columns_rounding_errors(dtype):
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        basis = rng.standard_normal((200, 6))
+        basis[12:, 0] *= 1e-17
+        result = planted.sparsest_vector((basis * 10.0 ** rng.uniform(-8, 8, 6)).astype(dtype))
+        assert (result.exact, result.support.tolist()) == (True, list(range(12))), seed
+
+
 def in_unequal_units(seed, null_space, decades, dtype):
     """A sparse matrix whose sparsest vector is on the first six entries."""
     rng = np.random.default_rng(seed)

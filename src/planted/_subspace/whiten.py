@@ -38,10 +38,10 @@ def balance(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     scaled = rows * row_scales(rows)[:, None]
     if _shows_every_column(rows, scaled):
         return scaled, scales
-    if (fitted := _fitted_scales(rows)) is not None:
-        scaled, scales = scaled_rows(rows, fitted), fitted
-        if _shows_every_column(rows, scaled):
-            return scaled, scales
+    scales = np.ldexp(1.0, _unit_exponents(rows).clip(max=450))
+    scaled = scaled_rows(rows, scales)
+    if _shows_every_column(rows, scaled):
+        return scaled, scales
     for done in range(_BALANCING_ROUNDS):
         sizes = np.abs(scaled)
         peaks = sizes.max(axis=0)
@@ -64,10 +64,11 @@ def _shows_every_column(rows: np.ndarray, scaled: np.ndarray) -> bool:
     return bool((peaks[peaks > 0] >= 4 * LEAST_COLUMN_PEAK).all() and not is_faint.any())
 
 
-def _fitted_scales(rows: np.ndarray) -> np.ndarray | None:
-    """Fit the nonzeros' exponents by a row's part plus a column's, or None if they do not fit.
+def _unit_exponents(rows: np.ndarray) -> np.ndarray:
+    """How many bits each column's unit lies below the largest.
 
-    Unlike means, this undoes the columns' units whatever the pattern of zeros.
+    Fitting the nonzeros' exponents by a row's part plus a column's finds the units whatever the
+    pattern of zeros. If they do not fit, the columns' largest entries stand for the units.
     """
     pattern = (rows != 0).astype(np.float64)
     exponents = np.frexp(rows)[1]
@@ -82,8 +83,8 @@ def _fitted_scales(rows: np.ndarray) -> np.ndarray | None:
     parts = cg(operator, target, atol=1e-3, maxiter=200)[0]
     highest = (exponents - parts).max(axis=1, where=rows != 0, initial=-np.inf)
     if not (highest - row_means + pattern @ parts / per_row <= _MISFIT_BITS).all():
-        return None
-    return np.minimum(2 ** np.rint(parts.max() - parts).clip(max=1000), MAX_COLUMN_SCALE)
+        parts = np.frexp(np.abs(rows).max(axis=0))[1]
+    return np.rint(parts.max() - parts).astype(np.intc)
 
 
 def _gram_whitener(rows: np.ndarray, condition: float) -> np.ndarray | None:
