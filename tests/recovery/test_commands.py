@@ -99,3 +99,12 @@ def test_zeros_give_a_report_of_nothing(run):
     np.save("zeros.npy", np.zeros((5, 4)))
     assert "No low-rank part" in run("robust-pca zeros.npy -o out").out
     assert json.loads(Path("out/result.json").read_text())["status"] == "nothing"
+
+
+@pytest.mark.parametrize("option", ["--noise=0.05", "--noise=0"])
+def test_a_bounded_split_with_gaps_is_rechecked(run, option):
+    matrix = models.planted_corruption((16, 14), 1, 0.1, missing=0.1, noise=0.05).matrix
+    named(matrix).to_csv("data.csv")
+    assert "bounded" in run("robust-pca data.csv -o out", option).out
+    assert run("verify data.csv out").status == 0
+    assert rejected_after(run, "data.csv", lambda record: record.update(lam=0.5))

@@ -16,7 +16,7 @@ from .problem import Problem
 from .spectrum import Spectrum, Sum, factors, leading, norm_estimate, zero
 
 _EPOCH = 8
-_GRADED = 1e3
+_GRADED = 2e4
 _SHORTEST_STEP = 1e-12
 _WORK, _FEWEST_STEPS, _MOST_STEPS = 3e10, 150, 3000
 
