@@ -1,6 +1,7 @@
 """The checker refuses false claims about graphs, whatever the evidence."""
 
 from dataclasses import replace
+from fractions import Fraction
 
 import networkx as nx
 import numpy as np
@@ -11,6 +12,7 @@ from planted import Certificate, find_biclique, find_clique, find_clusters, veri
 from planted._graphs.cluster_witness import ExactDuals
 from planted.check.data import digest
 from planted.check.graphs import clusters as theorem
+from planted.check.rounding import above, exact_sum
 from planted.models import planted_biclique, planted_clique, planted_clusters
 
 CLIQUE = planted_clique(100, 16).adjacency
@@ -106,3 +108,27 @@ def test_no_witness_proves_a_tied_or_worse_partition():
             if verify(W, Certificate("clusters", digest(W), claim, arrays)):
                 accepted.append(total_density(W, labels))
         assert accepted == [6] * wanted
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_bound_within_rounding_of_the_optimum_is_never_too_low(seed):
+    """Equal cliques make the relaxation tight, and a shift of the diagonal makes y cancel t."""
+    rng = np.random.default_rng(seed)
+    k, size = rng.integers(1, 4), rng.integers(2, 5)
+    labels, weight = rng.permutation(np.arange(k * size) % k), rng.integers(1, 2**30) / 2**30
+    shift = (-1) ** seed * 2.0 ** rng.integers(12)
+    W = weight * (labels[:, None] == labels) + shift * np.eye(labels.size)
+    value, error = theorem.total_density(W, labels)
+    # For c from 0 to the weight, y = c, N = c between clusters and `exact_level` are optimal.
+    y = np.full(labels.size, weight * rng.random())
+    between = (labels[:, None] != labels)[np.tril_indices(y.size, -1)]
+    arrays = {"labels": labels * 1.0, "y": y, "entries": y[0] * between}
+    for excess in (*range(-20, 400, 7), 2**20):
+        level = shift + size * (weight - y[0]) + excess * 2.0**-53 * (abs(shift) + size)
+        bound = above(exact_sum(np.append(y, [level] * k)))
+        claim = {"status": "bounded", "k": int(k), "level": level, "upper_bound": bound}
+        claim["objective"] = value - 4 * error
+        verdict = verify(W, Certificate("clusters", digest(W), claim, arrays))
+        exact_level = Fraction(shift) + int(size) * (Fraction(weight) - Fraction(y[0]))
+        assert not verdict or (Fraction(level) > exact_level and bound > total_density(W, labels))
+    assert verdict

@@ -2,13 +2,16 @@
 
 import pickle
 from dataclasses import replace
+from fractions import Fraction
 from functools import partial
 
 import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from planted import InputError, decompose_tensor, tensor_pca, verify
+from planted import Certificate, InputError, decompose_tensor, tensor_pca, verify
+from planted.check.data import digest
+from planted.check.tensors import cubic_form
 from planted.models import planted_components, planted_spike
 
 SMALL = planted_components(6, 3)
@@ -95,6 +98,34 @@ def test_false_claims_are_rejected():
     longer = replace(certificate, arrays={"vector": 1.1 * certificate.arrays["vector"]})
     assert "unit length" in verify(SMALL.tensor, longer).reason
     assert "other data" in verify(2 * SMALL.tensor, certificate).reason
+
+
+def test_the_verdict_speaks_of_the_normalised_vector():
+    """At the short vector itself, T(x, x, x) is below the objective."""
+    certificate = tensor_pca(SMALL.tensor).certificate
+    short = (1 - 4e-7) * certificate.arrays["vector"]
+    assert cubic(SMALL.tensor, short) < certificate.claim["objective"]
+    verdict = verify(SMALL.tensor, replace(certificate, arrays={"vector": short}))
+    assert "scaled to unit length" in verdict.claim
+
+
+@pytest.mark.parametrize("d", [1, 2, 3, 7, 20])
+def test_a_bound_within_rounding_of_the_optimum_is_never_too_low(d):
+    """The tensor a ⊗ a ⊗ a is stored exactly, and its optimum is ‖a‖³."""
+    rng = np.random.default_rng(d)
+    for _ in range(10):
+        a = rng.integers(1, 2**17, d) / 2**17
+        T, norm = np.einsum("i,j,k->ijk", a, a, a), np.linalg.norm(a)
+        matrix, square = T.reshape(d, -1), Fraction(a @ a) ** 3
+        value, error = cubic_form(matrix, a / norm)
+        assert Fraction(value - error) ** 2 < square
+        for excess in (*range(-2, 60, 3), 2**16):
+            bound = norm**3 * (1 + excess * 2.0**-52)
+            claim = {"status": "bounded", "objective": value - 4 * error, "upper_bound": bound}
+            offer = Certificate("tensor-pca", digest(matrix), claim, {"vector": a / norm})
+            verdict = verify(T, offer)
+            assert not verdict or Fraction(bound) ** 2 > square
+        assert verdict
 
 
 @pytest.mark.parametrize(("d", "rank"), [(1, 1), (12, 5), (12, 12), (12, 20), (20, 45)])

@@ -81,8 +81,8 @@ def judge_tensor_pca(matrix: np.ndarray, unit: float, certificate: Certificate) 
 
     _require_norm_below(matrix, below(bound / unit))
     sentence = (
-        f"T(x, x, x) is at least {objective!r} at the stated vector, and at most {bound!r} at any "
-        "unit vector."
+        f"T(x, x, x) is at least {objective!r} at the stated vector scaled to unit length, and at "
+        f"most {bound!r} at any unit vector."
     )
     return Verdict(True, sentence, gap=relative_gap(objective, bound))
 
