@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from planted import InputError
 from planted.cli import main
+from planted.io import read_matrix
 from planted.models import planted_components
 
 MODEL = planted_components(5, 3)
@@ -23,10 +25,34 @@ def files(tmp_path, monkeypatch):
 def test_the_printed_command_rechecks_a_component(capsys):
     assert main(["tensor", "T.npy", "-o", "out"]) == 0
     recheck = capsys.readouterr().err.split("Recheck: planted")[1].split()
+    assert recheck[:3] == ["verify", "T.npy", "out"]
+    assert not list(Path("out").glob("*.npy"))
     assert main(recheck) == main(["verify", "T.csv", "out"]) == 0
     record = json.loads(Path("out/result.json").read_text())
     Path("out/result.json").write_text(json.dumps(record | {"vector": record["vector"][::-1]}))
     assert main(recheck) == 1
+
+
+def test_any_form_of_the_tensor_rechecks_a_result_from_a_table(capsys):
+    np.save("tall.npy", MODEL.tensor.reshape(5, 25).T)
+    np.save("fortran.npy", np.asfortranarray(MODEL.tensor))
+    np.save("other.npy", 2 * MODEL.tensor)
+    np.save("brick.npy", np.ones((5, 5, 4)))
+    assert main(["tensor", "tall.npy", "--transpose", "-o", "out"]) == 0
+    for name, status in {"tall": 0, "T": 0, "fortran": 0, "other": 1, "brick": 2}.items():
+        assert main(["verify", f"{name}.npy", "out"]) == status
+    assert "brick.npy: the tensor has shape (5, 5, 4)" in capsys.readouterr().err
+
+
+def test_a_cube_is_refused_where_a_matrix_is_wanted(capsys):
+    message = "a matrix has rows and columns"
+    with pytest.raises(InputError, match=message):
+        read_matrix("T.npy")
+    np.save("graph.npy", np.ones((3, 3)))
+    assert main(["clique", "graph.npy", "-o", "out"]) == 0
+    for line in ("clique T.npy", "verify T.npy out"):
+        assert main(line.split()) == 2
+        assert message in capsys.readouterr().err
 
 
 def test_a_decomposition_is_saved():

@@ -26,8 +26,7 @@ def tensor(
         method: For the leading component; partial-trace is the spectral algorithm alone.
     """
     from ..check import InputError
-    from ..jobs.sources import Source
-    from ..jobs.tensors import unfolded_cube
+    from ..jobs.tensors import TensorSource
     from .run import run
 
     if rank is None:
@@ -36,14 +35,4 @@ def tensor(
         kind, settings = "decomposition", {"rank": rank, "rng": effort.seed}
     else:
         raise InputError("--method is for the leading component; give either it or --rank")
-    if not (cube := unfolded_cube(file)):
-        return run(kind, [Source(file, reading)], settings, output)
-    if reading != READING:
-        raise InputError("the reading options are for tables; leave them out for a 3-D array")
-    table, content = cube
-    if output.output is None or rank is not None or not effort.prove:
-        return run(kind, [Source(file, reading)], settings, output, [table])
-    # `verify` reads matrices, so a result with a certificate carries the tensor as one.
-    name = f"{file.stem}-unfolded.npy"
-    source = Source(output.output / name, reading)
-    return run(kind, [source], settings, output, [table], {name: content})
+    return run(kind, [TensorSource(file, reading)], settings, output)

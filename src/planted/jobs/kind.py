@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, TypeAlias
 
@@ -9,6 +10,7 @@ from .._core.inputs import Table
 from .._core.progress import ProgressCallback
 from ..check import Certificate
 from ..report import Listing, Picture, Section
+from . import sources
 
 KINDS = {
     "blocks": "blocks:BLOCKS",
@@ -70,6 +72,7 @@ class Kind:
         present: The rest of the report.
         certificate: The certificate to save.
         checked_data: What `planted.verify` is to be given, from the data and the settings.
+        read_again: Reads a data file for `verify`, given its entry in result.json.
     """
 
     name: str
@@ -85,6 +88,7 @@ class Kind:
     checked_data: Callable[[list[Table], Settings], Any] = lambda data, _: (
         data[0] if len(data) == 1 else tuple(data)
     )
+    read_again: Callable[[Path, Record], Table] = sources.read_again
 
 
 def kind_named(name: str) -> Kind:

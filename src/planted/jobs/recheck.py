@@ -9,7 +9,6 @@ from ..check import Certificate, InputError, Verdict, verify
 from ..check.errors import Rejected, require
 from .folder import CERTIFICATE, RESULT, read_record
 from .kind import Rows, kind_named
-from .sources import read_again
 from .tables import as_stored, read_table
 
 # Enough for a table that a spreadsheet saved again, and for another machine's rounding.
@@ -37,7 +36,7 @@ def recheck(paths: list[Path], folder: Path) -> Verdict:
             names = " ".join(entry["name"] for entry in record["inputs"])
             raise InputError(f"give the files that the result was made from, in order: {names}")
         certificate = Certificate.load(folder / CERTIFICATE)
-        data = [read_again(*pair) for pair in zip(paths, record["inputs"], strict=True)]
+        data = [kind.read_again(*pair) for pair in zip(paths, record["inputs"], strict=True)]
         verdict = verify(kind.checked_data(data, record["settings"]), certificate)
         if verdict.ok:
             shapes = {"inputs": [{"shape": list(table.values.shape)} for table in data]}

@@ -1,15 +1,12 @@
 """A tensor's leading component and its decomposition, as saved results and as reports."""
 
-import io
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from .._core.inputs import Table
 from .._core.progress import ProgressCallback
 from .._text import counted
-from ..check import Certificate
+from ..check import Certificate, InputError
 from ..check.errors import Rejected, require
 from ..check.tensors import unfolding
 from ..check.verdict import relative_gap
@@ -19,6 +16,7 @@ from ..io.options import ReadOptions
 from ..report import Listing, Picture
 from .job import finite
 from .kind import Kind, Presentation, Record, Rows, Settings, Solved
+from .sources import Source, read_again
 
 _MOST_LINES = 12
 _ZERO = "The tensor is zero."
@@ -28,8 +26,23 @@ _BOUNDED = (
 )
 
 
-def unfolded_cube(path: Path) -> tuple[Table, bytes] | None:
-    """For a three-dimensional .npy file, its unfolding as a table and as a file of its own."""
+class TensorSource(Source):
+    """A three-dimensional .npy file, or any table that holds a tensor's unfolding."""
+
+    def read(self) -> Table:
+        if (table := _read_cube(self.path)) is None:
+            return super().read()
+        if self.options != type(self.options)():
+            raise InputError("the reading options are for tables; leave them out for a 3-D array")
+        return table
+
+
+def _read_again(path: Path, entry: Record) -> Table:
+    return _read_cube(path) or read_again(path, entry)
+
+
+def _read_cube(path: Path) -> Table | None:
+    """The unfolding of a three-dimensional .npy file, and None for any other file."""
     if path.suffix.lower() != ".npy":
         return None
     with reading(path, "a NumPy array"):
@@ -37,9 +50,8 @@ def unfolded_cube(path: Path) -> tuple[Table, bytes] | None:
         if cube.ndim != 3:
             return None
         unfolding(cube)
-    values, file = cube.reshape(len(cube), -1), io.BytesIO()
-    np.save(file, values)
-    return Table(values, notes=[f"The unfolding of the tensor in {path.name}."]), file.getvalue()
+    # The file's own type is kept, since it sets the level of rounding in a decomposition.
+    return Table(cube.reshape(len(cube), -1), notes=["A 3-D array, read as its d x d² unfolding."])
 
 
 def _solve_pca(data: list[Table], settings: Settings, progress: ProgressCallback | None) -> Any:
@@ -148,6 +160,7 @@ TENSOR = Kind(
     lead=_pca_lead,
     summary=_pca_summary,
     present=_present_pca,
+    read_again=_read_again,
 )
 DECOMPOSITION = Kind(
     name="decomposition",
