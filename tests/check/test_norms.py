@@ -132,7 +132,7 @@ def test_lanczos_errs_no_more_often_than_it_says(monkeypatch):
 
 @pytest.mark.parametrize("probes", [1, 8, 32])
 def test_the_unlikely_overlap_is_that_unlikely(probes):
-    assert chi.cdf(norms._unlikely_overlap(1e-13, probes), probes) <= 1e-13
+    assert chi.cdf(norms.unlikely_overlap(1e-13, probes), probes) <= 1e-13
 
 
 def test_positive_definite_is_never_said_of_a_matrix_that_is_not():

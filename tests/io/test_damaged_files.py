@@ -65,6 +65,8 @@ def test_a_sparse_archive_with_wild_indices_is_refused(tmp_path):
     parts = {"data": [1.0], "indices": [10**9], "indptr": [0, 1, 1], "shape": [2, 2]}
     np.savez(tmp_path / "a.npz", format="csc", **parts)
     assert "indices must be <" in refusal(tmp_path / "a.npz")
+    np.savez(tmp_path / "a.npz", format="csc", **parts | {"indptr": [0, 10**6, 0]})
+    assert "non-decreasing" in refusal(tmp_path / "a.npz")
 
 
 def test_a_gzip_bomb_is_not_read_to_its_end(tmp_path, monkeypatch):

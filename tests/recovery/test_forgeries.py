@@ -5,13 +5,14 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from recovery.cases import CASES
 
 import planted
 from planted import Certificate, models
 from planted.check.errors import Rejected
 from planted.check.recovery.arithmetic import Split, least_root_below
-from planted.check.recovery.measurements import Entries, Grid
+from planted.check.recovery.measurements import Entries, Grid, Sensors
 from planted.check.recovery.system import System
 
 
@@ -137,6 +138,41 @@ def test_an_operators_certificate_is_tied_to_its_scale():
     assert not planted.verify((1024 * A, b), true)
     assert not planted.verify((1.01 * A, b), true)
     assert not planted.verify((A, b), altered(true, {"norm": true.claim["norm"] / 200}))
+
+
+@pytest.mark.parametrize("shape", [(128, 12), (128, 4, 3)])
+def test_a_matrixs_certificate_is_tied_to_its_scale(shape):
+    # 128 rows, each with 32 more in its exponent, add 2⁶⁴ to a column's sum of bit patterns.
+    A = np.random.default_rng(0).normal(size=shape) * 2.0**20
+    b = A.reshape(128, -1)[:, 0]
+    true = (planted.basis_pursuit if A.ndim == 2 else planted.recover_low_rank)(A, b).certificate
+    assert planted.verify((A, b), true)
+    assert "other data" in planted.verify((A * 2.0**32, b), true).reason
+
+
+@pytest.mark.parametrize(("name", "reader"), [("pursuit", System), ("low-rank", Sensors)])
+def test_a_map_with_the_same_checksum_is_examined_anew(name, reader):
+    (A, b), true = CASES[name].arguments, CASES[name].solve().certificate
+    for other in (A[::-1], -A):
+        assert reader(other, b).digest() == true.digest
+        assert not planted.verify((other, b), true)
+
+
+@pytest.mark.parametrize("fill", [np.ones((9, 2)), np.eye(9, 2), -np.eye(9, 2)])
+def test_validation_from_norms_agrees_with_the_full_one(fill):
+    for power in (-600, -18, -17, -16, -15, 13, 14, 15, 16, 17, 600):
+        for size in (2.0**power, np.nextafter(2.0**power, 0)):
+            quick, full = (System(A, np.ones(9)) for A in (fill * size, sp.csr_array(fill * size)))
+            assert (quick.map_exponent, quick.digest()) == (full.map_exponent, full.digest())
+
+
+@pytest.mark.parametrize("power", [-600, 600])
+def test_a_penalty_beyond_float64_is_stated_exactly(power):
+    A, b = np.eye(2) * 2.0**power, np.array([2.0**power, 0])
+    claim = {"status": "bounded", "penalty": 0.125, "norm": 1.0, "gap": 1e-9}
+    arrays = {"support": np.array([0]), "x": np.array([0.5]), "y": np.array([2.0, 0])}
+    verdict = planted.verify((A, b), Certificate("pursuit", System(A, b).digest(), claim, arrays))
+    assert f"τ = 0.125 * 2**{2 * power + 2} " in verdict.claim
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -167,12 +167,32 @@ def test_sparse_input_that_hides_what_was_observed_is_refused():
         planted.complete_matrix(sp.coo_array(([3.0, 3], ([0, 0], [1, 1])), shape=(2, 2)))
     with pytest.raises(InputError, match="pads with zeros"):
         planted.complete_matrix(sp.eye_array(3))
-    wild = sp.csr_array(np.eye(2))
-    wild.indptr[1] = 10**6
+
+
+@pytest.mark.parametrize("layout", [sp.csr_array, sp.csc_array])
+@pytest.mark.parametrize("last", [2, 0])
+def test_wild_pointers_are_refused(layout, last):
+    wild = layout(np.eye(2))
+    wild.indptr[1:] = 10**6, last
+    for solver in (planted.complete_matrix, planted.robust_pca):
+        with pytest.raises(InputError, match="not a valid sparse"):
+            solver(wild)
     with pytest.raises(InputError, match="not a valid sparse"):
-        planted.complete_matrix(wild)
-    with pytest.raises(InputError, match="too many"):
-        planted.robust_pca(sp.eye_array(100_000, format="csr"))
+        planted.basis_pursuit(wild, [1, 1])
+
+
+def test_sparse_measurements_are_validated():
+    b = sp.csr_array(np.array([1.0, 0]))
+    assert planted.basis_pursuit(np.eye(2), b).support.tolist() == [0]
+    b.indptr[1] = 10**6
+    with pytest.raises(InputError, match="b is not a valid sparse"):
+        planted.basis_pursuit(np.eye(2), b)
+
+
+def test_a_sparse_frames_zeros_are_observed():
+    frame = pd.DataFrame([[1.0, 0], [2, 0]])
+    proof = planted.complete_matrix(frame.astype(pd.SparseDtype(float, 0))).certificate
+    assert planted.verify(frame, proof)
 
 
 def test_large_sparse_input_stays_sparse():

@@ -26,7 +26,7 @@ def canonical(data: Any, name: str = "the matrix") -> Stored:
     if hasattr(data, "row_names"):
         data = data.values
     if hasattr(data, "columns") and hasattr(data, "dtypes"):
-        data = _frame_values(data, name)
+        data = frame_values(data, name)
     if np.ma.is_masked(data):
         raise InputError(f"{name} has {np.ma.count_masked(data)} masked entries; fill them first")
     if not sp.issparse(data):
@@ -121,7 +121,7 @@ def _digest_rows(rows: Stored) -> bytes:
     return result.digest()
 
 
-def _frame_values(frame: Any, name: str) -> Any:
+def frame_values(frame: Any, name: str) -> Any:
     kinds = zip(frame.columns, frame.dtypes, strict=True)
     others = [str(column) for column, dtype in kinds if getattr(dtype, "kind", "f") not in "biuf"]
     if others:
@@ -136,6 +136,14 @@ def _frame_values(frame: Any, name: str) -> Any:
     return frame.to_numpy()
 
 
+def check_pointers(matrix: Any) -> None:
+    """Raise ValueError for a compressed matrix that would crash SciPy's compiled code."""
+    matrix.check_format(full_check=True)
+    # SciPy leaves this out when the last pointer is not positive.
+    if (matrix.indptr[1:] < matrix.indptr[:-1]).any():
+        raise ValueError("indptr must be a non-decreasing sequence")
+
+
 def _canonical_sparse(data: Any, name: str) -> sp.csr_array:
     # Values become float64 before duplicates are summed, and SciPy's in-place steps only ever
     # see copies: even its `astype` sorts the original.
@@ -144,7 +152,7 @@ def _canonical_sparse(data: Any, name: str) -> sp.csr_array:
             layout = sp.csr_array if data.format == "csr" else sp.csc_array
             parts = np.ascontiguousarray(data.data, np.float64), data.indices, data.indptr
             view = layout(tuple(map(np.ascontiguousarray, parts)), shape=data.shape)
-            view.check_format(full_check=True)
+            check_pointers(view)
             matrix = view.tocsr()
         else:
             triplets = data.tocoo(copy=True)

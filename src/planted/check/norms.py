@@ -126,7 +126,7 @@ def lanczos_norm_test(
     current = np.random.default_rng().standard_normal((min(operator.stored.shape), probes))
     length = norm_above(current)
     current /= length
-    unlikely = _unlikely_overlap(failure_probability, probes) / length - 4 * UNIT
+    unlikely = unlikely_overlap(failure_probability, probes) / length - 4 * UNIT
 
     square = below(limit * limit)
     previous, coupling = np.zeros_like(current), 0.0
@@ -155,7 +155,7 @@ def lanczos_norm_test(
     return False
 
 
-def _unlikely_overlap(probability: float, probes: int) -> float:
+def unlikely_overlap(probability: float, probes: int) -> float:
     """A standard Gaussian in `probes` dimensions is shorter than this with at most this chance."""
     half = probes / 2
     return 0.99 * math.sqrt(2) * (probability * math.gamma(half + 1)) ** (1 / probes)

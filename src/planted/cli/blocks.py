@@ -69,12 +69,12 @@ def blocks(
 
     settings = search.settings(weighting) | effort.settings()
     if image_shape is not None:
-        settings["image_shape"] = _parse_shape(image_shape)
+        settings["image_shape"] = parse_shape(image_shape)
         output = output.with_folder("planted-blocks")
     return run("blocks", [Source(file, reading)], settings, output)
 
 
-def _parse_shape(text: str) -> tuple[int, int]:
+def parse_shape(text: str) -> tuple[int, int]:
     from ..check import InputError
 
     if not (match := re.fullmatch(r"(\d+)\s*[xX×,]\s*(\d+)", text)):

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from .blocks import _parse_shape
+from .blocks import parse_shape
 from .options import EFFORT, OUTPUT, READING, SEARCH, Effort, Output, Reading
 from .pursuit import FIT, Fit
 
@@ -34,6 +34,6 @@ def robust_pca(
 
     settings = asdict(fit) | {"lam": lam} | effort.settings()
     if image_shape is not None:
-        settings["image_shape"] = _parse_shape(image_shape)
+        settings["image_shape"] = parse_shape(image_shape)
         output = output.with_folder("planted-robust-pca")
     return run("robust-pca", [Source(file, reading, may_have_gaps=True)], settings, output)

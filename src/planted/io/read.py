@@ -11,6 +11,7 @@ import scipy.sparse as sp
 
 from .._core.inputs import Table, as_choice, as_count, as_number
 from ..check import InputError
+from ..check.data import check_pointers
 from .files import check_encoding, reading, suffix
 from .limits import check_sparse_shape
 from .names import drop_named, labelled, name_notes
@@ -114,7 +115,7 @@ def _checked(table: Table) -> Table:
         return table
     check_sparse_shape(values.shape, values.nnz)
     if values.format in ("csr", "csc"):
-        values.check_format(full_check=True)  # A wild index would crash SciPy's compiled code.
+        check_pointers(values)
     return replace(table, values=sp.csr_array(values))
 
 

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from .._core.inputs import Table
 from ..check import InputError
-from ..check.data import Stored
+from ..check.data import Stored, check_pointers
 from .coordinates import parse_market
 from .files import choose, listed, read_lines, read_utf8
 from .limits import check_expansion, check_sparse_shape
@@ -63,7 +63,7 @@ def read_tenx_h5(path: Path, options: ReadOptions) -> Table:
         shape = tuple(int(side) for side in group["shape"][:])
         check_sparse_shape(shape, len(group["data"]))
         matrix = sp.csc_array(tuple(group[key][:] for key in ("data", "indices", "indptr")), shape)
-        matrix.check_format(full_check=True)
+        check_pointers(matrix)
         return _tenx_table(matrix.tocsr(), genes, types, _strings(group["barcodes"]), layer)
 
 

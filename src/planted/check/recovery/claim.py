@@ -22,7 +22,7 @@ MARGIN = 16
 """A nonzero must exceed, by this factor, what a change of delta can move it."""
 
 
-def rounding_level(values: np.ndarray) -> float:
+def exact_fit_level(values: np.ndarray) -> float:
     """The relative residual that counts as an exact fit. It depends on the values alone.
 
     They count as rounded to float32 if all are float32 numbers, some use its last eight bits, and

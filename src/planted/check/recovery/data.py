@@ -7,7 +7,16 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from ..data import MAX_EXPONENT, MAX_SIDE, Stored, _frame_values, canonical, entries, normalise
+from ..data import (
+    MAX_EXPONENT,
+    MAX_SIDE,
+    Stored,
+    canonical,
+    check_pointers,
+    entries,
+    frame_values,
+    normalise,
+)
 from ..errors import InputError
 
 MAX_DENSE_ENTRIES = 2**28
@@ -24,7 +33,9 @@ def as_vector(b: Any, length: int, owner: str) -> np.ndarray:
     """One measurement for each of `length` rows, from a vector, a row or a column."""
     if hasattr(b, "row_names"):
         b = b.values
-    if not sp.issparse(b) and not hasattr(b, "columns"):
+    if sp.issparse(b):
+        b = _triplets(b, "b")
+    elif not hasattr(b, "columns"):
         try:
             b = np.asanyarray(b)
         except (TypeError, ValueError) as cause:
@@ -64,8 +75,9 @@ def with_gaps(data: Any, absent_is_missing: bool) -> tuple[Stored, np.ndarray]:
     if hasattr(data, "row_names"):
         data = data.values
     if hasattr(data, "columns") and hasattr(data, "dtypes"):
-        data = _frame_values(data, name)
-        data = data.toarray() if sp.issparse(data) else data  # A frame's zeros are observations.
+        data = frame_values(data, name)
+        if sp.issparse(data):
+            data = made_dense(data, "a DataFrame's zeros are observations")
     if sp.issparse(data):
         return _sparse_with_gaps(data, absent_is_missing)
     try:
@@ -81,17 +93,31 @@ def with_gaps(data: Any, absent_is_missing: bool) -> tuple[Stored, np.ndarray]:
     return values, ~missing.ravel()
 
 
-def _sparse_with_gaps(data: Any, absent_is_missing: bool) -> tuple[sp.csr_array, np.ndarray]:
-    if data.dtype.kind not in "biuf" or data.ndim != 2 or max(data.shape) > MAX_SIDE:
-        canonical(data)  # which raises
+def made_dense(matrix: Any, reason: str) -> np.ndarray:
+    if math.prod(matrix.shape) > MAX_DENSE_ENTRIES:
+        raise InputError(
+            f"{reason}, and a sparse matrix of shape {matrix.shape} has too many; give fewer rows "
+            "or columns, or a dense array if it does fit"
+        )
+    return matrix.toarray()
+
+
+def _triplets(data: Any, name: str) -> Any:
+    """A validated COO copy, with its repeats and stored zeros."""
     try:
         if data.format in ("csr", "csc", "bsr"):
             data = data.copy()
-            data.check_format(full_check=True)  # A wild pointer would crash SciPy's compiled code.
-        triplets = data.tocoo(copy=True)
-        matrix = sp.csr_array((triplets.data.astype(np.float64), triplets.coords), data.shape)
+            check_pointers(data)
+        return data.tocoo(copy=True)
     except ValueError as cause:
-        raise InputError(f"the matrix is not a valid sparse matrix: {cause}") from cause
+        raise InputError(f"{name} is not a valid sparse matrix: {cause}") from cause
+
+
+def _sparse_with_gaps(data: Any, absent_is_missing: bool) -> tuple[sp.csr_array, np.ndarray]:
+    if data.dtype.kind not in "biuf" or data.ndim != 2 or max(data.shape) > MAX_SIDE:
+        canonical(data)  # which raises
+    triplets = _triplets(data, "the matrix")
+    matrix = sp.csr_array((triplets.data.astype(np.float64), triplets.coords), data.shape)
     matrix.sum_duplicates()
     if absent_is_missing and data.format in ("dia", "bsr"):
         raise InputError(
@@ -112,7 +138,8 @@ def _sparse_with_gaps(data: Any, absent_is_missing: bool) -> tuple[sp.csr_array,
 def column_checksums(matrix: Stored) -> np.ndarray:
     """The sums of each column's bit patterns, which change with any one entry.
 
-    Hashing all of a sensing matrix would take longer than solving with it.
+    Hashing all of a sensing matrix would take longer than solving with it. Other matrices share
+    these sums, even some multiples by a power of two, so a digest must add the map's exponent.
     """
     if not isinstance(matrix, np.ndarray):
         sums = np.zeros(matrix.shape[1], np.int64)

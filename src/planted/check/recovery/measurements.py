@@ -11,12 +11,12 @@ from ..data import Stored, canonical, entries, with_entries
 from ..errors import InputError
 from ..rounding import above, gamma, norm_above, product_size
 from .arithmetic import Split
-from .claim import rounding_level
+from .claim import exact_fit_level
 from .data import (
-    MAX_DENSE_ENTRIES,
     as_vector,
     column_checksums,
     joint_digest,
+    made_dense,
     scaled_map,
     unit_scaled,
     with_gaps,
@@ -41,7 +41,7 @@ class Measurements:
 
     def __init__(self, b: np.ndarray) -> None:
         self.given_b = b
-        self.level = rounding_level(b)
+        self.level = exact_fit_level(b)
         self.b, self.exponent = unit_scaled(b)
 
     def digest(self) -> str:
@@ -120,13 +120,8 @@ class Grid(Measurements):
         values, known = with_gaps(data, absent_is_missing=False)
         self.shape = values.shape
         if not isinstance(values, np.ndarray):
-            if math.prod(self.shape) > MAX_DENSE_ENTRIES:
-                raise InputError(
-                    f"robust PCA works on every entry, and a sparse matrix of shape {self.shape} "
-                    "has too many; give fewer rows or columns, or a dense array if it does fit"
-                )
             values, known = (
-                values.toarray(),
+                made_dense(values, "robust PCA works on every entry"),
                 ~sp.csr_array(with_entries(values, ~known)).toarray().ravel(),
             )
         _require_some(known)
@@ -165,7 +160,8 @@ class Sensors(Measurements):
         super().__init__(as_vector(b, len(stack), "sensors"))
 
     def digest(self) -> str:
-        return joint_digest(self.shape, column_checksums(self._given), self.given_b)
+        sizes = (*self.shape, self.map_exponent)
+        return joint_digest(sizes, column_checksums(self._given), self.given_b)
 
     def measure(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         return self.matrix @ (left @ right.T).ravel()

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from ..data import Stored, canonical, padded
+from ..data import MAX_SIDE, Stored, canonical, padded
 from ..errors import InputError, require
-from ..norms import FAILURE_BUDGET, _unlikely_overlap
+from ..norms import FAILURE_BUDGET, unlikely_overlap
 from ..rounding import TINY, gamma, norms_above
-from .claim import rounding_level
+from .claim import exact_fit_level
 from .data import (
     MAX_DENSE_ENTRIES,
     as_vector,
@@ -51,7 +51,9 @@ class System:
 
     def _is_ordinary(self, A: Any) -> bool:
         """The columns' norms, which are needed anyway, can show that A needs no other pass."""
-        if not (type(A) is np.ndarray and A.dtype == np.float64 and A.ndim == 2 and A.size):
+        if not (type(A) is np.ndarray and A.dtype == np.float64 and A.ndim == 2):
+            return False
+        if not 0 < min(A.shape) <= max(A.shape) <= MAX_SIDE:
             return False
         with np.errstate(all="ignore"):
             norms = column_norms_above(A)
@@ -62,11 +64,12 @@ class System:
     def _measure(self, b: Any) -> None:
         self.shape: tuple[int, int] = self.matrix.shape
         self.given_b = as_vector(b, self.shape[0], "A")
-        self.level = rounding_level(self.given_b)
+        self.level = exact_fit_level(self.given_b)
         self.b, self.exponent = unit_scaled(self.given_b)
 
     def digest(self) -> str:
-        return joint_digest(self.shape, column_checksums(self._given), self.given_b)
+        sizes = (*self.shape, self.map_exponent)
+        return joint_digest(sizes, column_checksums(self._given), self.given_b)
 
     def can_hold(self, columns: int) -> bool:
         return True
@@ -109,6 +112,8 @@ class ImplicitSystem(System):
                 f"A is a {A.shape} operator on {A.dtype} values; give a real one, with the real "
                 "and imaginary parts of complex measurements as separate rows"
             )
+        if max(A.shape) > MAX_SIDE:
+            raise InputError(f"A has shape {A.shape}; give sides of at most {MAX_SIDE:,}")
         self.matrix, self.map_exponent = A, 0
         self._measure(b)
         y, x = (np.cos(np.arange(side) ** 2.0 + 1) for side in self.shape)
@@ -157,7 +162,7 @@ class ImplicitSystem(System):
         probes = np.random.default_rng().standard_normal((_PROBES, self.shape[0]))
         images = norms_above(np.array([self.correlations(probe) for probe in probes]), 0)
         error = 1.01 * self.correlation_error * float(np.linalg.norm(probes))
-        room = 0.99 * _unlikely_overlap(FAILURE_BUDGET, _PROBES) - error
+        room = 0.99 * unlikely_overlap(FAILURE_BUDGET, _PROBES) - error
         require(images.max() <= room * stated, "a column may be longer than its stated bound")
         return np.full(self.shape[1], stated)
 
