@@ -123,3 +123,10 @@ def test_p_values_are_measured_on_request():
     blocks = planted.find_blocks(planted_blocks(SHAPE, (20, 20)).matrix, 2, p_values=True)
     assert blocks[0].p_value < 0.01 < blocks[1].p_value
     assert blocks[0].null_strengths.max() < blocks[0].strength
+
+
+@pytest.mark.parametrize("theta", [None, 0.1])
+def test_a_block_that_holds_most_of_the_matrix_is_not_background(theta):
+    A = sp.block_diag([np.full((30, 20), 9), np.full((15, 10), 5)])
+    blocks = planted.find_blocks(A, theta=theta)
+    assert (blocks[0].rows.size, blocks[0].background) == (30, False)

@@ -6,10 +6,13 @@ import numpy as np
 
 from .._linalg.matrix import Matrix
 from .._linalg.operators import LowRank, Operator, padded
-from .contrast import Extent
+from .contrast import Extent, Profile
 from .polish import Pair
 
+# Shares are of what lifts a block above the mean.
 _SHARE = 0.45
+_SHARP_SHARE = 0.05
+_WIDE_GAP = 0.3
 
 
 class Origin(Enum):
@@ -29,6 +32,7 @@ class Totals:
         in_rows = padded(np.ones((extent.rows.size, 1)), extent.rows, matrix.shape[0])
         in_cols = padded(np.ones((extent.cols.size, 1)), extent.cols, matrix.shape[1])
         rows, cols = matrix.times(in_cols), matrix.transposed_times(in_rows)
+        self.extent = extent
         self.original, self.mean = original, float(rows.sum()) / extent.entries
         if nonnegative:
             self.predicted = LowRank(rows / (rows.sum() or 1), cols)
@@ -36,7 +40,7 @@ class Totals:
             self.predicted = LowRank(rows / (extent.cols.size or 1) - self.mean * in_rows, in_cols)
             self.predicted += LowRank(in_rows, cols / (extent.rows.size or 1))
 
-    def origin(self, theta: float, pair: Pair, mean: float) -> Origin:
+    def origin(self, residual: Matrix, theta: float, pair: Pair, mean: float) -> Origin:
         """What lifts this block of a residual above that residual's `mean`."""
         u, v = pair.u[:, None], pair.v
         flat = float(u.sum() * v.sum())
@@ -47,5 +51,10 @@ class Totals:
         rounding = 1e-6 * pair.value
         if observed - predicted > _SHARE * lift + rounding:
             return Origin.STRUCTURE
+        if observed - predicted > _SHARP_SHARE * lift + rounding:
+            # A block that holds most of the matrix makes the totals, but they blur its edge.
+            low, high = Profile(residual, self.extent, mean, theta, pair).gap() or (0, 0)
+            if high - low > _WIDE_GAP:
+                return Origin.STRUCTURE
         explained = predicted - self.mean * flat >= _SHARE * lift - rounding
         return Origin.TOTALS if explained else Origin.DEFLATION

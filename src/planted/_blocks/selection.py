@@ -78,7 +78,7 @@ class Selector:
             return StopReason.EXHAUSTED
         self._floor = self._floor or _EXHAUSTED * pair.value
 
-        origin = self.totals.origin(theta, pair, mean)
+        origin = self.totals.origin(matrix, theta, pair, mean)
         background = origin == Origin.TOTALS
         if stop and origin == Origin.DEFLATION:
             return StopReason.NOISE
