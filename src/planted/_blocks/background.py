@@ -44,7 +44,7 @@ class Totals:
         """What lifts this block of a residual above that residual's `mean`."""
         u, v = pair.u[:, None], pair.v
         flat = float(u.sum() * v.sum())
-        lift = pair.value * (1 + theta * np.abs(u).sum() * np.abs(v).sum()) - mean * flat
+        lift = pair.value * (1 + theta * pair.area) - mean * flat
         observed, predicted = (
             v @ part.transposed_times(u)[:, 0] for part in (self.original, self.predicted)
         )

@@ -44,7 +44,7 @@ class Profile:
     ) -> None:
         self.matrix, self.extent, self.mean, self.theta = matrix, extent, mean, theta
         u_total, v_total = float(np.abs(pair.u).sum()), float(np.abs(pair.v).sum())
-        self._area, self._narrowest = u_total * v_total, min(u_total, v_total)
+        self._area, self._narrowest = pair.area, min(u_total, v_total)
         inside = pair.value * (theta + 1 / self._area)
         self._outside = max(mean * float(pair.u.sum() * pair.v.sum()) / self._area, 0)
         self._span = max(inside - self._outside, 1e-6 * inside)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._linalg.matrix import Matrix
-from .._linalg.operators import LowRank
+from .._linalg.operators import padded
 from .polish import Pair, polish
 
 _SAME_BLOCK = 0.8
@@ -18,10 +18,6 @@ class Deflation:
     w: np.ndarray
     h: np.ndarray
     cleared: bool
-
-    @property
-    def factor(self) -> LowRank:
-        return LowRank(self.w[:, None], self.h[:, None])
 
     def apply(self, matrix: Matrix, nonnegative: bool) -> Matrix:
         if self.cleared:
@@ -52,5 +48,5 @@ def deflation(
         cleared = left > max(clear_above * u.sum() * v.sum(), 1e-9 * fit.value) and all(
             left > _SAME_BLOCK * np.linalg.norm(image) for image in images
         )
-    factor = LowRank(fit.value * u[:, None], v[:, None]).padded(pair.rows, pair.cols, matrix.shape)
-    return Deflation(factor.left[:, 0], factor.right[:, 0], bool(cleared))
+    w, h = padded(fit.value * u, pair.rows, matrix.shape[0]), padded(v, pair.cols, matrix.shape[1])
+    return Deflation(w, h, bool(cleared))

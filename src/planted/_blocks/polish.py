@@ -29,6 +29,11 @@ class Pair:
         return LowRank(self.u[:, None], self.v[:, None])
 
     @cached_property
+    def area(self) -> float:
+        """‖u‖₁‖v‖₁, which is √(rows x columns) for a block of equal entries."""
+        return float(np.abs(self.u).sum() * np.abs(self.v).sum())
+
+    @cached_property
     def rows(self) -> np.ndarray:
         return np.flatnonzero(self.u)
 

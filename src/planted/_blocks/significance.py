@@ -28,7 +28,7 @@ class Significance:
         """Fit the tail of the log values: Student's, or Gumbel's for a maximum, if heavier."""
         logs, count = np.log(np.maximum(null_values, 1e-300)), len(null_values)
         # A block of a few entries can be a rare meeting of outliers, which a few draws would miss.
-        least_spread = max(_LEAST_SPREAD, 0.3 / (np.abs(pair.u).sum() * np.abs(pair.v).sum()))
+        least_spread = max(_LEAST_SPREAD, 0.3 / pair.area)
         spread = max(float(logs.std(ddof=1)), least_spread) * (1 + 1 / count) ** 0.5
         score = (np.log(pair.value) - logs.mean()) / spread
         gumbel = -np.expm1(-np.exp(-max(score, -5) * np.pi / 6**0.5 - np.euler_gamma))
