@@ -31,7 +31,7 @@ class Data:
 
     def prepared(self, name):
         """With the set's usual weighting and without empty columns, as both sides get it."""
-        values = weigh(canonical(self.raw(name)), WEIGHTINGS.get(name))[0].values
+        values = weigh(canonical(self.raw(name)), WEIGHTINGS.get(name)).values
         if name == "pbmc":
             return values[:, np.unique(values.indices)]
         return values / 255 if name == "frey" else values

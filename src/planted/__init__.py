@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ._core.progress import Progress as Progress
     from ._core.result import Interrupted as Interrupted
     from ._core.result import Status as Status
+    from ._core.verify import verify as verify
     from ._graphs.biclique import find_biclique as find_biclique
     from ._graphs.clique import find_clique as find_clique
     from ._graphs.clusters import find_clusters as find_clusters
@@ -42,7 +43,7 @@ if TYPE_CHECKING:
     from .check import Certificate as Certificate
     from .check import InputError as InputError
     from .check import Verdict as Verdict
-    from .check import verify as verify
+    from .check import chunks_of as chunks_of
     from .io import read_matrix as read_matrix
 
 # Names load on first use, so that `planted --help` and `verify` never wait for Numba.
@@ -52,6 +53,7 @@ _NAMES = {
     "._core.inputs": ("Table",),
     "._core.progress": ("Progress",),
     "._core.result": ("Interrupted", "Status"),
+    "._core.verify": ("verify",),
     "._graphs.biclique": ("find_biclique",),
     "._graphs.clique": ("find_clique",),
     "._graphs.clusters": ("find_clusters",),
@@ -63,7 +65,7 @@ _NAMES = {
     "._tensors.decompose": ("decompose_tensor",),
     "._tensors.pca": ("tensor_pca",),
     "._tensors.results": ("Decomposition", "TensorComponent"),
-    ".check": ("Certificate", "InputError", "Verdict", "verify"),
+    ".check": ("Certificate", "InputError", "Verdict", "chunks_of"),
     ".io": ("read_matrix",),
 }
 _HOMES = {name: home for home, names in _NAMES.items() for name in names}

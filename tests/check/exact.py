@@ -58,11 +58,11 @@ def last_false_limit(matrix):
 
 def held(operator):
     """stored + left rightᵀ, for an operator."""
-    return rational(operator.runs.to_dense()) + low_rank(operator.left, operator.right)
+    return rational(operator.chunks.to_memory()) + low_rank(operator.left, operator.right)
 
 
 def residual_matrix(residual):
-    return rational(residual.stored) - low_rank(residual.left, residual.right)
+    return rational(residual.stored.to_memory()) - low_rank(residual.left, residual.right)
 
 
 def witness_matrix(residual, solution, witness):

@@ -10,7 +10,8 @@ import scipy.sparse as sp
 import planted
 from planted.check import Certificate
 from planted.check.blocks import Residual, Solution, Witness, check_witness
-from planted.check.data import canonical, digest
+from planted.check.data import canonical
+from planted.check.digest import digest
 from planted.check.fields import Fields
 
 THETA = 0.25
@@ -84,7 +85,7 @@ def forge(data, rows, cols, theta=THETA, rounds=12):
 
     It shares no code with the solvers, and does not care whether the block is the optimum.
     """
-    matrix = sp.csr_array(Residual.of(canonical(data)).stored).toarray()
+    matrix = sp.csr_array(Residual.of(canonical(data)).stored.to_memory()).toarray()
     on_block = np.ix_(rows, cols)
     block = matrix[on_block]
     tau, signs = 0.0, 0.0

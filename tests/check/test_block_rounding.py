@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from check import exact
 from check.forgery import STORAGES, evidence, forge, two_blocks
 
-from planted.check import runs
+from planted.check import chunks
 from planted.check.blocks import Residual, Solution, Witness, bounds, check_witness, dual
 from planted.check.blocks import residual as residuals
 from planted.check.blocks.kantorovich import Measured, Side, measure, require_exact_optimum
@@ -25,8 +25,8 @@ ROWS, COLS = np.array([1, 2, 5]), np.array([0, 3])
 def pieces(request, monkeypatch):
     """Each test runs again with small matrices cut up as large ones are."""
     if request.param == "in pieces":
-        monkeypatch.setattr(runs, "_ONE_RUN_ENTRIES", 0)
-        monkeypatch.setattr(runs, "_TWO_RUN_ENTRIES", 16)
+        monkeypatch.setattr(chunks, "_ONE_CHUNK_ENTRIES", 0)
+        monkeypatch.setattr(chunks, "_TWO_CHUNK_ENTRIES", 16)
         monkeypatch.setattr(residuals, "_LONG_SUM", 1)
         monkeypatch.setattr(residuals, "_HANDS", 2)
         monkeypatch.setattr(residuals, "_TILE_ENTRIES", 4)

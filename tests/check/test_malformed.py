@@ -9,7 +9,7 @@ import pytest
 import scipy.sparse as sp
 from check.forgery import STORAGES, altered, proved_run, unchecked, with_checked_bounds
 
-from planted.check import InputError, runs, verify
+from planted.check import InputError, chunks, verify, workers
 from planted.check.blocks import dual
 
 NUMBERS = ["theta", "objective", "lower_bound", "tau", "norm_bound"]
@@ -160,9 +160,9 @@ def test_a_witness_that_would_make_sparse_data_dense(monkeypatch):
     assert "clips too many" in verify(*nearly_empty(100, left=[1], right=[1])).reason
 
 
-def test_the_runs_share_one_allowance_of_clipped_zeros(monkeypatch):
-    monkeypatch.setattr(runs, "_ONE_RUN_ENTRIES", 0)
-    monkeypatch.setattr(runs, "_TWO_RUN_ENTRIES", 4)
+def test_the_chunks_share_one_allowance_of_clipped_zeros(monkeypatch):
+    monkeypatch.setattr(chunks, "_ONE_CHUNK_ENTRIES", 0)
+    monkeypatch.setattr(chunks, "_TWO_CHUNK_ENTRIES", 4)
     monkeypatch.setattr(dual, "max_clipped_zeros", lambda _: 1000)
     kept, clip = [], dual._clip_sparse
 
@@ -170,8 +170,8 @@ def test_the_runs_share_one_allowance_of_clipped_zeros(monkeypatch):
         kept.append(clip(*arguments))
         return kept[-1]
 
-    # Every run ends before the first is looked at, as when the first is slow.
-    monkeypatch.setattr(dual, "each", lambda task, items: list(map(task, items)))
+    # Every chunk ends before the first is looked at, as when the first is slow.
+    monkeypatch.setattr(workers, "_THREADS", 1000)
     monkeypatch.setattr(dual, "_clip_sparse", recorded)
     data, one, ones = sp.eye_array(100).tocsr(), np.ones((1, 1)), np.ones((100, 1))
     assert "clips too many" in verify(data, unchecked(data, [0], [0], one, one, ones, ones)).reason

@@ -10,8 +10,9 @@ import scipy.sparse as sp
 from check.forgery import STORAGES, THETA, proved_run, two_blocks
 
 import planted
-from planted.check import runs, verify
-from planted.check.data import canonical, digest
+from planted.check import chunks, verify
+from planted.check.data import canonical
+from planted.check.digest import digest
 
 
 def digest_of(data):
@@ -78,8 +79,8 @@ def test_a_certificate_holds_for_either_storage_and_leaves_the_data_alone(signed
 def test_read_only_data_is_checked_in_several_runs(monkeypatch, weighting, storage):
     counts = np.ceil(10 * two_blocks())
     certificate = planted.find_blocks(counts, 2, theta=THETA, weighting=weighting).certificate
-    monkeypatch.setattr(runs, "_ONE_RUN_ENTRIES", 0)
-    monkeypatch.setattr(runs, "_TWO_RUN_ENTRIES", 32)
+    monkeypatch.setattr(chunks, "_ONE_CHUNK_ENTRIES", 0)
+    monkeypatch.setattr(chunks, "_TWO_CHUNK_ENTRIES", 32)
     data = storage(counts)
     for array in (data.data, data.indices, data.indptr) if sp.issparse(data) else (data,):
         array.flags.writeable = False
@@ -96,11 +97,11 @@ def test_unsorted_repeated_and_zero_entries_are_tidied_in_a_copy(layout):
 
 
 @pytest.mark.parametrize("storage", STORAGES)
-def test_runs_hold_each_row_once(monkeypatch, storage):
-    monkeypatch.setattr(runs, "_ONE_RUN_ENTRIES", 0)
-    monkeypatch.setattr(runs, "_TWO_RUN_ENTRIES", 8)
+def test_split_chunks_hold_each_row_once(monkeypatch, storage):
+    monkeypatch.setattr(chunks, "_ONE_CHUNK_ENTRIES", 0)
+    monkeypatch.setattr(chunks, "_TWO_CHUNK_ENTRIES", 8)
     data = np.outer([0, 0, 1, 0, 1, 1, 0, 0], np.ones(20))
-    cuts = runs.row_runs(storage(data))
+    cuts = chunks.Chunks.whole(storage(data)).split().runs
     assert len(cuts) > 2
     assert [row for run in cuts for row in range(8)[run]] == list(range(8))
     assert all(run.start < run.stop for run in cuts)

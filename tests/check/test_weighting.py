@@ -10,7 +10,7 @@ from check.forgery import STORAGES, THETA, readdressed
 
 import planted
 from planted._core.weighting import weigh
-from planted.check import verify, weighting
+from planted.check import Chunks, verify, weighting
 from planted.check.data import canonical, entries
 from planted.check.errors import Rejected
 from planted.check.fields import Fields
@@ -125,12 +125,12 @@ def test_a_column_at_the_edge_of_constant(monkeypatch, storage, name, shift, eit
     data = np.column_stack([1 + 1e-5 * np.arange(6), np.arange(6), 10 - np.arange(6)])
     values = data
     if name == "counts":
-        values = np.log1p(weighting.rescale(data, weighting.depth_scales(data)))
-    means, deviations = weighting.column_moments(values)
+        values = np.log1p(weighting.rescale(data, weighting.depth_scales(Chunks.whole(data))))
+    means, deviations = weighting.column_moments(Chunks.whole(values))
     edge = deviations[0] / means[0]
     # Moving the edge across the column stands for a machine that rounds the other way.
     monkeypatch.setattr(weighting, "_CONSTANT", edge * (1 + side * shift))
-    stored = weigh(data, name)[1]
+    stored = weigh(data, name).tables
     assert (stored["col_scales"][0] == 0) == (side > 0)
     monkeypatch.setattr(weighting, "_CONSTANT", edge * (1 - side * shift))
     assert accepts(storage(data), name, stored) == either_way
@@ -141,7 +141,7 @@ def test_either_of_two_tied_columns_may_be_kept_and_no_other(monkeypatch, storag
     tied = np.random.default_rng(0).integers(0, 10, 50)
     data = np.column_stack([tied, tied[::-1], 20 - tied - tied[::-1], np.full(50, 7)]) * 1.0
     data[:, 2] += 100
-    stored = weigh(data, "counts")[1]
+    stored = weigh(data, "counts").tables
     monkeypatch.setattr(weighting, "VARIABLE_COLUMNS", 1)
     for kept in ([0], [1], [2], [3], [], [0, 1]):
         scales = stored["col_scales"] * np.isin(np.arange(4), kept)
@@ -155,7 +155,7 @@ def test_the_deviation_of_a_tall_nearly_constant_column(storage):
     data = np.full((rows, 1), 0.1)
     data[:raised] *= 1 + 4e-5
     step, share = Fraction(data[0, 0]) - Fraction(0.1), Fraction(raised, rows)
-    deviation = weighting.column_moments(storage(data))[1][0]
+    deviation = weighting.column_moments(Chunks.whole(storage(data)))[1][0]
     error = Fraction(deviation) / (step * exact.root(share * (1 - share))) - 1
     assert abs(error) <= weighting.tolerance(data) / 8
 
@@ -167,7 +167,7 @@ def test_accepted_scores_are_within_delta_of_the_exact_ones(storage, scale):
     data = rng.standard_normal((30, 4)) + np.array([0, 1, -1e3, 5e5])
     data[::2, :2] = 0
     data = canonical(storage(scale * data))
-    stored = weigh(data, "zscore")[1]
+    stored = weigh(data, "zscore").tables
     stored = {
         name: table * (1 + 0.95 * weighting.tolerance(data)) for name, table in stored.items()
     }

@@ -10,7 +10,7 @@ from graphs.oracles import altered, partitions, total_density
 
 from planted import Certificate, find_biclique, find_clique, find_clusters, verify
 from planted._graphs.cluster_witness import ExactDuals
-from planted.check.data import digest
+from planted.check.digest import digest
 from planted.check.graphs import clusters as theorem
 from planted.check.rounding import above, exact_sum
 from planted.models import planted_biclique, planted_clique, planted_clusters

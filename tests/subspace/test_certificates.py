@@ -12,7 +12,7 @@ from subspace.oracles import exact_rank, minimal_supports, sparse_columns
 import planted
 from planted._subspace.groups import propose
 from planted.check import Certificate
-from planted.check.data import digest
+from planted.check.digest import digest
 from planted.check.errors import Rejected
 from planted.check.subspace import frame as tests
 from planted.check.subspace.proof import TESTS

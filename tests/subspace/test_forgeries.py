@@ -11,7 +11,8 @@ from subspace.oracles import exact_rank, minimal_supports
 
 import planted
 from planted.check import Certificate
-from planted.check.data import canonical, digest
+from planted.check.data import canonical
+from planted.check.digest import digest
 
 BOOST = 2.0**60
 

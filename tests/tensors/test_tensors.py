@@ -10,7 +10,7 @@ import pytest
 import scipy.sparse as sp
 
 from planted import Certificate, InputError, decompose_tensor, tensor_pca, verify
-from planted.check.data import digest
+from planted.check.digest import digest
 from planted.check.tensors import cubic_form
 from planted.models import planted_components, planted_spike
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from .._core.result import Status
-from .._core.weighting import Tables
 from .._linalg.operators import LowRank
 from ..check import Certificate
 from ..check import blocks as theorem
@@ -56,7 +55,7 @@ class Referee:
         self,
         digest: Callable[[], str],
         weighting: str | None,
-        tables: Tables,
+        tables: dict[str, np.ndarray],
         first: theorem.Residual,
     ) -> None:
         self._digest, self._weighting, self._tables = digest, weighting, tables

@@ -17,7 +17,8 @@ from .._linalg.operators import LowRank
 from .._linalg.storage import as_matrix
 from ..check import Certificate, InputError
 from ..check.blocks import MAX_THETA, MIN_THETA, Residual
-from ..check.data import digest, entries
+from ..check.data import entries
+from ..check.digest import digest
 from .deflation import Deflation, deflation
 from .methods import METHODS
 from .polish import Pair
@@ -60,10 +61,12 @@ class Run:
             )
 
         raw_digest = None if effort.spent else threads.start(entries(raw).size, digest, raw)
-        weighted, tables = weigh(raw, weighting)
-        first = Residual.of(weighted.values, weighted.centres)
+        weighted = weigh(raw, weighting)
+        first = Residual.of(weighted.chunks, weighted.centres)
         self.unit, self.nonnegative = 2.0**first.exponent, first.nonnegative
-        matrix = as_matrix(first.stored, LowRank(first.left, first.right), self.nonnegative)
+        matrix = as_matrix(
+            first.stored.to_memory(), LowRank(first.left, first.right), self.nonnegative
+        )
         # Separate streams, so that testing or proving a block does not change the search.
         searching, proving, testing = map(np.random.default_rng, generator.integers(2**63, size=3))
         self.selector = Selector(
@@ -74,7 +77,7 @@ class Run:
             theta=theta or self.selector.rule.usual,
             search=Search(self.shape, searching),
             dual_search=DualSearch(self.shape, proving),
-            referee=raw_digest and Referee(raw_digest, weighting, tables, first),
+            referee=raw_digest and Referee(raw_digest, weighting, weighted.tables, first),
             effort=effort,
             rng=proving,
             progress=progress,

@@ -7,8 +7,9 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from ..check import InputError
+from ..check import Chunks, InputError
 from ..check.data import Stored, canonical
+from ..check.sources import as_chunks
 
 MatrixLike: TypeAlias = Any
 """A NumPy array, a SciPy sparse array or matrix, a DataFrame, or a `Table`."""
@@ -23,12 +24,12 @@ class Table:
     """A matrix with its names.
 
     Attributes:
-        values: A NumPy array or a SciPy sparse array.
+        values: A NumPy array or a SciPy sparse array; or `Chunks`, if it was left on disk.
         row_names, col_names: Lists of strings, or None.
         notes: What the reader decided about the file, one sentence each.
     """
 
-    values: Stored
+    values: Any
     row_names: list[str] | None = None
     col_names: list[str] | None = None
     notes: list[str] = field(default_factory=list)
@@ -39,7 +40,25 @@ class Table:
 
 def as_table(data: MatrixLike, name: str = "the matrix") -> Table:
     """Validated float64 values, with any names. They may be the caller's own: never write them."""
-    values = canonical(data, name)
+    return _named(data, canonical(data, name), name)
+
+
+def as_chunked_table(data: MatrixLike, name: str = "the matrix") -> Table:
+    """As `as_table`, but the values are `Chunks`, and stay on their disk, cluster or device."""
+    return _named(data, as_chunks(from_cluster(data, name), name), name)
+
+
+def from_cluster(data: MatrixLike, name: str = "the matrix") -> MatrixLike:
+    """A Dask matrix as `Chunks`, and anything else as it is."""
+    values = data.values if hasattr(data, "row_names") else data
+    if not (hasattr(type(values), "to_delayed") and hasattr(values, "chunks") and values.ndim == 2):
+        return data
+    from .cluster import dask_chunks
+
+    return dask_chunks(values, name)
+
+
+def _named(data: MatrixLike, values: Stored | Chunks, name: str) -> Table:
     if hasattr(data, "row_names"):
         labels = data.row_names, data.col_names
     elif hasattr(data, "columns"):

@@ -10,7 +10,8 @@ import numpy as np
 
 from .._core.result import Status
 from ..check import Certificate, Verdict
-from ..check.data import Stored, digest
+from ..check.data import Stored
+from ..check.digest import digest
 from ..check.errors import Rejected
 
 

@@ -10,7 +10,8 @@ from .._core.effort import Effort
 from .._core.progress import Progress, ProgressCallback
 from .._core.result import Status
 from ..check import Certificate
-from ..check.data import Stored, digest
+from ..check.data import Stored
+from ..check.digest import digest
 from ..check.errors import Rejected
 from ..check.fields import Fields
 from ..check.subspace import Proof

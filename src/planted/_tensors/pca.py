@@ -12,7 +12,7 @@ from .._core.progress import Progress, ProgressCallback, as_callback
 from .._core.result import Status
 from .._linalg import threads
 from ..check import Certificate
-from ..check.data import digest
+from ..check.digest import digest
 from ..check.errors import Rejected
 from ..check.tensors import cubic_form, judge_tensor_pca
 from .results import TensorComponent

@@ -5,8 +5,10 @@ cannot certify itself. It trusts nothing in a certificate and bounds its own rou
 """
 
 from .certificate import Certificate
+from .chunks import Chunks
 from .errors import InputError
+from .sources import chunks_of
 from .verdict import Verdict
 from .verify import verify
 
-__all__ = ["Certificate", "InputError", "Verdict", "verify"]
+__all__ = ["Certificate", "Chunks", "InputError", "Verdict", "chunks_of", "verify"]

@@ -1,6 +1,5 @@
-"""The canonical form of a data matrix, and its digest."""
+"""The canonical form of a data matrix."""
 
-import hashlib
 import math
 from typing import Any, TypeAlias
 
@@ -18,15 +17,21 @@ They may share memory with the caller's, so nothing writes them.
 MAX_SIDE = 2**27
 MAX_EXPONENT = 900
 _ORDINARY_EXPONENT = 16
-_DIGEST_ROWS = 1024
+_DLPACK_HOST = (1, 3)  # ordinary and pinned memory
 
 
-def canonical(data: Any, name: str = "the matrix") -> Stored:
+def canonical(data: Any, name: str = "the matrix", first_row: int = 0) -> Stored:
     """Validate an array, sparse matrix, DataFrame or table. The caller's data is never written."""
     if hasattr(data, "row_names"):
         data = data.values
     if hasattr(data, "columns") and hasattr(data, "dtypes"):
         data = frame_values(data, name)
+    if on_device(data):
+        data = to_host(data)
+    elif hasattr(data, "to_memory"):
+        data = data.to_memory()
+    elif hasattr(data, "compute"):
+        data = data.compute()
     if np.ma.is_masked(data):
         raise InputError(f"{name} has {np.ma.count_masked(data)} masked entries; fill them first")
     if not sp.issparse(data):
@@ -36,17 +41,40 @@ def canonical(data: Any, name: str = "the matrix") -> Stored:
             raise InputError(f"{name} is not a rectangular array of numbers: {cause}") from cause
     if data.dtype.kind not in "biuf":
         raise InputError(f"{name} holds {data.dtype} values; give real numbers")
-    if data.ndim != 2 or not 0 < min(data.shape) <= max(data.shape) <= MAX_SIDE:
-        raise InputError(
-            f"{name} has shape {data.shape}; give two dimensions, each from 1 to {MAX_SIDE:,}"
-        )
+    require_shape(data.shape, name)
     with np.errstate(over="ignore"):
         if sp.issparse(data):
             matrix: Stored = _canonical_sparse(data, name)
         else:
             matrix = np.ascontiguousarray(data, dtype=np.float64)
-    _require_finite(matrix, name)
+    _require_finite(matrix, name, first_row)
     return matrix
+
+
+def require_shape(shape: tuple[int, ...], name: str) -> None:
+    if len(shape) != 2 or not all(0 < side <= MAX_SIDE for side in shape):
+        raise InputError(
+            f"{name} has shape {tuple(shape)}; give two dimensions, each from 1 to {MAX_SIDE:,}"
+        )
+
+
+def on_device(data: Any) -> bool:
+    """Whether this is an array in memory that NumPy cannot read, such as a GPU's."""
+    if isinstance(data, np.ndarray) or not hasattr(type(data), "__dlpack_device__"):
+        return False
+    if data.__dlpack_device__()[0] not in _DLPACK_HOST:
+        return True
+    if hasattr(data, "__array_namespace__"):
+        try:
+            np.asarray(data)
+        except (RuntimeError, TypeError):
+            return True
+    return False
+
+
+def to_host(array: Any) -> np.ndarray:
+    """A device's array as NumPy's, not to be written."""
+    return np.from_dlpack(array, device="cpu")
 
 
 def entries(matrix: Stored) -> np.ndarray:
@@ -82,43 +110,22 @@ def normalise(matrix: Stored, largest: float) -> tuple[Stored, int]:
 
     Data of ordinary size is not copied. Any other gets a largest size in [1/2, 1).
     """
+    exponent = unit_exponent(largest)
+    return times_power_of_two(matrix, -exponent), exponent
+
+
+def times_power_of_two(matrix: Stored, exponent: int) -> Stored:
+    return with_entries(matrix, entries(matrix) * 2.0**exponent) if exponent else matrix
+
+
+def unit_exponent(largest: float) -> int:
+    """The exponent by which `normalise` scales data with this largest size."""
     exponent = math.frexp(largest)[1]
     if abs(exponent) > MAX_EXPONENT:
         raise InputError(
             f"the largest entry has size {largest:.3g}; rescale it to between 1e-270 and 1e270"
         )
-    if abs(exponent) <= _ORDINARY_EXPONENT:
-        return matrix, 0
-    return with_entries(matrix, entries(matrix) * 2.0**-exponent), exponent
-
-
-def digest(matrix: Stored) -> str:
-    """SHA-256 of the shape and the values, whatever their storage. See docs/certificates.md."""
-    total = hashlib.sha256(np.array(matrix.shape, dtype="<i8").tobytes())
-    for start in range(0, matrix.shape[0], _DIGEST_ROWS):
-        total.update(_digest_rows(matrix[start : start + _DIGEST_ROWS]))
-    return total.hexdigest()
-
-
-def _digest_rows(rows: Stored) -> bytes:
-    values = entries(rows)
-    nonzero = values != 0
-    if 2 * np.count_nonzero(nonzero) >= rows.shape[0] * rows.shape[1]:
-        dense = rows if isinstance(rows, np.ndarray) else rows.toarray()
-        if not nonzero.all():
-            dense = dense + 0.0  # which turns -0.0 into 0.0
-        tag, parts = b"D", [dense.astype("<f8", copy=False)]
-    else:
-        if isinstance(rows, np.ndarray):
-            positions = np.flatnonzero(nonzero)
-        else:
-            starts = np.arange(rows.shape[0], dtype=np.int64) * rows.shape[1]
-            positions = (np.repeat(starts, np.diff(rows.indptr)) + rows.indices)[nonzero]
-        tag, parts = b"S", [positions.astype("<i8"), values[nonzero].astype("<f8")]
-    result = hashlib.sha256(tag)
-    for part in parts:
-        result.update(part.data)
-    return result.digest()
+    return 0 if abs(exponent) <= _ORDINARY_EXPONENT else exponent
 
 
 def frame_values(frame: Any, name: str) -> Any:
@@ -167,7 +174,7 @@ def _canonical_sparse(data: Any, name: str) -> sp.csr_array:
     return matrix
 
 
-def _require_finite(matrix: Stored, name: str) -> None:
+def _require_finite(matrix: Stored, name: str, first_row: int) -> None:
     finite = np.isfinite(entries(matrix))
     if finite.all():
         return
@@ -179,5 +186,5 @@ def _require_finite(matrix: Stored, name: str) -> None:
     count = finite.size - np.count_nonzero(finite)
     raise InputError(
         f"{name} has {count} NaN or infinite {'entry' if count == 1 else 'entries'}, the first at "
-        f"row {row}, column {col} (counting from 0); fill or drop them"
+        f"row {first_row + row}, column {col} (counting from 0); fill or drop them"
     )

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from .data import Stored
+from .chunks import Chunks
+from .data import Stored, entries
 from .errors import Rejected, require
 from .rounding import UNIT, above, below, gamma, norm_above, product_size
-from .runs import Runs
 
 FAILURE_BUDGET = 1e-12
 """The most that the failure probabilities of one certificate's tests add up to."""
@@ -23,19 +23,27 @@ _LANCZOS_STEPS = 3000
 class Operator:
     """An exact matrix, known to lie within `error`, in spectral norm, of stored + left rightᵀ."""
 
-    stored: Stored | Runs
+    stored: Stored | Chunks
     left: np.ndarray
     right: np.ndarray
     error: float
+    known_norm: float | None = None
 
     @cached_property
-    def runs(self) -> Runs:
-        return self.stored if isinstance(self.stored, Runs) else Runs([self.stored])
+    def chunks(self) -> Chunks:
+        return self.stored if isinstance(self.stored, Chunks) else Chunks.whole(self.stored)
+
+    @cached_property
+    def stored_norm(self) -> float:
+        """An upper bound on the Frobenius norm of `stored`, which is found unless it is given."""
+        if self.known_norm is not None:
+            return self.known_norm
+        return norm_above(np.array([norm for norm, _ in self.chunks.each(norm_and_count)]))
 
     @cached_property
     def size(self) -> float:
         """An upper bound on the norm of |stored| + |left| |right|ᵀ."""
-        return above(self.runs.frobenius_above + product_size(self.left, self.right))
+        return above(self.stored_norm + product_size(self.left, self.right))
 
     @cached_property
     def product_error(self) -> float:
@@ -44,10 +52,15 @@ class Operator:
         return above(self.error + gamma(terms) * self.size)
 
     def times(self, x: np.ndarray) -> np.ndarray:
-        return self.runs.times(x) + self.left @ (self.right.T @ x)
+        return self.chunks.times(x) + self.left @ (self.right.T @ x)
 
     def transposed_times(self, x: np.ndarray) -> np.ndarray:
-        return self.runs.transposed_times(x) + self.right @ (self.left.T @ x)
+        return self.chunks.transposed_times(x) + self.right @ (self.left.T @ x)
+
+
+def norm_and_count(chunk: Stored) -> tuple[float, int]:
+    """An upper bound on the Frobenius norm, and the number of stored entries."""
+    return norm_above(entries(chunk)), entries(chunk).size
 
 
 def require_norm_below(operator: Operator, limit: float, failure_probability: float) -> float:
@@ -59,7 +72,7 @@ def require_norm_below(operator: Operator, limit: float, failure_probability: fl
     if above(operator.size + operator.error) < limit:
         return 0.0
     rows, cols = operator.stored.shape
-    if operator.runs.sparse:
+    if operator.chunks.sparse:
         affordable = rows * cols <= _CHOLESKY_SPARSE_ENTRIES
     else:
         affordable = rows * cols * min(rows, cols) <= _CHOLESKY_WORK
@@ -94,7 +107,9 @@ def is_positive_definite(matrix: np.ndarray, error: float) -> bool:
 
 def cholesky_norm_test(operator: Operator, limit: float) -> bool:
     """Deterministic: limit² I - WᵀW is positive definite."""
-    matrix = operator.left @ operator.right.T + operator.runs.to_dense()
+    stored = operator.chunks.to_memory()
+    dense = stored if isinstance(stored, np.ndarray) else stored.toarray()
+    matrix = operator.left @ operator.right.T + dense
     forming_error = above(operator.error + gamma(operator.left.shape[1]) * operator.size)
     room = below(limit - forming_error)
     if not room > 0:

@@ -7,7 +7,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from .certificate import Certificate
-from .data import canonical, digest, normalise
+from .data import canonical, normalise
+from .digest import digest
 from .errors import InputError, require
 from .fields import Fields
 from .norms import is_positive_definite

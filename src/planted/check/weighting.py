@@ -6,98 +6,174 @@ they match the weighting's definition to rounding, and the claim is about the ma
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
+from .chunks import ByRow, Chunks
 from .data import Stored, entries, per_entry, with_entries
 from .errors import require
 from .fields import Fields
-from .rounding import gamma
+from .rounding import HUGE, gamma
 
 COUNTS_PER_ROW = 10_000
 VARIABLE_COLUMNS = 2000
 _CONSTANT = 1e-6
+_LARGEST = float(np.finfo(np.float64).max)
 
 
 @dataclass(frozen=True)
 class Weighted:
-    """Exactly `values`, less `centres` in each column if there are any.
+    """Exactly `chunks`, less `centres` in each column if there are any.
 
-    Each table is within `delta` of the weighting's exact definition, relatively. That is twice the
-    tolerance, since the values that the tables are compared with are rounded too.
+    Each of the `tables` is within `delta` of the weighting's exact definition, relatively. That is
+    twice the tolerance, since the values that the tables are compared with are rounded too.
     """
 
-    values: Stored
-    centres: np.ndarray | None = None
-    delta: float = 0.0
+    chunks: Chunks
+    centres: np.ndarray | None
+    tables: dict[str, np.ndarray]
+    delta: float
+
+    @property
+    def values(self) -> Stored:
+        return self.chunks.to_memory()
 
 
-def tolerance(matrix: Stored) -> float:
+def apply_weighting(
+    matrix: Stored | Chunks, name: str | None, stated: Fields | None = None
+) -> Weighted:
+    """The weighted matrix that a claim is about. With no `stated` tables, it makes its own."""
+    chunks = matrix if isinstance(matrix, Chunks) else Chunks.whole(matrix)
+    tables = _Tables(stated, tolerance(chunks))
+    weighted, centres = WEIGHTINGS[name](chunks, tables)
+    if stated is not None:
+        stated.finish()
+    if name is None:
+        return Weighted(chunks, None, {}, 0.0)
+    require(np.isfinite(weighted.survey[:2]).all(), "the weighting overflows")
+    return Weighted(weighted, centres, tables.used, 2 * tables.allowed)
+
+
+def tolerance(matrix: Stored | Chunks) -> float:
     """Room for two machines' sums along a row or a column, and for their logarithms."""
     return 4 * gamma(max(matrix.shape) + 16)
 
 
-def distinct_values(matrix: Stored) -> np.ndarray:
-    values = entries(matrix)
-    return np.unique(values[values != 0])
+class _Tables:
+    """A certificate's tables, or else the values that this machine gives the definitions."""
+
+    def __init__(self, stated: Fields | None, allowed: float) -> None:
+        self.stated, self.allowed = stated, allowed
+        self.used: dict[str, np.ndarray] = {}
+
+    def given(self, name: str, length: int, limit: float = HUGE) -> np.ndarray | None:
+        """The stated table, which `agreed` has yet to confirm."""
+        if self.stated is not None and name not in self.used:
+            self.used[name] = self.stated.floats(name, length, limit=limit)
+        return self.used.get(name)
+
+    def agreed(
+        self,
+        name: str,
+        definition: np.ndarray,
+        what: str,
+        limit: float = HUGE,
+        scale: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """The table, once it is close to the definition, relative to itself or to a `scale`."""
+        self.given(name, definition.size, limit)
+        table = self.used.setdefault(name, definition)
+        sizes = np.abs(table) if scale is None else scale
+        close = (np.abs(table - definition) <= self.allowed * sizes) & (np.abs(table) <= limit)
+        require(close.all(), f"the weighting's {what} do not match its definition")
+        return table
 
 
-def look_up(matrix: Stored, keys: np.ndarray, weights: np.ndarray) -> Stored:
-    """Replace each positive entry, which is one of the sorted `keys`, by its weight."""
-    positions = np.searchsorted(np.append(0, keys), entries(matrix))
-    return with_entries(matrix, np.append(0, weights)[positions])
+def _tfidf(matrix: Chunks, tables: _Tables) -> tuple[Chunks, None]:
+    counts = _distinct_values(matrix)
+    least = counts.min(initial=1)
+    require(least >= 1, f"tf-idf needs counts, which are 0 or at least 1, not {least:g}")
+    weights = tables.agreed("count_weights", 1 + np.log(counts), "term frequencies")
+    rarities = 1 + np.log((1 + matrix.shape[0]) / (1 + matrix.total(_column_counts)))
+    col_scales = tables.agreed("col_scales", rarities, "column scales")
+    frequencies = matrix.derived(_look_up, counts, weights)
+    lengths = np.sqrt(frequencies.then(_squares).times(col_scales**2))
+    row_scales = tables.agreed("row_scales", 1 / np.where(lengths > 0, lengths, 1), "row scales")
+    return frequencies.derived(rescale, ByRow(row_scales), col_scales), None
 
 
-def rescale(
-    matrix: Stored, row_scales: np.ndarray | None = None, col_scales: np.ndarray | None = None
-) -> Stored:
-    """Multiply by the columns' scales, and then by the rows'."""
-    values, of_row, of_col = per_entry(
-        matrix,
-        np.ones(matrix.shape[0]) if row_scales is None else row_scales,
-        np.ones(matrix.shape[1]) if col_scales is None else col_scales,
+def _counts(matrix: Chunks, tables: _Tables) -> tuple[Chunks, None]:
+    least = matrix.survey.least
+    require(
+        least >= 0, f"the counts weighting needs counts, which cannot be negative like {least:g}"
     )
-    return with_entries(matrix, (values * of_col) * of_row)
+    row_scales = tables.agreed("row_scales", depth_scales(matrix), "row scales", _LARGEST)
+    shares = matrix.derived(rescale, ByRow(row_scales))
+    keys = _distinct_values(shares)
+    logs = shares.derived(
+        _look_up, keys, tables.agreed("count_weights", np.log1p(keys), "logarithms")
+    )
+
+    stated = tables.given("col_scales", matrix.shape[1])
+    deviations = _stated_moments(logs, stated)[1]
+    if stated is None:
+        kept = deviations > 0
+        kept[np.argsort(-deviations, kind="stable")[VARIABLE_COLUMNS:]] = False
+    else:
+        kept = stated != 0
+    col_scales = tables.agreed("col_scales", _reciprocals(deviations * kept), "column scales")
+    require(
+        np.count_nonzero(kept) == min(VARIABLE_COLUMNS, np.count_nonzero(deviations))
+        and deviations[~kept].max(initial=0)
+        <= deviations[kept].min(initial=np.inf) * (1 + tables.allowed),
+        "the weighting does not keep the most variable columns",
+    )
+    return logs.derived(_keep_columns, col_scales), None
 
 
-def reciprocals(values: np.ndarray) -> np.ndarray:
-    """1 / values, and zero for zero."""
-    return np.divide(1, values, out=np.zeros(values.shape), where=values != 0)
+def _zscore(matrix: Chunks, tables: _Tables) -> tuple[Chunks, np.ndarray]:
+    stated = tables.given("col_scales", matrix.shape[1], _LARGEST)
+    means, deviations = _stated_moments(matrix, stated)
+    col_scales = tables.agreed("col_scales", _reciprocals(deviations), "column scales", _LARGEST)
+    # A mean can cancel to nothing, so it is compared on the scale of the column's values.
+    scores = means * col_scales
+    centres = tables.agreed("centres", scores, "centres", scale=np.abs(scores) + (col_scales != 0))
+    return matrix.derived(rescale, None, col_scales), centres
 
 
-def inverse_document_frequency(matrix: Stored) -> np.ndarray:
-    return 1 + np.log((1 + matrix.shape[0]) / (1 + _column_counts(matrix)))
+WEIGHTINGS: dict[str | None, Callable[[Chunks, _Tables], tuple[Chunks, np.ndarray | None]]] = {
+    None: lambda matrix, _: (matrix, None),
+    "tfidf": _tfidf,
+    "counts": _counts,
+    "zscore": _zscore,
+}
 
 
-def unit_row_scales(matrix: Stored, col_scales: np.ndarray) -> np.ndarray:
-    """What gives each row length 1 after the columns are scaled; 1 for a zero row."""
-    lengths = np.sqrt(with_entries(matrix, entries(matrix) ** 2) @ col_scales**2)
-    return 1 / np.where(lengths > 0, lengths, 1)
+def depth_scales(matrix: Chunks) -> np.ndarray:
+    return COUNTS_PER_ROW * _reciprocals(_in_range(matrix.times(np.ones(matrix.shape[1])), "row"))
 
 
-def depth_scales(matrix: Stored) -> np.ndarray:
-    return COUNTS_PER_ROW * reciprocals(_in_range(matrix @ np.ones(matrix.shape[1]), "row"))
-
-
-def column_moments(matrix: Stored, leeway: np.ndarray | float = 0) -> tuple[np.ndarray, np.ndarray]:
+def column_moments(matrix: Chunks, leeway: np.ndarray | float = 0) -> tuple[np.ndarray, np.ndarray]:
     """Each column's mean and standard deviation. A deviation at rounding level counts as zero.
 
     `leeway` raises that level, relatively.
     """
-    rows, cols = matrix.shape
-    ones = np.ones(rows)
-    sizes = _in_range(ones @ abs(matrix), "column") / rows
+    rows = matrix.shape[0]
+    sums, sizes = matrix.total(_column_sums)
+    means, sizes = sums / rows, _in_range(sizes, "column") / rows
     # Exact powers of two keep the squares in range.
     units = np.ldexp(1.0, np.frexp(sizes)[1])
-    means = ones @ matrix / rows
-    values, _, of_col = per_entry(matrix, ones, means)
-    offsets = rescale(with_entries(matrix, values - of_col), None, 1 / units)
-    absent = 0 if isinstance(matrix, np.ndarray) else rows - np.bincount(matrix.indices, None, cols)
-    squares = ones @ with_entries(offsets, entries(offsets) ** 2) + absent * (means / units) ** 2
+    offsets, squares = matrix.total(_column_offsets, means, units)
     # The offsets' sum is the mean's rounding error, which a tall, nearly constant column can feel.
-    excess = (ones @ offsets - absent * (means / units)) ** 2 / rows
-    deviations = np.sqrt(np.maximum(squares - excess, 0) / rows) * units
+    deviations = np.sqrt(np.maximum(squares - offsets**2 / rows, 0) / rows) * units
     return means, np.where(deviations > _CONSTANT * sizes * (1 + leeway), deviations, 0)
+
+
+def _stated_moments(matrix: Chunks, col_scales: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """Where rounding could decide whether a column is constant, a stated table decides."""
+    signs = 0 if col_scales is None else np.where(col_scales == 0, 1, -1)
+    return column_moments(matrix, signs * tolerance(matrix))
 
 
 def _in_range(totals: np.ndarray, line: str) -> np.ndarray:
@@ -107,85 +183,71 @@ def _in_range(totals: np.ndarray, line: str) -> np.ndarray:
     return totals
 
 
-def _stated_moments(matrix: Stored, col_scales: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Where rounding could decide whether a column is constant, the table decides."""
-    return column_moments(matrix, np.where(col_scales == 0, 1, -1) * tolerance(matrix))
+def _reciprocals(values: np.ndarray) -> np.ndarray:
+    """1 / values, and zero for zero."""
+    return np.divide(1, values, out=np.zeros(values.shape), where=values != 0)
 
 
-def _column_counts(matrix: Stored) -> np.ndarray:
-    return np.ones(matrix.shape[0]) @ with_entries(matrix, (entries(matrix) != 0) * 1.0)
+def _distinct_values(matrix: Chunks) -> np.ndarray:
+    return reduce(np.union1d, matrix.each(_distinct_in_chunk))
 
 
-def _agrees(stored: np.ndarray, definition: np.ndarray, allowed: float, name: str) -> None:
-    close = np.abs(stored - definition) <= allowed * np.abs(stored)
-    require(close.all(), f"the weighting's {name} do not match its definition")
+# The rest are tasks on one chunk.
 
 
-def _tfidf(matrix: Stored, tables: Fields) -> Weighted:
-    counts, allowed = distinct_values(matrix), tolerance(matrix)
-    require((counts >= 1).all(), "tf-idf needs entries that are 0 or at least 1")
-    weights = tables.floats("count_weights", counts.size)
-    row_scales = tables.floats("row_scales", matrix.shape[0])
-    col_scales = tables.floats("col_scales", matrix.shape[1])
-    _agrees(weights, 1 + np.log(counts), allowed, "term frequencies")
-    _agrees(col_scales, inverse_document_frequency(matrix), allowed, "column scales")
-    frequencies = look_up(matrix, counts, weights)
-    _agrees(row_scales, unit_row_scales(frequencies, col_scales), allowed, "row scales")
-    return Weighted(rescale(frequencies, row_scales, col_scales), None, 2 * allowed)
-
-
-def _counts(matrix: Stored, tables: Fields) -> Weighted:
-    require(entries(matrix).min(initial=0) >= 0, "counts cannot be negative")
-    allowed = tolerance(matrix)
-    row_scales = tables.floats("row_scales", matrix.shape[0], limit=_LARGEST)
-    _agrees(row_scales, depth_scales(matrix), allowed, "row scales")
-    shares = rescale(matrix, row_scales)
-    keys = distinct_values(shares)
-    weights = tables.floats("count_weights", keys.size)
-    _agrees(weights, np.log1p(keys), allowed, "logarithms")
-    logs = look_up(shares, keys, weights)
-
-    col_scales = tables.floats("col_scales", matrix.shape[1])
-    deviations, kept = _stated_moments(logs, col_scales)[1], col_scales != 0
-    _agrees(col_scales[kept], reciprocals(deviations[kept]), allowed, "column scales")
-    require(
-        np.count_nonzero(kept) == min(VARIABLE_COLUMNS, np.count_nonzero(deviations))
-        and deviations[~kept].max(initial=0)
-        <= deviations[kept].min(initial=np.inf) * (1 + allowed),
-        "the weighting does not keep the most variable columns",
+def rescale(
+    chunk: Stored, row_scales: np.ndarray | None = None, col_scales: np.ndarray | None = None
+) -> Stored:
+    """Multiply by the columns' scales, and then by the rows'."""
+    values, of_row, of_col = per_entry(
+        chunk,
+        np.ones(chunk.shape[0]) if row_scales is None else row_scales,
+        np.ones(chunk.shape[1]) if col_scales is None else col_scales,
     )
-    weighted = rescale(logs, None, col_scales)
-    if not isinstance(weighted, np.ndarray):
-        weighted = weighted.copy()
-        weighted.eliminate_zeros()
-    return Weighted(weighted, None, 2 * allowed)
+    return with_entries(chunk, (values * of_col) * of_row)
 
 
-def _zscore(matrix: Stored, tables: Fields) -> Weighted:
-    col_scales = tables.floats("col_scales", matrix.shape[1], limit=_LARGEST)
-    centres, allowed = tables.floats("centres", matrix.shape[1]), tolerance(matrix)
-    means, deviations = _stated_moments(matrix, col_scales)
-    _agrees(col_scales, reciprocals(deviations), allowed, "column scales")
-    # A mean can cancel to nothing, so it is compared on the scale of the column's values.
-    scores = means * col_scales
-    close = np.abs(centres - scores) <= allowed * (np.abs(scores) + (col_scales != 0))
-    require(close.all(), "the weighting's centres do not match its definition")
-    return Weighted(rescale(matrix, None, col_scales), centres, 2 * allowed)
+def _keep_columns(chunk: Stored, col_scales: np.ndarray) -> Stored:
+    scaled = rescale(chunk, None, col_scales)
+    if not isinstance(scaled, np.ndarray):
+        scaled = scaled.copy()
+        scaled.eliminate_zeros()
+    return scaled
 
 
-_LARGEST = float(np.finfo(np.float64).max)
-
-WEIGHTINGS: dict[str | None, Callable[[Stored, Fields], Weighted]] = {
-    None: lambda matrix, _: Weighted(matrix),
-    "tfidf": _tfidf,
-    "counts": _counts,
-    "zscore": _zscore,
-}
+def _distinct_in_chunk(chunk: Stored) -> np.ndarray:
+    values = entries(chunk)
+    return np.unique(values[values != 0])
 
 
-def apply_weighting(matrix: Stored, name: str | None, tables: Fields) -> Weighted:
-    """The weighted matrix that a claim is about."""
-    weighted = WEIGHTINGS[name](matrix, tables)
-    tables.finish()
-    require(name is None or np.isfinite(entries(weighted.values)).all(), "the weighting overflows")
-    return weighted
+def _look_up(chunk: Stored, keys: np.ndarray, weights: np.ndarray) -> Stored:
+    """Replace each positive entry, which is one of the sorted `keys`, by its weight."""
+    positions = np.searchsorted(np.append(0, keys), entries(chunk))
+    return with_entries(chunk, np.append(0, weights)[positions])
+
+
+def _squares(chunk: Stored) -> Stored:
+    return with_entries(chunk, entries(chunk) ** 2)
+
+
+def _column_counts(chunk: Stored) -> np.ndarray:
+    return np.ones(chunk.shape[0]) @ with_entries(chunk, (entries(chunk) != 0) * 1.0)
+
+
+def _column_sums(chunk: Stored) -> np.ndarray:
+    """Of the values, and of their sizes."""
+    ones = np.ones(chunk.shape[0])
+    return np.stack([ones @ chunk, ones @ abs(chunk)])
+
+
+def _column_offsets(chunk: Stored, means: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """The sums of the offsets from the means, in these units, and of their squares."""
+    rows, cols = chunk.shape
+    ones = np.ones(rows)
+    values, _, of_col = per_entry(chunk, ones, means)
+    offsets = rescale(with_entries(chunk, values - of_col), None, 1 / units)
+    absent = 0 if isinstance(chunk, np.ndarray) else rows - np.bincount(chunk.indices, None, cols)
+    of_zero = -means / units
+    return np.stack(
+        [ones @ offsets + absent * of_zero, ones @ _squares(offsets) + absent * of_zero**2]
+    )

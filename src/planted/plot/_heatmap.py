@@ -71,7 +71,7 @@ def heatmap(
     blocks = {index + 1: block for index, block in enumerate(every) if index not in subtracted}
     if table.values.shape != (every[0].u.size, every[0].v.size):
         raise InputError(f"the blocks were not found in a matrix of shape {table.values.shape}")
-    weighted, _ = weigh(table.values, weighting)
+    weighted = weigh(table.values, weighting)
     filled = weighted.values != 0
     rows = _Bands.of([block.u for block in blocks.values()], filled.sum(axis=1) > 0)
     cols = _Bands.of([block.v for block in blocks.values()], filled.sum(axis=0) > 0)

@@ -1,17 +1,16 @@
 """Builds the witness as an operator with a known error, without making sparse data dense."""
 
 import math
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 import scipy.sparse as sp
 
-from ..data import Stored, entries, with_entries
+from ..chunks import ByRow
+from ..data import with_entries
 from ..errors import require
-from ..norms import Operator
-from ..rounding import HUGE, UNIT, above, below, gamma, norms_above, product_size
-from ..runs import Runs, each, row_runs
+from ..norms import Operator, norm_and_count
+from ..rounding import HUGE, UNIT, above, below, gamma, norm_above, norms_above, product_size
 from .evidence import Solution, Witness
 from .residual import Residual
 
@@ -33,62 +32,57 @@ def witness_operator(residual: Residual, solution: Solution, witness: Witness) -
     # With R = A - w hᵀ, clipping L to R ± tau is clipping L + w hᵀ to A ± tau, less w hᵀ.
     left = np.hstack([witness.left, residual.left])
     right = np.hstack([witness.right, residual.right])
-    data, tau = residual.stored, witness.tau
+    data, size, tau = residual.stored.split(), residual.stored_entries, witness.tau
     row_signs = np.sign(solution.u[:, :1]) * witness.pinned
     col_signs = np.sign(solution.v[:, :1]) * witness.pinned
     terms = [(-(tau / solution.theta) * solution.u, solution.v)] if witness.pinned else []
     error = 4 * UNIT * product_size(*terms[0]) if terms else 0.0
     error += gamma(left.shape[1]) * product_size(left, right)
 
-    if isinstance(data, np.ndarray):
+    if not data.sparse:
         added_left, added_right = _joined([*terms, (-residual.left, residual.right)])
         # This term is exactly zero off the block, and on it outweighs everything else.
         left, right = _joined([(left, right), (-(HUGE**3) * row_signs, col_signs)])
-
-        def clip_dense(run: slice) -> Stored:
-            return _clip_dense(data[run], left[run], right, tau, added_left[run], added_right)
-
-        stored, terms = Runs(each(clip_dense, row_runs(data))), [(left[:, :0], right[:, :0])]
-        rounded = data.size
+        stored = data.derived(_clip_dense, ByRow(left), right, tau, ByRow(added_left), added_right)
+        terms = [(left[:, :0], right[:, :0])]
         # Adding the terms rounds. Before it, the clipped values were larger by at most their size.
         error += gamma(added_left.shape[1] + 6) * product_size(added_left, added_right)
     else:
         in_rows, in_cols = row_signs != 0, col_signs != 0
-        room, lock = max_clipped_zeros(data.nnz) + data.nnz, threading.Lock()
-
-        def reserve(count: int) -> None:
-            # The runs share one allowance, or each could fill it before any was looked at.
-            nonlocal room
-            with lock:
-                room -= count
-                require(room >= 0, "the witness clips too many zeros of a sparse matrix")
-
-        def clip_sparse(run: slice) -> Stored:
-            part = _rows_of(data, run)
-            return _clip_sparse(part, left[run], right, tau, in_rows[run], in_cols, reserve)
-
-        stored = Runs(each(clip_sparse, row_runs(data)))
-        # A correction that rounds to zero is not stored, but it has an error all the same.
-        rounded = data.nnz + sum(entries(part).size for part in stored.parts)
+        allowance = _Allowance(max_clipped_zeros(size) + size)
+        stored = data.derived(
+            _clip_sparse, ByRow(left), right, tau, ByRow(in_rows), in_cols,
+            ByRow(range(data.shape[0])), allowance,
+        )  # fmt: skip
         terms.append((witness.left, witness.right))
         if witness.pinned:
             terms += [(-left * in_rows, right * in_cols), (-tau * row_signs, col_signs)]
 
+    norms, counts = zip(*stored.each(norm_and_count), strict=True)
+    norm = norm_above(np.array(norms))
+    # A sparse correction that rounds to zero is not stored, but it has an error all the same.
+    rounded = sum(counts) + (size if data.sparse else 0)
     # Clipping never enlarges an error, and what follows it rounds numbers no larger than these.
-    error += 4 * UNIT * above(tau * math.sqrt(rounded) + stored.frobenius_above)
-    return Operator(stored, *_joined(terms), above(error))
+    error += 4 * UNIT * above(tau * math.sqrt(rounded) + norm)
+    return Operator(stored, *_joined(terms), above(error), norm)
+
+
+class _Allowance:
+    """The clipped zeros that the chunks in one process share, or each could fill its memory."""
+
+    def __init__(self, room: int) -> None:
+        self.room, self.taken = room, dict[int, int]()
+
+    def reserve(self, chunk: int, count: int) -> None:
+        """Note how many this chunk has so far. It may have been worked out before."""
+        self.taken[chunk] = max(count, self.taken.get(chunk, 0))
+        total = sum(self.taken.copy().values())
+        require(total <= self.room, "the witness clips too many zeros of a sparse matrix")
 
 
 def _joined(terms: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
     lefts, rights = zip(*terms, strict=True)
     return np.concatenate(lefts, axis=1), np.concatenate(rights, axis=1)
-
-
-def _rows_of(data: sp.csr_array, run: slice) -> sp.csr_array:
-    pointers = data.indptr[run.start : run.stop + 1]
-    used = slice(pointers[0], pointers[-1])
-    parts = data.data[used], data.indices[used], pointers - pointers[0]
-    return sp.csr_array(parts, shape=(len(pointers) - 1, data.shape[1]))
 
 
 def _clip_dense(
@@ -118,7 +112,8 @@ def _clip_sparse(
     tau: float,
     in_rows: np.ndarray,
     in_cols: np.ndarray,
-    reserve: Callable[[int], None],
+    run: range,
+    allowance: _Allowance,
 ) -> sp.csr_array:
     """What clipping adds to left rightᵀ off the block, and the data itself on the block."""
     in_rows, in_cols = in_rows.ravel(), in_cols.ravel()
@@ -129,11 +124,12 @@ def _clip_sparse(
     del rows, offsets
 
     found = [(np.empty(0), np.empty(0, dtype=np.int32), np.empty(0, dtype=np.int32))]
-    effort = _max_searched_entries(data.nnz)
+    effort, count = _max_searched_entries(data.nnz), 0
     for band in ((~in_rows, np.ones_like(in_cols)), (in_rows, ~in_cols)):
         band_rows, band_cols = (np.flatnonzero(side).astype(np.int32) for side in band)
         for part in _large_entries(left, right, tau, band_rows, band_cols, effort):
-            reserve(part[0].size)
+            count += part[0].size
+            allowance.reserve(run.start, count)
             found.append(part)
     values, large_rows, large_cols = map(np.concatenate, zip(*found, strict=True))
     changes = np.clip(values, -tau, tau) - values

@@ -1,11 +1,12 @@
 """The matrix that a block's claim is about: the data, less the earlier blocks' factors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from ..data import Stored, entries, normalise, padded, with_entries
+from ..chunks import ByRow, Chunks
+from ..data import Stored, padded, times_power_of_two, unit_exponent
 from ..errors import require
 from ..rounding import HUGE, TINY, gamma
 
@@ -21,49 +22,50 @@ class Residual:
     Nonnegative data is deflated in `stored`, and signed data by adding a column to each factor.
     """
 
-    stored: Stored
+    stored: Chunks
+    stored_entries: int
     left: np.ndarray
     right: np.ndarray
     nonnegative: bool
     exponent: int
 
     @classmethod
-    def of(cls, matrix: Stored, centres: np.ndarray | None = None) -> "Residual":
+    def of(cls, matrix: Stored | Chunks, centres: np.ndarray | None = None) -> "Residual":
         """The matrix, less a centre in each column if there are any."""
-        least, greatest = entries(matrix).min(initial=0), entries(matrix).max(initial=0)
-        stored, exponent = normalise(matrix, max(greatest, -least))
+        chunks = matrix if isinstance(matrix, Chunks) else Chunks.whole(matrix)
+        least, greatest, count = chunks.survey
+        exponent = unit_exponent(max(greatest, -least))
+        stored = chunks.derived(times_power_of_two, -exponent)
         if centres is None:
-            left, right = (np.empty((side, 0)) for side in matrix.shape)
+            left, right = (np.empty((side, 0)) for side in chunks.shape)
         else:
-            left, right = np.ones((matrix.shape[0], 1)), centres[:, None] * 2.0**-exponent
-        return cls(stored, left, right, bool(least >= 0) and centres is None, exponent)
+            left, right = np.ones((chunks.shape[0], 1)), centres[:, None] * 2.0**-exponent
+        return cls(stored, count, left, right, least >= 0 and centres is None, exponent)
 
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.left), len(self.right)
 
     @cached_property
-    def _sizes(self) -> Stored:
-        if self.nonnegative:
-            return self.stored
-        return with_entries(self.stored, np.abs(entries(self.stored)))
+    def _sizes(self) -> Chunks:
+        return self.stored if self.nonnegative else self.stored.derived(abs)
 
     def times(self, x: np.ndarray, transposed: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """R x or Rᵀ x, and a bound on the error of each entry."""
-        stored, sizes, left, right = self.stored, self._sizes, self.left, self.right
-        if transposed:
-            stored, sizes, left, right = stored.T, sizes.T, right, left
+        times = Chunks.transposed_times if transposed else Chunks.times
+        left, right = (self.right, self.left) if transposed else (self.left, self.right)
         # Adding an exact zero does not round, so only x's nonzero rows count.
         terms = int(np.count_nonzero(x))
         if x.shape[1:] == (1,) and terms > _LONG_SUM:
             # A long sum is dealt out into shorter ones, which have a much smaller error bound.
             support, dealt = np.flatnonzero(x), np.zeros((len(x), _HANDS))
             dealt[support, np.arange(terms) % _HANDS] = x[support, 0]
-            product = (stored @ dealt).sum(axis=1, keepdims=True)
+            product = times(self.stored, dealt).sum(axis=1, keepdims=True)
             rounding = gamma(terms // _HANDS + _HANDS + 2)
         else:
-            product, rounding = stored @ x, gamma(terms + 1)
-        total_size = product if self.nonnegative and x.min() >= 0 else sizes @ np.abs(x)
+            product, rounding = times(self.stored, x), gamma(terms + 1)
+        no_signs = self.nonnegative and x.min() >= 0
+        total_size = product if no_signs else times(self._sizes, np.abs(x))
         error = rounding * total_size + TINY
         if left.size:
             product = product - left @ (right.T @ x)
@@ -81,24 +83,15 @@ class Residual:
         require(self.nonnegative or not cleared, "only nonnegative data can be cleared")
         if not self.nonnegative:
             left, right = np.column_stack([self.left, w]), np.column_stack([self.right, h])
-            return Residual(self.stored, left, right, False, self.exponent)
+            return replace(self, left=left, right=right)
         require(w.min() >= 0 and h.min() >= 0, "a factor of nonnegative data is negative")
         if cleared:
             w, h = (
                 padded(np.full(rows.size, HUGE), rows, w.size),
                 padded(np.ones(cols.size), cols, h.size),
             )
-        values = entries(self.stored).copy()
-        if isinstance(self.stored, np.ndarray):
-            stored = values.reshape(self.shape)
-            for part in np.array_split(rows, 1 + rows.size * h.size // _TILE_ENTRIES):
-                stored[part] = np.maximum(stored[part] - w[part, None] * h, 0)
-        else:
-            stored, counts = with_entries(self.stored, values), np.diff(self.stored.indptr)
-            touched = np.flatnonzero(np.repeat(w != 0, counts))
-            products = np.repeat(w[w != 0], counts[w != 0]) * h[self.stored.indices[touched]]
-            values[touched] = np.maximum(values[touched] - products, 0)
-        return Residual(stored, self.left, self.right, True, self.exponent)
+        stored = self.stored.derived(_subtract_outer, ByRow(w), h, overwrites=True)
+        return replace(self, stored=stored)
 
     def _require_singular_pair(
         self, rows: np.ndarray, cols: np.ndarray, w: np.ndarray, h: np.ndarray
@@ -112,3 +105,17 @@ class Residual:
                 expected.any() and np.linalg.norm(product[support] - expected) <= allowed < np.inf,
                 "the factor is not a singular pair of the block",
             )
+
+
+def _subtract_outer(chunk: Stored, w: np.ndarray, h: np.ndarray) -> Stored:
+    """Overwrite a nonnegative chunk with max(chunk - w hᵀ, 0), for nonnegative w and h."""
+    if isinstance(chunk, np.ndarray):
+        rows = np.flatnonzero(w)
+        for part in np.array_split(rows, 1 + rows.size * h.size // _TILE_ENTRIES):
+            chunk[part] = np.maximum(chunk[part] - w[part, None] * h, 0)
+    else:
+        counts = np.diff(chunk.indptr)
+        touched = np.flatnonzero(np.repeat(w != 0, counts))
+        products = np.repeat(w[w != 0], counts[w != 0]) * h[chunk.indices[touched]]
+        chunk.data[touched] = np.maximum(chunk.data[touched] - products, 0)
+    return chunk

@@ -4,10 +4,12 @@ import sys
 from typing import Any
 
 from ..certificate import Certificate
-from ..data import canonical, digest, padded
+from ..data import padded
+from ..digest import digest
 from ..errors import Rejected, require
 from ..fields import Fields
 from ..norms import FAILURE_BUDGET
+from ..sources import as_chunks
 from ..verdict import Verdict, relative_gap
 from ..weighting import WEIGHTINGS, apply_weighting
 from .bounds import check_witness
@@ -23,7 +25,7 @@ def failure_share(index: int) -> float:
 
 
 def check_blocks(data: Any, certificate: Certificate) -> Verdict:
-    matrix = canonical(data)
+    matrix = as_chunks(data)
     require(digest(matrix) == str(certificate.digest), "the certificate is for other data")
     claim, arrays = Fields(certificate.claim, "the claim"), Fields(certificate.arrays, "the file")
     weighting = claim.choice("weighting", WEIGHTINGS)
@@ -32,7 +34,7 @@ def check_blocks(data: Any, certificate: Certificate) -> Verdict:
     claim.finish()
 
     weighted = apply_weighting(matrix, weighting, arrays.group("weighting"))
-    residual, deflations = Residual.of(weighted.values, weighted.centres), []
+    residual, deflations = Residual.of(weighted.chunks, weighted.centres), []
     statuses, gap, risk = [], 0.0, 0.0
     for index, block in enumerate(blocks):
         try:

@@ -8,7 +8,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from ..certificate import Certificate
-from ..data import canonical, digest
+from ..data import canonical
+from ..digest import digest
 from ..errors import require
 from ..fields import Fields
 from ..norms import Operator, cholesky_norm_test

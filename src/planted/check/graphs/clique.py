@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from ..certificate import Certificate
-from ..data import digest
+from ..digest import digest
 from ..errors import require
 from ..fields import Fields
 from ..norms import is_positive_definite

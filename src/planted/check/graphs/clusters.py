@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..certificate import Certificate
-from ..data import Stored, digest, entries, normalise
+from ..data import Stored, entries, normalise
+from ..digest import digest
 from ..errors import require
 from ..fields import Fields
 from ..norms import is_positive_definite

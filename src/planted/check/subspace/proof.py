@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..certificate import Certificate
-from ..data import Stored, canonical, digest
+from ..data import Stored, canonical
+from ..digest import digest
 from ..errors import Rejected, require
 from ..fields import Fields
 from ..verdict import Verdict, relative_gap

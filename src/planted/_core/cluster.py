@@ -1,0 +1,101 @@
+"""A Dask array as chunks, whose tasks run on the user's own scheduler."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+from uuid import uuid4
+
+import dask
+import numpy as np
+import scipy.sparse as sp
+from dask.delayed import Delayed
+
+from ..check import Chunks, InputError
+from ..check.data import require_shape
+from ..check.sources import validated
+from ..check.workers import DEFAULT_MEMORY, Workers
+
+_FAN_IN = 16
+
+
+class DaskWorkers(Workers):
+    """Arguments go into the graph and are never scattered, so that lost work can be redone."""
+
+    def later(self, task: Callable[..., Any], *arguments: Any) -> Delayed:
+        sealed = (item if isinstance(item, Delayed) else _Sealed(item) for item in arguments)
+        key = f"planted{task.__name__}-{uuid4().hex}"
+        return _delayed_call(_Sealed(task), *sealed, dask_key_name=key)
+
+    def shared(self, value: Any) -> Delayed:
+        return self.later(_share, value)
+
+    def results(self, pending: list[Any]) -> Iterator[Any]:
+        with _large_graphs():
+            return iter(dask.compute(*pending, optimize_graph=False))
+
+    def total(self, pending: list[Any]) -> Any:
+        while len(pending) > 1:
+            groups = (pending[at : at + _FAN_IN] for at in range(0, len(pending), _FAN_IN))
+            pending = [self.later(_add, *group) for group in groups]
+        return next(self.results(pending))
+
+    def keep(self, pending: list[Any]) -> list[Any]:
+        with _large_graphs():
+            return list(dask.persist(*pending, optimize_graph=False))
+
+
+def dask_chunks(array: Any, name: str) -> Chunks:
+    if np.isnan(array.shape).any():
+        raise InputError(f"{name} has chunks of unknown size; call its compute_chunk_sizes() first")
+    require_shape(array.shape, name)
+    workers = DaskWorkers(_memory())
+    parts = [row[0] if len(row) == 1 else workers.later(_join, *row) for row in array.to_delayed()]
+    return validated(parts, array.chunks[0], array.shape[1], workers, name)
+
+
+def _memory() -> float:
+    """The sum of the workers' limits, if there is a cluster that has them."""
+    client = getattr(dask.base.get_scheduler(), "__self__", None)
+    if not hasattr(client, "scheduler_info"):
+        return DEFAULT_MEMORY
+    workers = client.scheduler_info(n_workers=-1)["workers"].values()  # type: ignore[union-attr]
+    return sum(worker["memory_limit"] or DEFAULT_MEMORY for worker in workers) or DEFAULT_MEMORY
+
+
+@contextmanager
+def _large_graphs() -> Iterator[None]:
+    """The vectors of a pass are in its graph on purpose."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        yield
+
+
+class _Sealed:
+    """Hides a value from Dask, which would search it for tasks and hash it."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+def _call(*sealed: Any) -> Any:
+    task, *arguments = (item.value if isinstance(item, _Sealed) else item for item in sealed)
+    return task(*arguments)
+
+
+_delayed_call = dask.delayed(_call, pure=False)
+
+
+def _share(value: Any) -> Any:
+    return value
+
+
+def _add(first: Any, *others: Any) -> Any:
+    return sum(others, first)
+
+
+def _join(*pieces: Any) -> Any:
+    """One row of a grid of chunks."""
+    if any(map(sp.issparse, pieces)):
+        return sp.hstack([sp.csr_array(piece) for piece in pieces], format="csr")
+    return np.concatenate(pieces, axis=1)

@@ -1,0 +1,143 @@
+"""Reads data as validated chunks of rows, without ever holding all of it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from .chunks import ByRow, Chunks, runs_between
+from .data import Stored, canonical, on_device, require_shape, to_host
+from .digest import DIGEST_ROWS
+from .errors import InputError
+from .workers import DEFAULT_MEMORY, Workers
+
+LEAST_MEMORY = 2**20
+
+# Each thread holds a few copies of its chunk.
+_CHUNKS_IN_MEMORY = 64
+_MOST_CHUNK_ENTRIES = 2**22
+
+
+def chunks_of(data: Any, *, memory: float = DEFAULT_MEMORY, name: str = "the matrix") -> Chunks:
+    """The matrix as chunks of rows that are read when they are needed.
+
+    Args:
+        data: Anything with a `shape` whose slices of rows are arrays or sparse matrices, such as a
+            memory map, a Zarr or HDF5 array, or a backed AnnData's `X`; or a list of chunks. It
+            must not change while it is in use.
+        memory: Roughly the bytes to use for the matrix and its copies.
+    """
+    if (
+        isinstance(memory, bool)
+        or not isinstance(memory, int | float)
+        or not memory >= LEAST_MEMORY
+    ):
+        raise InputError(f"memory must be at least {LEAST_MEMORY:,} bytes, not {memory!r}")
+    workers = Workers(memory)
+    if _is_list_of_chunks(data):
+        if len(widths := {part.shape[1] for part in data}) > 1:
+            raise InputError(
+                f"the chunks of {name} have from {min(widths)} to {max(widths)} columns"
+            )
+        parts = [workers.later(_read, part, slice(0, part.shape[0])) for part in data]
+        lengths = [part.shape[0] for part in data]
+        return validated(parts, lengths, widths.pop(), workers, name)
+    if not hasattr(data, "shape"):
+        raise InputError(f"{name} is a {type(data).__name__}, which cannot be read in chunks")
+    require_shape(data.shape, name)
+    if sp.issparse(data):
+        data = canonical(data, name)
+    if getattr(data, "format", "csr") != "csr":
+        raise InputError(
+            f"{name} is stored by columns, so it cannot be read in chunks of rows; save it as CSR, "
+            "or load it into memory"
+        )
+    runs = _runs(data, int(min(memory / 8 / _CHUNKS_IN_MEMORY, _MOST_CHUNK_ENTRIES)))
+    parts = [workers.later(_read, data, run) for run in runs]
+    return validated(parts, [run.stop - run.start for run in runs], data.shape[1], workers, name)
+
+
+def as_chunks(data: Any, name: str = "the matrix") -> Chunks:
+    """Any matrix as chunks: one in memory, unless it is held elsewhere and is large."""
+    if hasattr(data, "row_names"):
+        data = data.values
+    if isinstance(data, Chunks):
+        return data
+    if _is_list_of_chunks(data) or (_is_elsewhere(data) and not Workers().has_room(_size(data))):
+        return chunks_of(data, name=name)
+    return Chunks.whole(canonical(data, name))
+
+
+def validated(
+    parts: list[Any], lengths: Sequence[int], width: int, workers: Workers, name: str
+) -> Chunks:
+    """Chunks of unknown contents, which every pass validates. The first decides their storage."""
+    rows = sum(lengths)
+    require_shape((rows, width), name)
+    parts = [part for part, length in zip(parts, lengths, strict=True) if length]
+    sparse = next(workers.results([workers.later(_is_sparse, parts[0])]))
+    runs = runs_between(np.cumsum(lengths), rows)
+    raw = Chunks(parts, runs, width, sparse, workers, size=None if sparse else rows * width)
+    return raw.then(_validate, ByRow(range(rows)), width, sparse, name)
+
+
+def _is_list_of_chunks(data: Any) -> bool:
+    is_list = isinstance(data, list) and bool(data)
+    return is_list and all(len(getattr(part, "shape", ())) == 2 for part in data)
+
+
+def _is_elsewhere(data: Any) -> bool:
+    """Zarr, HDF5 and Dask arrays have `chunks`, and a backed sparse matrix has a `group`."""
+    if hasattr(data, "columns") or len(getattr(data, "shape", ())) != 2:
+        return False
+    stored = hasattr(data, "chunks") or hasattr(data, "group")
+    return stored or isinstance(data, np.memmap) or on_device(data)
+
+
+def _size(data: Any) -> int:
+    if hasattr(data, "group"):
+        return int(data.group["data"].shape[0])
+    return int(data.shape[0]) * int(data.shape[1])
+
+
+def _runs(data: Any, wanted: int) -> list[slice]:
+    """Runs of about `wanted` entries, which cut neither the digest's runs nor a store's chunks."""
+    rows, width = data.shape
+    if sp.issparse(data) or hasattr(data, "group"):
+        pointers = data.indptr if sp.issparse(data) else data.group["indptr"][:]
+        count = -(-min(max(int(pointers[-1]), 1), rows * width) // wanted)
+        starts = np.searchsorted(pointers, np.arange(min(count, rows)) * wanted).clip(max=rows)
+        grain = DIGEST_ROWS if rows >= 2 * count * DIGEST_ROWS else 1
+        return runs_between(starts - starts % grain, rows)
+    step, stored = max(1, wanted // width), (getattr(data, "chunks", None) or (None,))[0]
+    if isinstance(stored, int) and stored * width <= 16 * wanted and stored > step // 8:
+        step = stored * max(1, step // stored)
+    elif step > DIGEST_ROWS:
+        step -= step % DIGEST_ROWS
+    return runs_between(range(0, rows, step), rows)
+
+
+def _read(source: Any, run: slice) -> Any:
+    rows = source if run == slice(0, source.shape[0]) and sp.issparse(source) else source[run, :]
+    if hasattr(rows, "compute"):
+        return rows.compute()
+    return to_host(rows) if on_device(rows) else rows
+
+
+def _is_sparse(chunk: Any) -> bool:
+    return sp.issparse(chunk) or hasattr(chunk, "tocsr")
+
+
+def _validate(chunk: Any, rows: range, width: int, sparse: bool, name: str) -> Stored:
+    if _is_sparse(chunk) and not sp.issparse(chunk):
+        chunk = chunk.tocsr()
+    matrix = canonical(chunk, f"the chunk of {name} that starts at row {rows.start}", rows.start)
+    if matrix.shape != (len(rows), width):
+        raise InputError(
+            f"the chunk of {name} that starts at row {rows.start} has shape {matrix.shape}, but "
+            f"was said to have {(len(rows), width)}"
+        )
+    if isinstance(matrix, np.ndarray):
+        return sp.csr_array(matrix) if sparse else matrix
+    return matrix if sparse else matrix.toarray()

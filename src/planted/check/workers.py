@@ -1,0 +1,78 @@
+"""Where the tasks on a matrix's chunks run. These are this process's threads."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+DEFAULT_MEMORY = 2**30
+
+_THREADS = min(8, os.cpu_count() or 1)
+# A solver holds up to this many matrices of one size, at 12 bytes for each stored entry.
+_MATRICES_HELD = 8
+
+
+@dataclass(frozen=True)
+class _Pending:
+    task: Callable[..., Any]
+    arguments: tuple[Any, ...]
+
+
+class Workers:
+    """Runs pure tasks, so any of them may be run twice. A subclass can run them on a cluster.
+
+    `memory` is the bytes that they may use, which decides what is kept between passes.
+    """
+
+    def __init__(self, memory: float = DEFAULT_MEMORY) -> None:
+        self.memory = memory
+
+    def has_room(self, stored_entries: int) -> bool:
+        return 12 * _MATRICES_HELD * stored_entries <= self.memory
+
+    def later(self, task: Callable[..., Any], *arguments: Any) -> Any:
+        """Stands for the task's value, as an argument of another task or of the methods below."""
+        return _Pending(task, arguments)
+
+    def shared(self, value: Any) -> Any:
+        """Stands for a value that many tasks take."""
+        return value
+
+    def results(self, pending: list[Any]) -> Iterator[Any]:
+        """The values in order. Only a few are ever waiting to be read."""
+        if len(pending) == 1:
+            yield _value(pending[0])
+            return
+        started: deque[Future[Any]] = deque()
+        try:
+            for item in pending:
+                started.append(_pool(os.getpid()).submit(_value, item))
+                if len(started) > _THREADS:
+                    yield started.popleft().result()
+            while started:
+                yield started.popleft().result()
+        finally:
+            for future in started:
+                future.cancel()
+
+    def total(self, pending: list[Any]) -> Any:
+        """The sum of the values, in an order that does not depend on timing."""
+        values = self.results(pending)
+        return sum(values, next(values))
+
+    def keep(self, pending: list[Any]) -> list[Any]:
+        """Stands for the same values, which are now worked out only once."""
+        return list(self.results(pending))
+
+
+def _value(item: Any) -> Any:
+    return item.task(*map(_value, item.arguments)) if isinstance(item, _Pending) else item
+
+
+@cache
+def _pool(_process: int) -> ThreadPoolExecutor:
+    """One for each process, since a forked child has none of its parent's threads."""
+    return ThreadPoolExecutor(_THREADS, thread_name_prefix="planted-chunks")
