@@ -17,9 +17,9 @@ if TYPE_CHECKING:
     from ._core.result import Interrupted as Interrupted
     from ._core.result import Status as Status
     from ._core.verify import verify as verify
-    from ._graphs.biclique import find_biclique as find_biclique
-    from ._graphs.clique import find_clique as find_clique
-    from ._graphs.clusters import find_clusters as find_clusters
+    from ._graphs.api import find_biclique as find_biclique
+    from ._graphs.api import find_clique as find_clique
+    from ._graphs.api import find_clusters as find_clusters
     from ._graphs.results import Biclique as Biclique
     from ._graphs.results import Clique as Clique
     from ._graphs.results import Clusters as Clusters
@@ -36,8 +36,8 @@ if TYPE_CHECKING:
     from ._subspace.results import Detection as Detection
     from ._subspace.results import SparseBasis as SparseBasis
     from ._subspace.results import SparseVector as SparseVector
-    from ._tensors.decompose import decompose_tensor as decompose_tensor
-    from ._tensors.pca import tensor_pca as tensor_pca
+    from ._tensors.api import decompose_tensor as decompose_tensor
+    from ._tensors.api import tensor_pca as tensor_pca
     from ._tensors.results import Decomposition as Decomposition
     from ._tensors.results import TensorComponent as TensorComponent
     from .check import Certificate as Certificate
@@ -54,16 +54,13 @@ _NAMES = {
     "._core.progress": ("Progress",),
     "._core.result": ("Interrupted", "Status"),
     "._core.verify": ("verify",),
-    "._graphs.biclique": ("find_biclique",),
-    "._graphs.clique": ("find_clique",),
-    "._graphs.clusters": ("find_clusters",),
+    "._graphs.api": ("find_biclique", "find_clique", "find_clusters"),
     "._graphs.results": ("Biclique", "Clique", "Clusters"),
     "._recovery.api": ("basis_pursuit", "complete_matrix", "recover_low_rank", "robust_pca"),
     "._recovery.results": ("LowRankMatrix", "RobustSplit", "SparseSolution"),
     "._subspace.api": ("detect_sparse_vector", "sparse_basis", "sparsest_vector"),
     "._subspace.results": ("Detection", "SparseBasis", "SparseVector"),
-    "._tensors.decompose": ("decompose_tensor",),
-    "._tensors.pca": ("tensor_pca",),
+    "._tensors.api": ("decompose_tensor", "tensor_pca"),
     "._tensors.results": ("Decomposition", "TensorComponent"),
     ".check": ("Certificate", "InputError", "Verdict", "chunks_of"),
     ".io": ("read_matrix",),

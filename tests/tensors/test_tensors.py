@@ -11,7 +11,7 @@ import scipy.sparse as sp
 
 from planted import Certificate, InputError, decompose_tensor, tensor_pca, verify
 from planted.check.digest import digest
-from planted.check.tensors import cubic_form
+from planted.check.tensors.pca import cubic_form
 from planted.models import planted_components, planted_spike
 
 SMALL = planted_components(6, 3)

@@ -14,7 +14,7 @@ from .._linalg import threads
 from ..check import Certificate
 from ..check.digest import digest
 from ..check.errors import Rejected
-from ..check.tensors import cubic_form, judge_tensor_pca
+from ..check.tensors.pca import cubic_form, judge_tensor_pca
 from .results import TensorComponent
 from .tensor import Tensor, TensorLike, slices, unit_rows
 

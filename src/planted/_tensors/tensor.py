@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..check import InputError
-from ..check.tensors import in_units, unfolding
+from ..check.tensors.tensor import in_units, unfolding
 
 TensorLike: TypeAlias = Any
 """A d x d x d array, or a `Table` that holds its d x d² unfolding."""

@@ -8,7 +8,7 @@ from .._core.progress import ProgressCallback
 from .._text import counted
 from ..check import Certificate, InputError
 from ..check.errors import Rejected, require
-from ..check.tensors import unfolding
+from ..check.tensors.tensor import unfolding
 from ..check.verdict import relative_gap
 from ..io.arrays import read_npy
 from ..io.files import reading
@@ -55,7 +55,7 @@ def _read_cube(path: Path) -> Table | None:
 
 
 def _solve_pca(data: list[Table], settings: Settings, progress: ProgressCallback | None) -> Any:
-    from .._tensors.pca import tensor_pca
+    from .._tensors.api import tensor_pca
 
     return tensor_pca(data[0], progress=progress, **settings)
 
@@ -104,7 +104,7 @@ def _present_pca(solved: Solved, record: Record) -> Presentation:
 
 
 def _solve_terms(data: list[Table], settings: Settings, progress: ProgressCallback | None) -> Any:
-    from .._tensors.decompose import decompose_tensor
+    from .._tensors.api import decompose_tensor
 
     return decompose_tensor(data[0], progress=progress, **settings)
 

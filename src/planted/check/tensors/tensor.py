@@ -1,0 +1,45 @@
+"""A 3-tensor as its validated d x d² unfolding."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from ..data import canonical, normalise
+from ..errors import InputError
+
+_ALWAYS_DENSE_ENTRIES = 2**26
+
+
+def unfolding(tensor: Any) -> np.ndarray:
+    """The validated d x d² matrix of a d x d x d array. A file's table is that matrix already."""
+    if hasattr(tensor, "row_names"):
+        matrix = canonical(tensor, "the tensor")
+        if matrix.shape[1] != matrix.shape[0] ** 2:
+            raise InputError(
+                f"the table has shape {matrix.shape}; give a tensor as d lines of d² numbers"
+            )
+    else:
+        try:
+            cube = tensor if sp.issparse(tensor) else np.asanyarray(tensor)
+        except (TypeError, ValueError) as cause:
+            raise InputError(f"the tensor is not a rectangular array: {cause}") from cause
+        if cube.ndim != 3 or len(set(cube.shape)) != 1 or 0 in cube.shape:
+            raise InputError(f"the tensor has shape {cube.shape}; give a d x d x d array")
+        side = cube.shape[0]
+        matrix = canonical(cube.reshape((side, side * side)), "the tensor, unfolded to d x d²,")
+    if isinstance(matrix, np.ndarray):
+        return matrix
+    if matrix.shape[0] ** 3 > max(_ALWAYS_DENSE_ENTRIES, 100 * matrix.nnz):
+        raise InputError(
+            f"the tensor has sides of {matrix.shape[0]:,} and only {matrix.nnz:,} nonzeros, but "
+            "would be made dense; remove its empty slices, or give a NumPy array"
+        )
+    return matrix.toarray()
+
+
+def in_units(matrix: np.ndarray) -> tuple[np.ndarray, float]:
+    """The unfolding in units of a power of two, and that unit."""
+    scaled, exponent = normalise(matrix, float(max(matrix.max(), -matrix.min())))
+    assert isinstance(scaled, np.ndarray)
+    return scaled, 2.0**exponent
