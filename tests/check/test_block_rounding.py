@@ -27,6 +27,7 @@ def pieces(request, monkeypatch):
     if request.param == "in pieces":
         monkeypatch.setattr(chunks, "_ONE_CHUNK_ENTRIES", 0)
         monkeypatch.setattr(chunks, "_TWO_CHUNK_ENTRIES", 16)
+        monkeypatch.setattr(chunks, "_TWO_CHUNK_ENTRIES_PER_COLUMN", 0)
         monkeypatch.setattr(residuals, "_LONG_SUM", 1)
         monkeypatch.setattr(residuals, "_HANDS", 2)
         monkeypatch.setattr(residuals, "_TILE_ENTRIES", 4)

@@ -163,6 +163,7 @@ def test_a_witness_that_would_make_sparse_data_dense(monkeypatch):
 def test_the_chunks_share_one_allowance_of_clipped_zeros(monkeypatch):
     monkeypatch.setattr(chunks, "_ONE_CHUNK_ENTRIES", 0)
     monkeypatch.setattr(chunks, "_TWO_CHUNK_ENTRIES", 4)
+    monkeypatch.setattr(chunks, "_TWO_CHUNK_ENTRIES_PER_COLUMN", 0)
     monkeypatch.setattr(dual, "max_clipped_zeros", lambda _: 1000)
     kept, clip = [], dual._clip_sparse
 

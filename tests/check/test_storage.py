@@ -81,6 +81,7 @@ def test_read_only_data_is_checked_in_several_runs(monkeypatch, weighting, stora
     certificate = planted.find_blocks(counts, 2, theta=THETA, weighting=weighting).certificate
     monkeypatch.setattr(chunks, "_ONE_CHUNK_ENTRIES", 0)
     monkeypatch.setattr(chunks, "_TWO_CHUNK_ENTRIES", 32)
+    monkeypatch.setattr(chunks, "_TWO_CHUNK_ENTRIES_PER_COLUMN", 0)
     data = storage(counts)
     for array in (data.data, data.indices, data.indptr) if sp.issparse(data) else (data,):
         array.flags.writeable = False
@@ -100,6 +101,7 @@ def test_unsorted_repeated_and_zero_entries_are_tidied_in_a_copy(layout):
 def test_split_chunks_hold_each_row_once(monkeypatch, storage):
     monkeypatch.setattr(chunks, "_ONE_CHUNK_ENTRIES", 0)
     monkeypatch.setattr(chunks, "_TWO_CHUNK_ENTRIES", 8)
+    monkeypatch.setattr(chunks, "_TWO_CHUNK_ENTRIES_PER_COLUMN", 0)
     data = np.outer([0, 0, 1, 0, 1, 1, 0, 0], np.ones(20))
     cuts = chunks.Chunks.whole(storage(data)).split().runs
     assert len(cuts) > 2

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import reprlib
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +20,9 @@ _HEADER_KEYS = {"format", "version", "problem", "digest", "claim"}
 # Certificates are written uncompressed. One that was zipped again may expand this much, or
 # to this size, whichever is larger.
 MAX_EXPANSION = 20
-ALWAYS_ALLOWED_BYTES = 2**26
+ALWAYS_ALLOWED_BYTES = 2**24
+
+_MAX_ARRAY_HEADER_BYTES = 512
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,13 +62,15 @@ class Certificate:
         """Read a saved certificate. Nothing is unpickled, and nothing is believed yet."""
         try:
             arrays = _read_archive(path)
-            header = json.loads(arrays.pop("header").item())
+            header = json.loads(arrays.pop("header").item(), object_pairs_hook=_distinct)
             if header["format"] != FORMAT:
-                raise ValueError(f"its format is {header['format']!r}")
+                raise ValueError(f"its format is {reprlib.repr(header['format'])}")
             version = header["version"]
             if type(version) is int and version == VERSION:
                 if unknown := sorted(set(header) - _HEADER_KEYS):
-                    raise ValueError(f"its header has unknown keys: {unknown[:5]}")
+                    raise ValueError(f"its header has unknown keys: {reprlib.repr(unknown)}")
+                if not (type(header["problem"]) is type(header["digest"]) is str):
+                    raise ValueError("its problem or its digest is not a string")
                 return cls(header["problem"], header["digest"], header["claim"], arrays)
         except KeyError as missing:
             raise InputError(f"{path} is not a certificate: it has no {missing}") from missing
@@ -73,9 +78,16 @@ class Certificate:
             # The zip, npy and JSON parsers raise a dozen unrelated types on damaged input.
             raise InputError(f"cannot read the certificate {path}: {cause}") from cause
         raise InputError(
-            f"{path} has certificate version {version!r}, and this release reads version "
-            f"{VERSION}; upgrade planted"
+            f"{path} has certificate version {reprlib.repr(version)}, and this release reads "
+            f"version {VERSION}; upgrade planted"
         )
+
+
+def _distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Readers differ on which of two values for a key counts, so they would see other claims."""
+    if len(table := dict(pairs)) < len(pairs):
+        raise ValueError("its header gives a key twice")
+    return table
 
 
 def _read_archive(path: str | os.PathLike[str]) -> dict[str, np.ndarray]:
@@ -92,5 +104,8 @@ def _read_archive(path: str | os.PathLike[str]) -> dict[str, np.ndarray]:
             if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                 raise ValueError(f"{name!r} is neither stored nor deflated")
             with archive.open(member) as file:
-                arrays[name] = np.lib.format.read_array(io.BytesIO(file.read(member.file_size)))
+                content = io.BytesIO(file.read(member.file_size))
+            arrays[name] = np.lib.format.read_array(
+                content, max_header_size=_MAX_ARRAY_HEADER_BYTES
+            )
         return arrays

@@ -17,6 +17,8 @@ _Value = TypeVar("_Value")
 
 _ONE_CHUNK_ENTRIES = 2**17
 _TWO_CHUNK_ENTRIES = 2**20
+# A chunk's transposed product has a row for each column, however few entries the chunk has.
+_TWO_CHUNK_ENTRIES_PER_COLUMN = 16
 _IN_MEMORY = Workers(math.inf)
 
 
@@ -66,7 +68,7 @@ class Chunks:
 
     @classmethod
     def whole(cls, matrix: Stored) -> "Chunks":
-        """One chunk in memory."""
+        """One chunk in memory. It must be canonical already."""
         rows, width = matrix.shape
         sparse = not isinstance(matrix, np.ndarray)
         return cls([matrix], [slice(0, rows)], width, sparse, size=entries(matrix).size)
@@ -131,34 +133,45 @@ class Chunks:
         return replace(self, parts=self.workers.keep(self._pending()), steps=(), size=size)
 
     def split(self) -> "Chunks":
-        """A matrix in memory as views that several cores can share. The machine has no say."""
+        """A matrix in memory as chunks that several cores can share. The machine has no say."""
         size, rows = self.stored_entries, self.shape[0]
         if not self.in_memory or len(self.runs) > 1 or size <= _ONE_CHUNK_ENTRIES:
             return self
-        matrix, count = self.to_memory(), 2 * -(-size // _TWO_CHUNK_ENTRIES)
+        pair = max(_TWO_CHUNK_ENTRIES, _TWO_CHUNK_ENTRIES_PER_COLUMN * self.width)
+        matrix, count = self.to_memory(), 2 * -(-size // pair)
         pointers = matrix.indptr if self.sparse else np.arange(rows) * self.width  # type: ignore[union-attr]
         runs = runs_between(np.searchsorted(pointers, np.arange(count) * size // count), rows)
-        return replace(self, parts=[rows_of(matrix, run) for run in runs], runs=runs, steps=())
+        parts = [self.workers.later(rows_of, matrix, run) for run in runs]
+        return replace(self, parts=parts, runs=runs, steps=())
 
     def aligned(self, multiple: int) -> "Chunks":
         """The same matrix, with every chunk starting at a multiple of this many rows."""
         runs = runs_between([run.start - run.start % multiple for run in self.runs], self.shape[0])
         if runs == self.runs:
             return self
-        later, pending, starts = self.workers.later, self._pending(), [r.start for r in self.runs]
-        parts = []
+        parts = [self.workers.later(_stack, *section.parts) for section in self.sections(runs)]
+        return replace(self, parts=parts, runs=runs, steps=())
+
+    def sections(self, runs: list[slice]) -> Iterator["Chunks"]:
+        """Each of these runs of rows as a matrix, in the pieces that the chunks cut it into."""
+        pending, starts = self._pending(), np.array([run.start for run in self.runs])
         for run in runs:
             first, last = np.searchsorted(starts, [run.start + 1, run.stop]) - [1, 0]
-            pieces = (
-                later(
-                    rows_of,
-                    pending[at],
-                    slice(max(run.start - starts[at], 0), run.stop - starts[at]),
-                )
-                for at in range(first, last)
-            )
-            parts.append(later(_stack, *pieces))
-        return replace(self, parts=parts, runs=runs, steps=())
+            pieces = [
+                self.workers.later(rows_of, part, slice(max(run.start - at, 0), run.stop - at))
+                for part, at in zip(pending[first:last], starts[first:last].tolist(), strict=True)
+            ]
+            cuts = runs_between(starts[first + 1 : last] - run.start, run.stop - run.start)
+            yield replace(self, parts=pieces, runs=cuts, steps=(), size=None)
+
+    def restricted(self, rows: np.ndarray, cols: np.ndarray) -> "Chunks":
+        """The submatrix at these increasing indices. It reads only the chunks that it needs."""
+        wanted = np.zeros(self.shape[0], bool)
+        wanted[rows] = True
+        pending = self._pending(_Step(_submatrix, (ByRow(wanted), cols)))
+        parts = [part for part, run in zip(pending, self.runs, strict=True) if wanted[run].any()]
+        runs = runs_between(np.searchsorted(rows, [run.start for run in self.runs]), rows.size)
+        return replace(self, parts=parts, runs=runs, width=cols.size, steps=(), size=None)
 
     def transposed(self, runs: list[slice]) -> "Chunks":
         """The transpose, in these runs of columns. Each draws on every chunk."""
@@ -198,7 +211,7 @@ def runs_between(starts: Any, stop: int) -> list[slice]:
 
 
 def rows_of(matrix: Stored, run: slice) -> Stored:
-    """A view of a run of rows."""
+    """A run of rows, not to be written. SciPy copies one that holds under half of the entries."""
     if isinstance(matrix, np.ndarray):
         return matrix[run]
     pointers = matrix.indptr[run.start : run.stop + 1]
@@ -235,6 +248,13 @@ def _stack(*parts: Stored) -> Stored:
     if len(parts) == 1:
         return parts[0]
     return sp.vstack(parts, format="csr") if sp.issparse(parts[0]) else np.concatenate(parts)
+
+
+def _submatrix(chunk: Stored, wanted: np.ndarray, cols: np.ndarray) -> Stored:
+    rows = chunk if wanted.all() else chunk[np.flatnonzero(wanted)]
+    if cols.size == chunk.shape[1]:
+        return rows
+    return rows.take(cols, axis=1) if isinstance(rows, np.ndarray) else rows[:, cols]
 
 
 def _columns_of(chunk: Stored, run: slice) -> Stored:

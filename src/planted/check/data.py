@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
-from .errors import InputError
+from .errors import InputError, reading
 
 Stored: TypeAlias = np.ndarray | sp.csr_array
 """Finite float64 values: C-ordered, or CSR with sorted, distinct indices and no stored zeros.
@@ -26,12 +26,8 @@ def canonical(data: Any, name: str = "the matrix", first_row: int = 0) -> Stored
         data = data.values
     if hasattr(data, "columns") and hasattr(data, "dtypes"):
         data = frame_values(data, name)
-    if on_device(data):
-        data = to_host(data)
-    elif hasattr(data, "to_memory"):
-        data = data.to_memory()
-    elif hasattr(data, "compute"):
-        data = data.compute()
+    with reading(name):
+        data = in_host_memory(data)
     if np.ma.is_masked(data):
         raise InputError(f"{name} has {np.ma.count_masked(data)} masked entries; fill them first")
     if not sp.issparse(data):
@@ -56,6 +52,17 @@ def require_shape(shape: tuple[int, ...], name: str) -> None:
         raise InputError(
             f"{name} has shape {tuple(shape)}; give two dimensions, each from 1 to {MAX_SIDE:,}"
         )
+
+
+def in_host_memory(data: Any) -> Any:
+    """An array that is on a device, in a store or yet to be computed, as one that is not."""
+    if on_device(data):
+        return to_host(data)
+    if hasattr(data, "to_memory"):
+        return data.to_memory()
+    if hasattr(data, "compute"):
+        return data.compute()
+    return np.asarray(data) if hasattr(data, "chunks") and hasattr(data, "__array__") else data
 
 
 def on_device(data: Any) -> bool:

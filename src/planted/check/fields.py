@@ -1,5 +1,6 @@
 """Strict access to a certificate's untrusted contents."""
 
+import reprlib
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -65,7 +66,8 @@ class Fields:
         return values
 
     def finish(self) -> None:
-        require(not self._values, f"{self._where} has unknown fields: {list(self._values)[:5]}")
+        unknown = list(self._values)
+        require(not unknown, f"{self._where} has unknown fields: {reprlib.repr(unknown)}")
 
     def _array(self, name: str, kind: str, shape: tuple[int | None, ...]) -> np.ndarray:
         values = self.take(name)

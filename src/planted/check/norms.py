@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .chunks import Chunks
+from .chunks import ByRow, Chunks
 from .data import Stored, entries
 from .errors import Rejected, require
 from .rounding import UNIT, above, below, gamma, norm_above, product_size
@@ -21,7 +21,11 @@ _LANCZOS_STEPS = 3000
 
 @dataclass(frozen=True)
 class Operator:
-    """An exact matrix, known to lie within `error`, in spectral norm, of stored + left rightᵀ."""
+    """An exact matrix, known to lie within `error`, in spectral norm, of stored + left rightᵀ.
+
+    Chunks that are worked out in every pass may round differently each time. `error` and
+    `known_norm` must then hold for every way that they could round.
+    """
 
     stored: Stored | Chunks
     left: np.ndarray
@@ -56,6 +60,30 @@ class Operator:
 
     def transposed_times(self, x: np.ndarray) -> np.ndarray:
         return self.chunks.transposed_times(x) + self.right @ (self.left.T @ x)
+
+    def gram_times(self, x: np.ndarray) -> tuple[np.ndarray, float]:
+        """`transposed_times(times(x))` and the squared norm of `times(x)`, in one pass."""
+        sums = self.chunks.total(_there_and_back, x, ByRow(self.left), self.right.T @ x)
+        return sums.of_stored + self.right @ sums.of_left, sums.of_squares
+
+
+@dataclass(frozen=True)
+class _Sums:
+    of_stored: np.ndarray
+    of_left: np.ndarray
+    of_squares: float
+
+    def __add__(self, other: "_Sums") -> "_Sums":
+        return _Sums(
+            self.of_stored + other.of_stored,
+            self.of_left + other.of_left,
+            self.of_squares + other.of_squares,
+        )
+
+
+def _there_and_back(chunk: Stored, x: np.ndarray, left: np.ndarray, inner: np.ndarray) -> _Sums:
+    image = chunk @ x + left @ inner
+    return _Sums(chunk.T @ image, left.T @ image, float(np.vdot(image, image)))
 
 
 def norm_and_count(chunk: Stored) -> tuple[float, int]:
@@ -107,21 +135,29 @@ def is_positive_definite(matrix: np.ndarray, error: float) -> bool:
 
 def cholesky_norm_test(operator: Operator, limit: float) -> bool:
     """Deterministic: limit² I - WᵀW is positive definite."""
-    stored = operator.chunks.to_memory()
-    dense = stored if isinstance(stored, np.ndarray) else stored.toarray()
-    matrix = operator.left @ operator.right.T + dense
     forming_error = above(operator.error + gamma(operator.left.shape[1]) * operator.size)
     room = below(limit - forming_error)
     if not room > 0:
         return False
-    if matrix.shape[0] < matrix.shape[1]:
-        matrix = matrix.T
-    square = below(room * room)
-    size = norm_above(matrix)
-    gram_size = above(size * size)
-    shifted = -(matrix.T @ matrix)
+    chunks, left, right = operator.chunks, operator.left, operator.right
+    if len(left) < len(right):
+        gram = _gram(chunks.to_memory().T, right, left)
+    else:
+        gram = chunks.total(_gram, ByRow(left), right)
+    # The trace is the squared Frobenius norm of the very matrix that this pass multiplied out.
+    gram_size = above(float(gram.trace()) * (1 + gamma(sum(chunks.shape))))
+    square, shifted = below(room * room), -gram
     np.fill_diagonal(shifted, square + shifted.diagonal())
-    return is_positive_definite(shifted, above(gamma(len(matrix)) * gram_size + UNIT * square))
+    return is_positive_definite(
+        shifted, above(gamma(max(chunks.shape)) * gram_size + UNIT * square)
+    )
+
+
+def _gram(chunk: Stored, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    matrix = chunk if isinstance(chunk, np.ndarray) else chunk.toarray()
+    if left.size:
+        matrix = matrix + left @ right.T
+    return matrix.T @ matrix
 
 
 def lanczos_norm_test(
@@ -134,11 +170,11 @@ def lanczos_norm_test(
     False when rounding errors hide the answer, and rejects when a Ritz value reaches the limit.
     """
     require(limit > 0, _TOO_LARGE)
-    forward, backward = operator.times, operator.transposed_times
-    if operator.stored.shape[0] < operator.stored.shape[1]:
-        forward, backward = backward, forward
+    rows, cols = operator.stored.shape
+    # Either side is sound. The shorter needs less work, but the rows' side needs two passes a step.
+    on_rows = rows < cols and operator.chunks.in_memory
     # Fresh entropy: whoever wrote the certificate must not know the start.
-    current = np.random.default_rng().standard_normal((min(operator.stored.shape), probes))
+    current = np.random.default_rng().standard_normal((rows if on_rows else cols, probes))
     length = norm_above(current)
     current /= length
     unlikely = unlikely_overlap(failure_probability, probes) / length - 4 * UNIT
@@ -149,9 +185,12 @@ def lanczos_norm_test(
     # At every step, overlap <= drift + growth * (the next vector's overlap, at most 1.01).
     drift, growth = 0.0, 1.0
     for _ in range(_LANCZOS_STEPS):
-        image = forward(current)
-        diagonal = float(np.vdot(image, image))
-        following = backward(image) - diagonal * current - coupling * previous
+        if on_rows:
+            image = operator.transposed_times(current)
+            product, diagonal = operator.times(image), float(np.vdot(image, image))
+        else:
+            product, diagonal = operator.gram_times(current)
+        following = product - diagonal * current - coupling * previous
         next_coupling = norm_above(following)
         step_error = above(
             1.01 * operator.product_error * (math.sqrt(diagonal) + limit)

@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from .errors import InputError
+
 UNIT = 2.0**-53
 """The largest relative error of one operation, underflow aside."""
 
@@ -14,6 +16,17 @@ TINY = 2.0**-600
 """Covers all underflow in a sum of products."""
 
 _SLACK = 32 * UNIT
+_LEAST_NORMAL = 2.0**-1022
+
+
+def require_standard_arithmetic() -> None:
+    """Any library that is loaded can change these settings, and each thread has its own."""
+    if not (1 + UNIT == 1 < 1 + 1.5 * UNIT and _LEAST_NORMAL / 2 * 2 == _LEAST_NORMAL):
+        raise InputError(
+            "nothing can be proved in this process, since it flushes tiny numbers to zero or does "
+            "not round to nearest. A library built with -ffast-math is the usual cause; use a "
+            "process that has not loaded it, or ask for no proof"
+        )
 
 
 def gamma(terms: int) -> float:
@@ -25,7 +38,9 @@ def above(value: float) -> float:
     """An upper bound on the exact value of a short formula, given its computed `value`.
 
     The formula may have 30 roundings, and subtracts only in its last step, from exact operands.
+    Every rounded bound comes through here, so this is where its thread's arithmetic is tested.
     """
+    require_standard_arithmetic()
     return value + abs(value) * _SLACK + TINY
 
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from .chunks import ByRow, Chunks, runs_between
-from .data import Stored, canonical, on_device, require_shape, to_host
+from .chunks import ByRow, Chunks, rows_of, runs_between
+from .data import Stored, canonical, in_host_memory, on_device, require_shape
 from .digest import DIGEST_ROWS
-from .errors import InputError
+from .errors import InputError, reading
 from .workers import DEFAULT_MEMORY, Workers
 
 LEAST_MEMORY = 2**20
@@ -34,28 +34,39 @@ def chunks_of(data: Any, *, memory: float = DEFAULT_MEMORY, name: str = "the mat
         or not memory >= LEAST_MEMORY
     ):
         raise InputError(f"memory must be at least {LEAST_MEMORY:,} bytes, not {memory!r}")
-    workers = Workers(memory)
-    if _is_list_of_chunks(data):
-        if len(widths := {part.shape[1] for part in data}) > 1:
-            raise InputError(
-                f"the chunks of {name} have from {min(widths)} to {max(widths)} columns"
-            )
-        parts = [workers.later(_read, part, slice(0, part.shape[0])) for part in data]
-        lengths = [part.shape[0] for part in data]
-        return validated(parts, lengths, widths.pop(), workers, name)
-    if not hasattr(data, "shape"):
-        raise InputError(f"{name} is a {type(data).__name__}, which cannot be read in chunks")
-    require_shape(data.shape, name)
-    if sp.issparse(data):
+    if hasattr(data, "row_names"):
+        data = data.values
+    if isinstance(data, Chunks):
+        return data
+    if sp.issparse(data) or hasattr(data, "columns"):
         data = canonical(data, name)
-    if getattr(data, "format", "csr") != "csr":
-        raise InputError(
-            f"{name} is stored by columns, so it cannot be read in chunks of rows; save it as CSR, "
-            "or load it into memory"
-        )
-    runs = _runs(data, int(min(memory / 8 / _CHUNKS_IN_MEMORY, _MOST_CHUNK_ENTRIES)))
-    parts = [workers.later(_read, data, run) for run in runs]
-    return validated(parts, [run.stop - run.start for run in runs], data.shape[1], workers, name)
+    sources = data if isinstance(data, list) and data else [data]
+    for source in sources:
+        if not hasattr(source, "shape"):
+            raise InputError(
+                f"cannot read a {type(source).__name__} as chunks of {name}; give an array, or a "
+                "list of arrays"
+            )
+        if len(source.shape) != 2:
+            require_shape(source.shape, name if source is data else f"a chunk of {name}")
+    if len(widths := {source.shape[1] for source in sources}) > 1:
+        raise InputError(f"the chunks of {name} have from {min(widths)} to {max(widths)} columns")
+    rows, width = sum(source.shape[0] for source in sources), widths.pop()
+    require_shape((rows, width), name)
+
+    workers = Workers(memory)
+    wanted = int(min(memory / 8 / _CHUNKS_IN_MEMORY, _MOST_CHUNK_ENTRIES))
+    parts, lengths, first_row = [], [], 0
+    for source in sources:
+        # Slicing a sparse matrix that has not been validated could crash SciPy.
+        is_whole = source is not data and (sp.issparse(source) or hasattr(source, "columns"))
+        runs = runs_between([], source.shape[0]) if is_whole else _runs(source, wanted, name)
+        for run in runs:
+            what = f"rows {first_row + run.start} to {first_row + run.stop - 1} of {name}"
+            parts.append(source if is_whole else workers.later(_read, source, run, what))
+            lengths.append(run.stop - run.start)
+        first_row += source.shape[0]
+    return validated(parts, lengths, width, workers, name, any(map(_is_sparse, sources)))
 
 
 def as_chunks(data: Any, name: str = "the matrix") -> Chunks:
@@ -64,19 +75,26 @@ def as_chunks(data: Any, name: str = "the matrix") -> Chunks:
         data = data.values
     if isinstance(data, Chunks):
         return data
-    if _is_list_of_chunks(data) or (_is_elsewhere(data) and not Workers().has_room(_size(data))):
+    with reading(name):
+        is_large = _is_elsewhere(data) and not Workers().has_room(_size(data))
+    if is_large or _is_list_of_chunks(data):
         return chunks_of(data, name=name)
     return Chunks.whole(canonical(data, name))
 
 
 def validated(
-    parts: list[Any], lengths: Sequence[int], width: int, workers: Workers, name: str
+    parts: list[Any],
+    lengths: Sequence[int],
+    width: int,
+    workers: Workers,
+    name: str,
+    sparse: bool = False,
 ) -> Chunks:
-    """Chunks of unknown contents, which every pass validates. The first decides their storage."""
+    """Chunks of unknown contents, which every pass validates. They are sparse if the first is."""
     rows = sum(lengths)
     require_shape((rows, width), name)
     parts = [part for part, length in zip(parts, lengths, strict=True) if length]
-    sparse = next(workers.results([workers.later(_is_sparse, parts[0])]))
+    sparse = sparse or next(workers.results([workers.later(_is_sparse, parts[0])]))
     runs = runs_between(np.cumsum(lengths), rows)
     raw = Chunks(parts, runs, width, sparse, workers, size=None if sparse else rows * width)
     return raw.then(_validate, ByRow(range(rows)), width, sparse, name)
@@ -101,11 +119,15 @@ def _size(data: Any) -> int:
     return int(data.shape[0]) * int(data.shape[1])
 
 
-def _runs(data: Any, wanted: int) -> list[slice]:
+def _runs(data: Any, wanted: int, name: str) -> list[slice]:
     """Runs of about `wanted` entries, which cut neither the digest's runs nor a store's chunks."""
     rows, width = data.shape
-    if sp.issparse(data) or hasattr(data, "group"):
-        pointers = data.indptr if sp.issparse(data) else data.group["indptr"][:]
+    if getattr(data, "format", "csr") != "csr":
+        raise InputError(
+            f"{name} is stored by columns, so it cannot be read in chunks of rows; save it as CSR, "
+            "or load it into memory"
+        )
+    if (pointers := _pointers(data, name)) is not None:
         count = -(-min(max(int(pointers[-1]), 1), rows * width) // wanted)
         starts = np.searchsorted(pointers, np.arange(min(count, rows)) * wanted).clip(max=rows)
         grain = DIGEST_ROWS if rows >= 2 * count * DIGEST_ROWS else 1
@@ -118,15 +140,32 @@ def _runs(data: Any, wanted: int) -> list[slice]:
     return runs_between(range(0, rows, step), rows)
 
 
-def _read(source: Any, run: slice) -> Any:
-    rows = source if run == slice(0, source.shape[0]) and sp.issparse(source) else source[run, :]
-    if hasattr(rows, "compute"):
-        return rows.compute()
-    return to_host(rows) if on_device(rows) else rows
+def _pointers(data: Any, name: str) -> np.ndarray | None:
+    """Where each row of a sparse matrix starts. None for a dense one."""
+    if sp.issparse(data):
+        return data.indptr
+    with reading(name):
+        if not hasattr(data, "group"):
+            return None
+        pointers = data.group["indptr"][:]
+        if (
+            len(pointers) != data.shape[0] + 1
+            or pointers[0]
+            or (pointers[1:] < pointers[:-1]).any()
+        ):
+            raise ValueError("its row pointers do not rise from 0, with one for each row")
+    return pointers
+
+
+def _read(source: Any, run: slice, what: str) -> Any:
+    with reading(what):
+        if sp.issparse(source):
+            return rows_of(source, run)
+        return in_host_memory(source[run, :])
 
 
 def _is_sparse(chunk: Any) -> bool:
-    return sp.issparse(chunk) or hasattr(chunk, "tocsr")
+    return sp.issparse(chunk) or hasattr(type(chunk), "tocsr")
 
 
 def _validate(chunk: Any, rows: range, width: int, sparse: bool, name: str) -> Stored:

@@ -1,6 +1,7 @@
 """The checker's entry point: pick the theorem that a certificate appeals to, and apply it."""
 
 import os
+import reprlib
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +12,7 @@ from .certificate import Certificate
 from .errors import InputError, Rejected, require
 from .graphs import check_biclique, check_clique, check_clusters
 from .recovery import check_completion, check_low_rank, check_pursuit, check_robust_pca
+from .rounding import require_standard_arithmetic
 from .subspace import check_subspace
 from .tensors import check_tensor_pca
 from .verdict import Verdict
@@ -41,8 +43,10 @@ def verify(data: Any, certificate: Certificate | str | os.PathLike[str]) -> Verd
         A verdict. A false or damaged certificate gives `ok=False` and a `reason`.
 
     Raises:
-        InputError: The data is not valid, or the file is not a certificate at all.
+        InputError: The data is not valid, the file is not a certificate at all, or this process's
+            arithmetic is not standard.
     """
+    require_standard_arithmetic()
     if isinstance(certificate, str | os.PathLike):
         certificate = Certificate.load(certificate)
     if not isinstance(certificate, Certificate):
@@ -52,7 +56,8 @@ def verify(data: Any, certificate: Certificate | str | os.PathLike[str]) -> Verd
         )
     try:
         problem = certificate.problem
-        require(isinstance(problem, str) and problem in THEOREMS, f"unknown problem {problem!r}")
+        known = isinstance(problem, str) and problem in THEOREMS
+        require(known, f"unknown problem {reprlib.repr(problem)}")
         # An overflow or a NaN fails the inequality that it reaches, so it needs no warning.
         with np.errstate(all="ignore"):
             return THEOREMS[problem](data, certificate)

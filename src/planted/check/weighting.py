@@ -6,13 +6,12 @@ they match the weighting's definition to rounding, and the claim is about the ma
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 
 from .chunks import ByRow, Chunks
 from .data import Stored, entries, per_entry, with_entries
-from .errors import require
+from .errors import InputError, require
 from .fields import Fields
 from .rounding import HUGE, gamma
 
@@ -97,7 +96,7 @@ def _tfidf(matrix: Chunks, tables: _Tables) -> tuple[Chunks, None]:
     weights = tables.agreed("count_weights", 1 + np.log(counts), "term frequencies")
     rarities = 1 + np.log((1 + matrix.shape[0]) / (1 + matrix.total(_column_counts)))
     col_scales = tables.agreed("col_scales", rarities, "column scales")
-    frequencies = matrix.derived(_look_up, counts, weights)
+    frequencies = _looked_up(matrix, counts, weights)
     lengths = np.sqrt(frequencies.then(_squares).times(col_scales**2))
     row_scales = tables.agreed("row_scales", 1 / np.where(lengths > 0, lengths, 1), "row scales")
     return frequencies.derived(rescale, ByRow(row_scales), col_scales), None
@@ -111,18 +110,17 @@ def _counts(matrix: Chunks, tables: _Tables) -> tuple[Chunks, None]:
     row_scales = tables.agreed("row_scales", depth_scales(matrix), "row scales", _LARGEST)
     shares = matrix.derived(rescale, ByRow(row_scales))
     keys = _distinct_values(shares)
-    logs = shares.derived(
-        _look_up, keys, tables.agreed("count_weights", np.log1p(keys), "logarithms")
-    )
+    logs = _looked_up(shares, keys, tables.agreed("count_weights", np.log1p(keys), "logarithms"))
 
-    stated = tables.given("col_scales", matrix.shape[1])
+    stated = tables.given("col_scales", matrix.shape[1], _LARGEST)
     deviations = _stated_moments(logs, stated)[1]
     if stated is None:
         kept = deviations > 0
         kept[np.argsort(-deviations, kind="stable")[VARIABLE_COLUMNS:]] = False
     else:
         kept = stated != 0
-    col_scales = tables.agreed("col_scales", _reciprocals(deviations * kept), "column scales")
+    scales = _reciprocals(deviations * kept)
+    col_scales = tables.agreed("col_scales", scales, "column scales", _LARGEST)
     require(
         np.count_nonzero(kept) == min(VARIABLE_COLUMNS, np.count_nonzero(deviations))
         and deviations[~kept].max(initial=0)
@@ -189,7 +187,18 @@ def _reciprocals(values: np.ndarray) -> np.ndarray:
 
 
 def _distinct_values(matrix: Chunks) -> np.ndarray:
-    return reduce(np.union1d, matrix.each(_distinct_in_chunk))
+    """Merging only once the new values outnumber the old keeps the time nearly linear."""
+    parts, unmerged = [np.empty(0)], 0
+    for part in matrix.each(_distinct_in_chunk):
+        parts.append(part)
+        if (unmerged := unmerged + part.size) > parts[0].size:
+            parts, unmerged = [np.unique(np.concatenate(parts))], 0
+    return np.unique(np.concatenate(parts)) if unmerged else parts[0]
+
+
+def _looked_up(matrix: Chunks, keys: np.ndarray, weights: np.ndarray) -> Chunks:
+    """Each positive entry, which is one of the sorted `keys`, replaced by its weight."""
+    return matrix.derived(_look_up, np.append(0, keys), np.append(0, weights))
 
 
 # The rest are tasks on one chunk.
@@ -221,9 +230,11 @@ def _distinct_in_chunk(chunk: Stored) -> np.ndarray:
 
 
 def _look_up(chunk: Stored, keys: np.ndarray, weights: np.ndarray) -> Stored:
-    """Replace each positive entry, which is one of the sorted `keys`, by its weight."""
-    positions = np.searchsorted(np.append(0, keys), entries(chunk))
-    return with_entries(chunk, np.append(0, weights)[positions])
+    positions = np.searchsorted(keys, entries(chunk))
+    # A change in the last bit would otherwise give an entry another value's weight.
+    if not np.array_equal(keys.take(positions, mode="clip"), entries(chunk)):
+        raise InputError("the matrix changed between two passes over it; save it, and use that")
+    return with_entries(chunk, weights[positions])
 
 
 def _squares(chunk: Stored) -> Stored:

@@ -30,8 +30,18 @@ class Workers:
     def __init__(self, memory: float = DEFAULT_MEMORY) -> None:
         self.memory = memory
 
+    @property
+    def room(self) -> float:
+        """The stored entries of the largest matrix that is kept."""
+        return self.memory / (12 * _MATRICES_HELD)
+
+    @property
+    def are_local(self) -> bool:
+        """Whether a task's result is in this process already, so that reading it costs nothing."""
+        return type(self) is Workers
+
     def has_room(self, stored_entries: int) -> bool:
-        return 12 * _MATRICES_HELD * stored_entries <= self.memory
+        return stored_entries <= self.room
 
     def later(self, task: Callable[..., Any], *arguments: Any) -> Any:
         """Stands for the task's value, as an argument of another task or of the methods below."""

@@ -3,7 +3,7 @@
 from .bounds import Bounds, check_witness
 from .evidence import MAX_THETA, MIN_THETA, Solution, Witness
 from .residual import Residual
-from .run import check_blocks, failure_share
+from .run import check_blocks, check_claim, failure_share
 
 __all__ = [
     "MAX_THETA",
@@ -13,6 +13,7 @@ __all__ = [
     "Solution",
     "Witness",
     "check_blocks",
+    "check_claim",
     "check_witness",
     "failure_share",
 ]

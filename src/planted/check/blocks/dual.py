@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
@@ -15,6 +16,7 @@ from .evidence import Solution, Witness
 from .residual import Residual
 
 _TILE_ENTRIES = 2**17
+_TOO_MANY_ZEROS = "the witness clips too many zeros of a sparse matrix"
 
 
 def max_clipped_zeros(nonzeros: int) -> int:
@@ -24,7 +26,7 @@ def max_clipped_zeros(nonzeros: int) -> int:
 
 def _max_searched_entries(nonzeros: int) -> int:
     """How many entries may be computed to find the clipped zeros, since each takes time."""
-    return 2**12 * nonzeros + 2**33
+    return 2**14 * nonzeros + 2**33
 
 
 def witness_operator(residual: Residual, solution: Solution, witness: Witness) -> Operator:
@@ -33,6 +35,7 @@ def witness_operator(residual: Residual, solution: Solution, witness: Witness) -
     left = np.hstack([witness.left, residual.left])
     right = np.hstack([witness.right, residual.right])
     data, size, tau = residual.stored.split(), residual.stored_entries, witness.tau
+    room = size + (max_clipped_zeros(size) if data.sparse else 0)
     row_signs = np.sign(solution.u[:, :1]) * witness.pinned
     col_signs = np.sign(solution.v[:, :1]) * witness.pinned
     terms = [(-(tau / solution.theta) * solution.u, solution.v)] if witness.pinned else []
@@ -49,21 +52,26 @@ def witness_operator(residual: Residual, solution: Solution, witness: Witness) -
         error += gamma(added_left.shape[1] + 6) * product_size(added_left, added_right)
     else:
         in_rows, in_cols = row_signs != 0, col_signs != 0
-        allowance = _Allowance(max_clipped_zeros(size) + size)
-        stored = data.derived(
-            _clip_sparse, ByRow(left), right, tau, ByRow(in_rows), in_cols,
-            ByRow(range(data.shape[0])), allowance,
-        )  # fmt: skip
+        widths, orders = _staircase(left, right, tau, in_rows.ravel(), in_cols.ravel())
+        require(
+            widths.sum() <= _max_searched_entries(size),
+            "the witness may clip too many zeros to search for them",
+        )
+        clip = _SparseClip(right, tau, in_cols.ravel(), orders, _Allowance(room))
+        by_row = left, in_rows.ravel(), widths, range(data.shape[0])
+        stored = data.derived(_clip_sparse, clip, *map(ByRow, by_row))
         terms.append((witness.left, witness.right))
         if witness.pinned:
             terms += [(-left * in_rows, right * in_cols), (-tau * row_signs, col_signs)]
 
     norms, counts = zip(*stored.each(norm_and_count), strict=True)
-    norm = norm_above(np.array(norms))
-    # A sparse correction that rounds to zero is not stored, but it has an error all the same.
-    rounded = sum(counts) + (size if data.sparse else 0)
-    # Clipping never enlarges an error, and what follows it rounds numbers no larger than these.
-    error += 4 * UNIT * above(tau * math.sqrt(rounded) + norm)
+    require(sum(counts) <= room, _TOO_MANY_ZEROS)
+    # Clipping never enlarges an error. What follows it rounds the result, and at each of the data's
+    # entries also numbers of size tau, even where the result is zero and is not stored.
+    error += 4 * UNIT * tau * math.sqrt(size)
+    # Another pass may round otherwise. Its chunks and these are each within their error of exact.
+    norm = above(norm_above(np.array(norms)) + 2 * error)
+    error += 4 * UNIT * norm
     return Operator(stored, *_joined(terms), above(error), norm)
 
 
@@ -77,7 +85,18 @@ class _Allowance:
         """Note how many this chunk has so far. It may have been worked out before."""
         self.taken[chunk] = max(count, self.taken.get(chunk, 0))
         total = sum(self.taken.copy().values())
-        require(total <= self.room, "the witness clips too many zeros of a sparse matrix")
+        require(total <= self.room, _TOO_MANY_ZEROS)
+
+
+@dataclass(frozen=True)
+class _SparseClip:
+    """What every chunk needs. `orders` are the staircase's, for rows off the block and on it."""
+
+    right: np.ndarray
+    tau: float
+    in_cols: np.ndarray
+    orders: list[np.ndarray]
+    allowance: _Allowance
 
 
 def _joined(terms: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
@@ -107,35 +126,35 @@ def _clip_dense(
 
 def _clip_sparse(
     data: sp.csr_array,
+    clip: _SparseClip,
     left: np.ndarray,
-    right: np.ndarray,
-    tau: float,
     in_rows: np.ndarray,
-    in_cols: np.ndarray,
+    widths: np.ndarray,
     run: range,
-    allowance: _Allowance,
 ) -> sp.csr_array:
     """What clipping adds to left rightᵀ off the block, and the data itself on the block."""
-    in_rows, in_cols = in_rows.ravel(), in_cols.ravel()
-    rows = np.repeat(np.arange(data.shape[0]), np.diff(data.indptr))
-    offsets = data.data - _sampled_product(left, right, rows, data.indices)
-    on_block = in_rows[rows] & in_cols[data.indices]
-    at_entries = np.where(on_block, data.data, offsets - np.clip(offsets, -tau, tau))
-    del rows, offsets
+    right, tau, counts = clip.right, clip.tau, np.diff(data.indptr)
+    rows = np.repeat(np.arange(data.shape[0]), counts)
+    at_entries = data.data - _sampled_product(left, right, rows, data.indices)
+    del rows
+    at_entries -= at_entries.clip(-tau, tau)
+    on_block = np.flatnonzero(np.repeat(in_rows, counts))
+    on_block = on_block[clip.in_cols[data.indices[on_block]]]
+    at_entries[on_block] = data.data[on_block]
 
     found = [(np.empty(0), np.empty(0, dtype=np.int32), np.empty(0, dtype=np.int32))]
-    effort, count = _max_searched_entries(data.nnz), 0
-    for band in ((~in_rows, np.ones_like(in_cols)), (in_rows, ~in_cols)):
-        band_rows, band_cols = (np.flatnonzero(side).astype(np.int32) for side in band)
-        for part in _large_entries(left, right, tau, band_rows, band_cols, effort):
+    count = 0
+    for band, cols in zip((~in_rows, in_rows), clip.orders, strict=True):
+        for part in _large_entries(left, right, tau, widths * band, cols):
             count += part[0].size
-            allowance.reserve(run.start, count)
+            clip.allowance.reserve(run.start, count)
             found.append(part)
     values, large_rows, large_cols = map(np.concatenate, zip(*found, strict=True))
     changes = np.clip(values, -tau, tau) - values
     at_zeros = sp.csr_array((changes, (large_rows, large_cols)), shape=data.shape)
     # Both sums are exact: the first cancels entries, and the second has disjoint terms.
-    at_zeros = at_zeros - at_zeros.multiply(with_entries(data, np.ones(data.nnz)))
+    if at_zeros.nnz:
+        at_zeros = at_zeros - at_zeros.multiply(with_entries(data, np.ones(data.nnz)))
     return at_zeros + with_entries(data, at_entries)
 
 
@@ -151,29 +170,39 @@ def _sampled_product(
     return values
 
 
-def _large_entries(
-    left: np.ndarray, right: np.ndarray, tau: float, rows: np.ndarray, cols: np.ndarray, effort: int
-) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """The values and positions of the entries of left rightᵀ, in rows x cols, above tau in size.
+def _staircase(
+    left: np.ndarray, right: np.ndarray, tau: float, in_rows: np.ndarray, in_cols: np.ndarray
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Where left rightᵀ can be above tau in size, off the block: in a row's first `width` columns.
 
-    An entry is at most its row's norm in `left` times its column's in `right`, so with both sorted,
-    only a staircase needs computing. One of more than `effort` entries is rejected.
+    The rows off the block have one order of the columns, and those on it another. An entry is at
+    most its row's norm in `left` times its column's in `right`, so the orders are by those norms.
     """
-    left, right = left.take(rows, axis=0), right.take(cols, axis=0)
-    used = np.flatnonzero(left.any(axis=0) & right.any(axis=0))
-    if not used.size:
-        return
-    left, right = left.take(used, axis=1), right.take(used, axis=1)
-    # Any positive scales are sound; these make the staircase small.
-    scales = np.sqrt(norms_above(right, 0) / norms_above(left, 0)).clip(1 / HUGE, HUGE)
-    row_norms, col_norms = norms_above(left * scales, 1), norms_above(right / scales, 1)
-    by_row, by_col = np.argsort(-row_norms), np.argsort(-col_norms)
-    left, right = left.take(by_row, axis=0), right.take(by_col, axis=0)
-    rows, cols = rows[by_row], cols[by_col]
-    widths = np.searchsorted(-col_norms[by_col], -below(tau) / row_norms[by_row])
-    require(widths.sum() <= effort, "the witness may clip too many zeros to search for them")
+    widths, orders = np.zeros(len(left), np.int64), []
+    for band in ((~in_rows, np.ones_like(in_cols)), (in_rows, ~in_cols)):
+        rows, cols = (np.flatnonzero(side).astype(np.int32) for side in band)
+        band_left, band_right = left.take(rows, axis=0), right.take(cols, axis=0)
+        # Any positive scales are sound; these make the staircase small.
+        scales = np.sqrt(norms_above(band_right, 0) / norms_above(band_left, 0))
+        scales = scales.clip(1 / HUGE, HUGE)
+        band_left *= scales
+        band_right /= scales
+        row_norms, col_norms = norms_above(band_left, 1), norms_above(band_right, 1)
+        by_col = np.argsort(-col_norms)
+        widths[rows] = np.searchsorted(-col_norms[by_col], -below(tau) / row_norms)
+        orders.append(cols[by_col[: widths[rows].max(initial=0)]])
+    return widths, orders
+
+
+def _large_entries(
+    left: np.ndarray, right: np.ndarray, tau: float, widths: np.ndarray, cols: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """The values and positions of the entries of left rightᵀ above tau in size, in a staircase."""
+    rows = np.argsort(-widths)[: np.count_nonzero(widths)].astype(np.int32)
+    left, right = left.take(rows, axis=0), right.take(cols[: widths.max()], axis=0)
     start = 0
-    while start < rows.size and (width := int(widths[start])):
+    while start < rows.size:
+        width = int(widths[rows[start]])
         stop = start + max(8, _TILE_ENTRIES // width)
         tile = (left[start:stop] @ right[:width].T).ravel()
         large = np.flatnonzero((tile > tau) | (tile < -tau))

@@ -12,9 +12,13 @@ from ..rounding import HUGE
 MIN_THETA = 1e-9
 MAX_THETA = 1e9
 
-# u and v are stored on their support but held at full length, so a small file could fill memory.
 _ALWAYS_ALLOWED_RANK = 64
 _MAX_FACTOR_ENTRIES = 2**25
+
+
+def max_rank(shape: tuple[int, int]) -> int:
+    """Factors are stored on their support but held whole, so a small file could fill memory."""
+    return max(_ALWAYS_ALLOWED_RANK, _MAX_FACTOR_ENTRIES // sum(shape))
 
 
 @dataclass(frozen=True)
@@ -39,8 +43,7 @@ class Solution:
         v = arrays.floats("v", cols.size, u.shape[1], limit=2)
         require(u.any(axis=1).all() and v.any(axis=1).all(), "u or v is zero on the stated support")
         require(u.shape[1] <= min(rows.size, cols.size), "u has more columns than X can have")
-        max_rank = max(_ALWAYS_ALLOWED_RANK, _MAX_FACTOR_ENTRIES // sum(shape))
-        require(u.shape[1] <= max_rank, "the solution's rank is too large to check")
+        require(u.shape[1] <= max_rank(shape), "the solution's rank is too large to check")
         return cls(theta, rows, cols, padded(u, rows, shape[0]), padded(v, cols, shape[1]))
 
 

@@ -9,6 +9,7 @@ from ..chunks import ByRow, Chunks
 from ..data import Stored, padded, times_power_of_two, unit_exponent
 from ..errors import require
 from ..rounding import HUGE, TINY, gamma
+from .evidence import max_rank
 
 _PAIR_TOLERANCE = 1e-6
 _TILE_ENTRIES = 2**15
@@ -82,6 +83,8 @@ class Residual:
         self._require_singular_pair(rows, cols, w, h)
         require(self.nonnegative or not cleared, "only nonnegative data can be cleared")
         if not self.nonnegative:
+            room = max_rank(self.shape) + self.stored_entries // sum(self.shape)
+            require(self.left.shape[1] < room, "there are too many factors to hold")
             left, right = np.column_stack([self.left, w]), np.column_stack([self.right, h])
             return replace(self, left=left, right=right)
         require(w.min() >= 0 and h.min() >= 0, "a factor of nonnegative data is negative")

@@ -41,7 +41,7 @@ def check_blocks(data: Any, certificate: Certificate) -> Verdict:
             scalars, evidence = Fields(block, "the claim"), arrays.group(f"block{index}")
             solution = Solution.read(scalars, evidence, residual.shape)
             statuses.append(scalars.choice("status", ("proved", "bounded")))
-            block_gap, block_risk = _check_claim(
+            block_gap, block_risk = check_claim(
                 residual, solution, scalars, evidence, statuses[-1], failure_share(index)
             )
             gap, risk = max(gap, block_gap), risk + block_risk
@@ -61,7 +61,7 @@ def check_blocks(data: Any, certificate: Certificate) -> Verdict:
     return Verdict(True, sentence, gap=gap, delta=weighted.delta, failure_probability=risk)
 
 
-def _check_claim(
+def check_claim(
     residual: Residual,
     solution: Solution,
     scalars: Fields,
