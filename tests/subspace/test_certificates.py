@@ -92,7 +92,7 @@ def test_each_bound_holds_in_exact_arithmetic(test, seed):
     rng = np.random.default_rng(seed)
     width = 2 + seed % 3
     rows = rng.integers(-2, 3, (9, width)) * 2.0 ** rng.integers(-9, 9, (9, 1))
-    group = propose(test, np.arange(9), rows, np.zeros(9), rng)
+    group = propose(test, np.arange(9), rows, np.zeros(9), rows, rng)
     zeros = 9 - group.claim["support"] + 1
     assert all(exact_rank(rows[list(kept)]) == width for kept in combinations(range(9), zeros))
 

@@ -105,7 +105,7 @@ def test_a_vertex_of_a_random_subspace_is_not_exact(method):
     [("sos", (100, 60)), ("lp", (5000, 100)), ("degree4", (10**5, 2000)), ("adm", (10**7, 20))],
 )
 def test_a_method_that_cannot_finish_names_one_that_can(method, shape):
-    with pytest.raises(planted.InputError, match=r"cannot finish.*method='auto'"):
+    with pytest.raises(planted.InputError, match=r"(cannot finish|in memory).*method='auto'"):
         estimate(np.broadcast_to(1.0, shape), method)
 
 

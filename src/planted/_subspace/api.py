@@ -14,12 +14,13 @@ from .._linalg.threads import serial_blas
 from ..check import InputError
 from . import significance
 from .basis import solve_basis
-from .methods import METHODS, estimate
-from .prove import Ruling, certify
+from .published import METHODS, estimate
+from .referee import Ruling
 from .results import Detection, SparseBasis, SparseVector
-from .sample import Sample
-from .solve import Answer, sample_sizes, solve
+from .sample import Sampler, sample_sizes
+from .solve import Answer, solve
 from .spaces import Span, space_of
+from .witness import certify
 
 _THREADED_DIMENSION = 1500
 
@@ -44,7 +45,8 @@ def sparsest_vector(
     best estimate and `exact` is False. With no sparse vector, the status is `nothing`.
 
     Args:
-        B: n x d: an array, a sparse matrix, a DataFrame, or the result of `read_matrix`.
+        B: n x d: an array, a sparse matrix, a DataFrame, or the result of `read_matrix`. A Dask,
+            Zarr or HDF5 array is read in chunks, and an array on a GPU stays there.
         method: "auto"; or a published algorithm, for its own estimate: "partial-trace", "degree4",
             "sos", "lp" or "adm".
         null_space: Search the vectors v with B v = 0 instead.
@@ -74,13 +76,14 @@ def sparsest_vector(
     space = space_of(B, null_space)
     with _blas_for(space):
         if method == "auto":
-            answer = solve(space.tall, effort, generator, progress)
+            sampler = Sampler(space.tall, sample_sizes(*space.tall.shape), generator)
+            answer = solve(sampler, effort, generator, progress)
         else:
             answer = estimate(space.tall, method, bool(centred), starts, generator, progress)
-    answer = space.settle(answer)
+        answer = space.settle(answer)
+        exact, found = answer.x is not None, bool(answer.support.size)
+        ruling = certify(space, answer, prove, generator, progress) if exact else Ruling()
 
-    exact, found = answer.x is not None, bool(answer.support.size)
-    ruling = _ruling(space, answer, prove, generator, progress) if exact else Ruling()
     length = math.sqrt(np.einsum("i,i", answer.values, answer.values)) if found else 1.0
     return SparseVector(
         status=ruling.status if found else Status.NOTHING,
@@ -122,18 +125,21 @@ def detect_sparse_vector(
     Effort.of(prove)
     generator, progress = as_generator(rng), as_callback(progress)
     space = space_of(B, null_space)
-    tall = space.tall
+    test_size = significance.sample_size(space.tall.shape[1])
     with _blas_for(space):
         if method == "auto":
-            answer = solve(tall, 1, generator, progress)
+            sampler = Sampler(space.tall, [*sample_sizes(*space.tall.shape), test_size], generator)
+            answer = solve(sampler, 1, generator, progress)
+            sample = None if answer.support.size else sampler.draw(test_size)
         else:
-            answer = Answer.none(Sample.draw(tall, next(sample_sizes(*tall.shape)), generator))
-        if answer.support.size:
-            p_value = math.exp(-answer.evidence)
+            sample = Sampler(space.tall, [test_size], generator).draw(test_size)
+            answer = Answer.none(sample)
+        if sample is None:
+            p_value = math.exp(-answer.log_odds)
         else:
             test = "degree4" if method == "auto" else method
-            p_value = significance.p_value(tall, test, generator, progress)
-    ruling = _ruling(space, replace(answer, x=None), prove, generator, progress)
+            p_value = significance.p_value(sample, test, generator, progress)
+        ruling = certify(space, replace(answer, x=None), prove, generator, progress)
     return Detection(
         status=ruling.status if p_value <= alpha else Status.NOTHING,
         gap=ruling.gap,
@@ -186,19 +192,3 @@ def sparse_basis(
 def _blas_for(space: Span) -> AbstractContextManager[None]:
     """On small products, NumPy's and SciPy's threads lose more by spinning than they gain."""
     return serial_blas() if space.tall.shape[1] < _THREADED_DIMENSION else nullcontext()
-
-
-def _ruling(
-    space: Span,
-    answer: Answer,
-    prove: bool | float,
-    rng: np.random.Generator,
-    progress: ProgressCallback,
-) -> Ruling:
-    """A budget in seconds starts here, so that a long search does not use it up."""
-    effort = Effort.of(prove)
-    if effort.spent or not answer.sample.rank:
-        return Ruling()
-    evidence = space.evidence(answer)
-    with _blas_for(space):
-        return certify(space.matrix(), space.claim(), evidence, effort, rng, progress)

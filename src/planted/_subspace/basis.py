@@ -1,25 +1,44 @@
 """A whole basis of sparse vectors: rotate, make exact what can be, and keep the sparsest."""
 
+import math
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
 from .._core.progress import Progress, ProgressCallback
+from ..check import InputError
+from .arrays import (
+    Array,
+    beside,
+    cast,
+    fetch,
+    inverse,
+    library,
+    product,
+    row_counts,
+    row_dots,
+    stack,
+    take,
+    times,
+    unit_rows,
+)
 from .exact import UNLIKELY, Exact, classify, log_chance, near_zeros, zero_cosine
 from .finish import SETTLED, finish
 from .polish import polish, relatives
 from .rotate import rival_weights, rotate, shrink
-from .sample import Sample, ratios
-from .solve import sample_sizes
+from .sample import Sample, Sampler, ratios, sample_sizes
 from .tall import Tall
 from .vertices import support_sizes, vertices
-from .whiten import View, unit_rows
+from .whiten import View
 
 _ROWS_PER_DIMENSION = 40
 _CLEAN_THRESHOLD = 0.4
 _INDEPENDENT = 1e-4
 _PATIENCE = 4
 _TANGLED = 0.9
+_BATCH = 64
+_MOST_CHUNKED_ENTRIES = 2**28
 
 
 @dataclass(frozen=True)
@@ -32,18 +51,61 @@ class Basis:
 
 
 def solve_basis(tall: Tall, rng: np.random.Generator, progress: ProgressCallback) -> Basis:
-    sizes = list(sample_sizes(*tall.shape, _ROWS_PER_DIMENSION))
+    count, width = tall.shape
+    if tall.local is None and count * width > _MOST_CHUNKED_ENTRIES:
+        raise InputError(
+            f"a sparse basis is held in memory, and one of {count:,} x {width:,} has more than "
+            f"{_MOST_CHUNKED_ENTRIES:,} entries; pass some of the rows, and multiply the others by "
+            "the result's `coefficients`"
+        )
+    sizes = sample_sizes(count, width, _ROWS_PER_DIMENSION)
+    sampler = Sampler(tall, sizes, rng)
     for done, size in enumerate(sizes):
         progress(Progress("samples", done, len(sizes)))
-        sample = Sample.draw(tall, size, rng)
+        sample = sampler.draw(size)
         if not sample.rank:
             tall.validate()
-            return Basis(np.empty((tall.shape[0], 0)), np.empty((tall.shape[1], 0)), np.empty(0))
+            return Basis(np.empty((count, 0)), np.empty((width, 0)), np.empty(0))
         collection = _Collection(sample, rng)
         estimates = collection.search(thorough=size == sizes[-1])
         if collection.complete:
             break
     return _on_all_rows(sample, collection.chosen, collection.completed_by(estimates))
+
+
+class _Span:
+    """A growing set of independent combinations x, as orthonormal rows in the base view."""
+
+    def __init__(self, view: View) -> None:
+        self._to_view = inverse(view.transform).T
+        self.clear()
+
+    def clear(self) -> None:
+        self._axes = self._to_view[:0, :]
+
+    def directions(self, x: np.ndarray) -> Array:
+        """The view's unit vectors for these rows of x."""
+        return unit_rows(times(x, self._to_view))
+
+    def new_parts(self, x: np.ndarray) -> np.ndarray:
+        """The parts of the `directions` that are orthogonal to the span so far."""
+        z = self.directions(x)
+        for _ in range(2):
+            z = z - (z @ self._axes.T) @ self._axes
+        return fetch(z)
+
+    def extend(self, x: np.ndarray, least: float) -> np.ndarray:
+        """Add each row in turn if its new part is longer than `least`. Returns which were."""
+        taken = np.zeros(len(x), bool)
+        for start in range(0, len(x), _BATCH):
+            parts, size = self.new_parts(x[start : start + _BATCH]), 0
+            for at, part in enumerate(parts, start):
+                for _ in range(2):
+                    part = part - (parts[:size] @ part) @ parts[:size]
+                if (length := math.sqrt(part @ part)) > least:
+                    parts[size], size, taken[at] = part / length, size + 1, True
+            self._axes = stack(self._axes, parts[:size])
+        return taken
 
 
 class _Collection:
@@ -52,78 +114,86 @@ class _Collection:
     def __init__(self, sample: Sample, rng: np.random.Generator) -> None:
         self.sample, self.rng = sample, rng
         self.chosen: list[Exact] = []
-        self._span = np.empty((0, sample.rank))
-        self._to_base = np.linalg.inv(sample.base.transform)
+        self._span = _Span(sample.base)
 
     @property
     def complete(self) -> bool:
         return len(self.chosen) == self.sample.rank
 
     def search(self, thorough: bool) -> np.ndarray:
-        """Collect what can be made exact. Returns an estimate of every vector, as columns of x."""
+        """Collect what can be made exact. Returns an estimate of every vector, as rows of x."""
         sample = self.sample
         view = sample.weighted(np.sqrt(sample.counts))
-        start = np.linalg.qr(self.rng.standard_normal((sample.rank, sample.rank)))[0]
+        start = beside(self.rng.standard_normal((sample.rank, sample.rank)), view.y)
+        start = cast(library(start).linalg.qr(start)[0], "float32")
         z = rotate(view.single, start, 1, 60, 0.1)
         estimates = self._collect(view, z)
         if not self.complete and thorough:
             estimates = self._collect(view, rotate(view.single, z, 0, 300, 1e-5))
         if not self.complete and thorough:
             self._collect(sample.even, rotate(sample.even.single, start, 1, 60, 0.1))
-        if not self.complete and len(sample.rows) >= sample.rank:
+        if not self.complete and view.count >= sample.rank:
             self._collect_vertices(view)
         return estimates
 
-    def _collect(self, view: View, z: np.ndarray) -> np.ndarray:
+    def _collect(self, view: View, z: Array) -> np.ndarray:
         shrunk, thresholds = shrink(view.y, z)
-        zeros = np.abs(shrunk @ view.y.T) <= np.maximum(thresholds, 1e-12)[:, None]
-        found = [self._exact(*pair) for pair in zip(shrunk @ view.transform.T, zeros, strict=True)]
+        limits = beside(np.maximum(thresholds, 1e-12)[:, None], z)
+        zeros = fetch(library(z).abs(shrunk @ view.y.T) <= limits)
+        x = product(shrunk, view.transform.T)
+        found = list(map(self._exact, x, self._ratios(x), zeros))
         self._add(found)
         self._untangle()
         if not self.complete:
-            self._finish(view, z[[vector is None for vector in found]])
+            self._finish(view, take(z, np.flatnonzero([vector is None for vector in found])))
         # With noise, shrinking still sharpens an axis that has a clear set of zeros.
-        sharper = (thresholds < _CLEAN_THRESHOLD) & (np.abs(np.vecdot(shrunk, z)) > 0.9)
-        sharper &= np.count_nonzero(zeros, axis=1) > 4 * len(z)
-        return view.transform @ np.where(sharper[:, None], shrunk, z).T
+        sharper = (thresholds < _CLEAN_THRESHOLD) & (np.abs(fetch(row_dots(shrunk, z))) > 0.9)
+        sharper &= row_counts(zeros) > 4 * len(x)
+        return np.where(sharper[:, None], x, product(z, view.transform.T))
 
-    def _exact(self, x: np.ndarray, guess: np.ndarray) -> Exact | None:
+    def _ratios(self, x: np.ndarray) -> np.ndarray:
+        """A row of `ratios` for each row of x."""
         sample = self.sample
-        vector, zeros = classify(sample, x, guess)
+        values = product(x, sample.rows.T)
+        return ratios(values.T, sample.row_sizes, x.T, sample.col_scales.size).T
+
+    def _exact(self, x: np.ndarray, entries: np.ndarray, guess: np.ndarray) -> Exact | None:
+        sample = self.sample
+        vector, zeros = classify(sample, x, entries, guess)
         if vector is None:
             return None
         # Rows with one nonzero are parallel, so simple structure shows only in the counts.
-        many = sample.counts[zeros].sum() >= max(sample.counts.sum() / 4, 2 * sample.rank)
-        return vector if many or log_chance(sample, x, zeros) <= UNLIKELY else None
+        total = sample.counts.sum()
+        many = total - vector.size >= max(total / 4, 2 * sample.rank)
+        return vector if many or log_chance(sample, entries, zeros) <= UNLIKELY else None
 
     def _untangle(self) -> None:
         """Split any sums of sparse vectors: their zeros are exact, so shrinking can stop there."""
         sample, view = self.sample, self.sample.base
-        examined: list[Exact] = []
+        examined: set[Exact] = set()
         while fresh := [vector for vector in self.chosen if vector not in examined]:
             before = sum(vector.size for vector in self.chosen), len(self.chosen)
-            examined += fresh
-            x = np.column_stack([vector.x for vector in fresh])
-            entries = ratios(sample.rows @ x, sample.row_sizes[:, None], x, sample.col_scales.size)
-            zeros = np.array([[vector.threshold] for vector in fresh]) >= entries.T
-            z = unit_rows(x.T @ self._to_base.T)
+            examined.update(fresh)
+            x = np.array([vector.x for vector in fresh])
+            zeros = np.array([[vector.threshold] for vector in fresh]) >= self._ratios(x)
+            z = self._span.directions(x)
             found: list[Exact | None] = []
             for at in np.flatnonzero(rival_weights(view.single, z, ~zeros, self.rng) > _TANGLED):
-                found += relatives(sample, view, z[at], zeros[at], self.rng)
+                found += relatives(sample, view, fetch(z[int(at), :]), zeros[at], self.rng)
             self._add(found)
             if before == (sum(vector.size for vector in self.chosen), len(self.chosen)):
                 return
 
-    def _finish(self, view: View, z: np.ndarray) -> None:
+    def _finish(self, view: View, z: Array) -> None:
         """One axis at a time, which is slower than shrinking and needs fewer rows."""
-        if not len(z):
+        if not z.shape[0]:
             return
         finished = finish(view.single, z, 0.3, 0.5, grace=40)
         found: list[Exact | None] = []
         for index in np.argsort(finished.narrow):
             if finished.narrow[index] > 5 * SETTLED or found[-_PATIENCE:] == [None] * _PATIENCE:
                 break
-            zeros = finished.zeros(view.y, index)
+            zeros = finished.zeros(view.single, index)
             found.append(polish(self.sample, view, finished.z[index], zeros, self.rng))
         self._add(found)
 
@@ -132,49 +202,31 @@ class _Collection:
         z = vertices(view.y, self.rng)
         sizes = support_sizes(view.y, sample.counts, z, zero)
         useful = np.flatnonzero(sizes < sample.counts.sum() - sample.rank)
-        for vertex in z[useful[np.argsort(sizes[useful], kind="stable")]]:
-            x = view.transform @ vertex
-            if np.linalg.norm(self._new_part(x)) > _INDEPENDENT:
-                zeros = near_zeros(sample, view, vertex)
-                self._add([self._exact(x, zeros)])
-
-    def _new_part(self, x: np.ndarray) -> np.ndarray:
-        """The part of a unit vector that is orthogonal to the span so far."""
-        z = unit_rows((self._to_base @ x)[None])[0]
-        for _ in range(2):
-            z = z - (self._span @ z) @ self._span
-        return z
-
-    def _extends(self, x: np.ndarray, least: float) -> bool:
-        part = self._new_part(x)
-        if (length := np.linalg.norm(part)) > least:
-            self._span = np.vstack([self._span, part / length])
-        return bool(length > least)
+        for vertex in fetch(take(z, useful[np.argsort(sizes[useful], kind="stable")])):
+            x = view.coefficients(vertex)
+            if np.linalg.norm(self._span.new_parts(x[None])) > _INDEPENDENT:
+                self._add([self._exact(x, sample.ratios(x), near_zeros(sample, view, vertex))])
 
     def _add(self, found: list[Exact | None]) -> None:
         if new := [vector for vector in found if vector]:
             pool = sorted(self.chosen + new, key=lambda one: one.size)
-            self._span = self._span[:0]
-            self.chosen = [vector for vector in pool if self._extends(vector.x, _INDEPENDENT)]
+            self._span.clear()
+            taken = self._span.extend(np.array([vector.x for vector in pool]), _INDEPENDENT)
+            self.chosen = list(compress(pool, taken))
 
     def completed_by(self, estimates: np.ndarray) -> list[np.ndarray]:
         """Those estimates that best make the exact vectors up to a basis."""
-        extras, waiting = [], list(estimates.T)
+        extras: list[np.ndarray] = []
         for least in (0.5, 0.05, 1e-8):
-            taken = [self._extends(x, least) for x in waiting]
-            extras += [x for x, is_taken in zip(waiting, taken, strict=True) if is_taken]
-            waiting = [x for x, is_taken in zip(waiting, taken, strict=True) if not is_taken]
+            if len(self.chosen) + len(extras) < self.sample.rank:
+                taken = self._span.extend(estimates, least)
+                extras, estimates = [*extras, *estimates[taken]], estimates[~taken]
         return extras
 
 
 def _on_all_rows(sample: Sample, exact: list[Exact], inexact: list[np.ndarray]) -> Basis:
     x = np.column_stack([vector.x for vector in exact] + inexact)
     x /= np.abs(x).max(axis=0)
-    scales = sample.col_scales / sample.col_scales.max()
-    coefficients = sample.coefficients(x) / sample.col_scales.max()
-    vectors = sample.tall.times(coefficients)
-    if exact:
-        sizes = sample.tall.measure(np.zeros(scales.size), scales)[1]
-        entries = ratios(vectors[:, : len(exact)], sizes[:, None], x[:, : len(exact)], scales.size)
-        vectors[:, : len(exact)] *= entries > [vector.threshold for vector in exact]
-    return Basis(vectors, coefficients, np.arange(sample.rank) < len(exact))
+    vectors, entries = sample.measure(sample.padded(x))
+    vectors *= entries > [vector.threshold for vector in exact] + [-1.0] * len(inexact)
+    return Basis(vectors, sample.coefficients(x), np.arange(sample.rank) < len(exact))

@@ -10,8 +10,23 @@ from typing import NamedTuple
 import numpy as np
 
 from .._linalg.threads import over_rows
+from .arrays import (
+    Array,
+    beside,
+    clipped,
+    fetch,
+    library,
+    on_host,
+    orthogonal_to,
+    product,
+    row_dots,
+    scale_rows,
+    stack,
+    take,
+    times,
+    unit_rows,
+)
 from .reweight import Belief
-from .whiten import unit_rows
 
 _STEP = 3.5
 _FEWEST = 8
@@ -48,41 +63,47 @@ LIGHT_ROUTE = (Leg(1, 30, 1, knee=1.6, sign=-1),)
 """For vectors with lighter tails than a Gaussian, such as ±1 at a density above a third."""
 
 
-def climb(y: np.ndarray, starts: np.ndarray, legs: Sequence[Leg]) -> np.ndarray:
+def climb(y: Array, starts: Array, legs: Sequence[Leg]) -> Array:
     """Unit vectors z where Huber's loss of y z is low, the lowest first."""
-    z = starts[:, :0]
+    z = None
     for leg in legs:
         width = min(y.shape[1], max(16, int(leg.axes * y.shape[1])))
-        z = np.pad(z, ((0, 0), (0, width - z.shape[1]))) if z.size else starts[:, :width]
+        z = starts[:, :width] if z is None else _widened(z, width)
         # The offset keeps a start that is zero on these axes from staying zero.
         z, losses = _descend_in_threads(y[:, :width], unit_rows(z + 1e-12), leg)
-        z = z[np.argsort(losses)[: max(_FEWEST, int(leg.survivors * len(z)))]]
+        z = take(z, np.argsort(losses)[: max(_FEWEST, int(leg.survivors * losses.size))])
     return z
 
 
-def _descend_in_threads(y: np.ndarray, z: np.ndarray, leg: Leg) -> tuple[np.ndarray, np.ndarray]:
+def _widened(z: Array, width: int) -> Array:
+    # Spread on the device, where the host would have to send every zero.
+    zero, xp = z[:, :1] * 0, library(z)
+    return stack(z, xp.broadcast_to(zero, (z.shape[0], width - z.shape[1])), axis=1)
+
+
+def _descend_in_threads(y: Array, z: Array, leg: Leg) -> tuple[Array, np.ndarray]:
     # A thread repays itself from about 64 starts, on products of 2000 x 100.
-    work = len(z) * min(y.size // 64, 4000)
-    ends, losses = zip(*over_rows(len(z), work, lambda a, b: _descend(y, z[a:b], leg)), strict=True)
-    return np.vstack(ends), np.concatenate(losses)
+    count = z.shape[0]
+    work = count * min(y.size // 64, 4000) if on_host(y) else 0
+    parts = over_rows(count, work, lambda a, b: _descend(y, z[a:b, :], leg))
+    ends, losses = zip(*parts, strict=True)
+    return stack(*ends), fetch(stack(*losses))
 
 
-def _descend(y: np.ndarray, z: np.ndarray, leg: Leg) -> tuple[np.ndarray, np.ndarray]:
-    previous, knee, step = z, leg.knee, leg.sign * _STEP / len(y)
-    values = np.empty((len(z), len(y)), y.dtype)
+def _descend(y: Array, z: Array, leg: Leg) -> tuple[Array, Array]:
+    previous, values, step = z, None, leg.sign * _STEP / y.shape[0]
     for _ in range(leg.steps):
-        np.matmul(z, y.T, out=values)
-        gradient = values.clip(-knee, knee, out=values) @ y
-        gradient -= np.vecdot(gradient, z)[:, None] * z
+        values = times(z, y.T, reuse=values)
+        gradient = orthogonal_to(clipped(values, -leg.knee, leg.knee, reuse=values) @ y, z)
         z, previous = unit_rows(z + leg.momentum * (z - previous) - step * gradient), z
-    np.matmul(z, y.T, out=values)
-    clipped = values.clip(-knee, knee)
-    return z, leg.sign * (2 * np.vecdot(clipped, values) - np.vecdot(clipped, clipped))
+    values = times(z, y.T, reuse=values)
+    slopes = clipped(values, -leg.knee, leg.knee)
+    return z, leg.sign * (2 * row_dots(slopes, values) - row_dots(slopes, slopes))
 
 
 def starts(
-    turned: np.ndarray, belief: Belief, unused: np.ndarray, count: int, rng: np.random.Generator
-) -> np.ndarray:
+    turned: Array, belief: Belief, unused: np.ndarray, count: int, rng: np.random.Generator
+) -> Array:
     """The expected z if one row holds a large nonzero, for unused rows by score; then for two.
 
     `turned` is y in the belief's axes, and so are the starts. Marks the rows that it uses.
@@ -91,12 +112,13 @@ def starts(
     singles = order[unused[order]][:count]
     unused[singles] = False
     ranks = (len(order) * rng.random((2, count - len(singles))) ** 3).astype(np.intp)
-    one, other = turned[order[ranks]]
-    signs = np.copysign(np.float32(1), np.vecdot(one * belief.spread, other))
-    return np.vstack([turned[singles], one + signs[:, None] * other]) * belief.spread
+    one, other = (take(turned, indices) for indices in order[ranks])
+    spread = beside(belief.spread, turned)
+    signs = np.copysign(np.float32(1), fetch(row_dots(one * spread, other)))
+    return stack(take(turned, singles), one + scale_rows(other, signs)) * spread
 
 
-def distinct(z: np.ndarray, most: int) -> np.ndarray:
+def distinct(z: Array, most: int) -> np.ndarray:
     """The places of the first unit rows that are not close to an earlier one."""
-    close = np.abs(z @ z.T) > _SAME
+    close = np.abs(product(z, z.T)) > _SAME
     return np.flatnonzero(~np.tril(close, -1).any(axis=1))[:most]

@@ -10,7 +10,8 @@ import numpy as np
 from scipy.special import gammaln
 
 from ..check.subspace.nearby import CONTRAST
-from .sample import Sample, ratios
+from .arrays import beside, fetch, library
+from .sample import Sample
 from .whiten import View
 
 UNLIKELY = -18.0
@@ -34,12 +35,13 @@ class Exact:
     nested: bool = False
 
 
-def classify(sample: Sample, x: np.ndarray, guess: np.ndarray) -> tuple[Exact | None, np.ndarray]:
-    """The zeros of x, if the guessed rows' typical value is at rounding level."""
+def classify(
+    sample: Sample, x: np.ndarray, entries: np.ndarray, guess: np.ndarray
+) -> tuple[Exact | None, np.ndarray]:
+    """The zeros of x, if the guessed rows' typical `entries`, or ratios, are at rounding level."""
     if not guess.any():
         return None, guess
     level = sample.tall.level
-    entries = ratios(sample.rows @ x, sample.row_sizes, x, sample.col_scales.size)
     largest = float(entries.max())
     # Where rows round unequally, the median understates the worst of them.
     floor = max(min(level / 2, 1e-8 * largest), min(level / 8, 1e-5 * largest))
@@ -50,13 +52,12 @@ def classify(sample: Sample, x: np.ndarray, guess: np.ndarray) -> tuple[Exact | 
     return Exact(x, threshold, int(sample.counts[~zeros].sum())), zeros
 
 
-def log_chance(sample: Sample, x: np.ndarray, zeros: np.ndarray) -> float:
+def log_chance(sample: Sample, entries: np.ndarray, zeros: np.ndarray) -> float:
     """The logarithm of the chance that one vertex of a random subspace has so many such zeros."""
     free = len(zeros) - (sample.rank - 1)
     extra = int(np.count_nonzero(zeros)) - (sample.rank - 1)
     if extra < 2:
         return 0.0
-    entries = np.abs(sample.rows @ x) / sample.row_sizes
     each = max(float(entries[zeros].max() / np.median(entries[~zeros])), 1e-16)
     ways = gammaln(free + 1) - gammaln(extra + 1) - gammaln(free - extra + 1)
     return float(ways) + extra * math.log(each)
@@ -64,7 +65,7 @@ def log_chance(sample: Sample, x: np.ndarray, zeros: np.ndarray) -> float:
 
 def near_zeros(sample: Sample, view: View, z: np.ndarray) -> np.ndarray:
     """The rows where an accurate but unpolished unit vector may be zero."""
-    return np.square(view.y @ z) <= zero_cosine(sample) ** 2 * len(view.y) * view.leverages
+    return np.square(view.values(z)) <= zero_cosine(sample) ** 2 * view.count * view.leverages
 
 
 def zero_cosine(sample: Sample) -> float:
@@ -79,16 +80,16 @@ def degenerate(sample: Sample) -> Exact | None:
     dimensions, each is a set of zeros, and counts if it holds a quarter of the rows.
     """
     count, width = sample.rows.shape
-    counts = sample.counts
+    rows, counts = sample.rows, sample.counts
     if count == width < sample.tall.shape[0]:
         zeros = np.arange(count) != counts.argmin()
-        x = np.linalg.solve(sample.rows, 1.0 * ~zeros)
+        x = fetch(library(rows).linalg.solve(rows, beside(1.0 * ~zeros, rows)))
     elif width == 2 and counts.max() >= max(4, counts.sum() / 4):
         zeros = np.arange(count) == counts.argmax()
-        x = sample.rows[counts.argmax(), ::-1] * [1, -1]
+        x = fetch(rows[int(counts.argmax()), :])[::-1] * [1, -1]
     elif width == 1:
         zeros, x = np.zeros(count, bool), np.ones(1)
     else:
         return None
-    largest = float(ratios(sample.rows @ x, sample.row_sizes, x, sample.col_scales.size).max())
+    largest = float(sample.ratios(x).max())
     return Exact(x, min(sample.tall.level / 2, largest / CONTRAST), int(counts[~zeros].sum()))

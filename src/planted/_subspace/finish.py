@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .whiten import unit_rows
+from .arrays import Array, beside, clipped, fetch, library, product, row_dots, take, unit_rows
 
 SETTLED = 0.02
 """A narrow variance below this is as far as message passing needs to go."""
@@ -27,45 +27,47 @@ class Finished:
     share: np.ndarray
     narrow: np.ndarray
 
-    def zeros(self, y: np.ndarray, index: int) -> np.ndarray:
+    def zeros(self, y: Array, index: int) -> np.ndarray:
         """The rows where a candidate is more likely to be zero than not."""
-        squares = np.square(y @ self.z[index].astype(y.dtype))
+        squares = np.square(product(y, self.z[index]))
         return _posterior(squares, self.share[index], self.narrow[index])[0] <= 0.5
 
 
-def finish(y: np.ndarray, z: np.ndarray, share: float, narrow: float, grace: int = 5) -> Finished:
-    """Iterate from these starts and this mixture, until `grace` steps after one settles."""
-    count, width = y.shape
-    z = z.copy()
-    shares, narrows = (np.full((len(z), 1), value, y.dtype) for value in (share, narrow))
-    values, active, last = z @ y.T, np.arange(len(z)), _STEPS
+def finish(y: Array, z: Array, share: float, narrow: float, grace: int = 5) -> Finished:
+    """Iterate from these float32 starts and this mixture, until `grace` steps after one settles."""
+    xp, (count, width), active = library(y), y.shape, np.arange(z.shape[0])
+    result = Finished(np.empty(z.shape, np.float32), *np.empty((2, active.size), np.float32))
+    shares, narrows = (beside(np.full((active.size, 1), v, np.float32), y) for v in (share, narrow))
+    values, last = z @ y.T, _STEPS - 1
     for step in range(_STEPS):
         values = unit_rows(values) * math.sqrt(count)
         squares = values * values
-        wide = _posterior(squares, shares[active], narrows[active])[0]
-        shares[active] = wide.mean(axis=1, keepdims=True).clip(0.5 / count, 0.95)
-        energy = np.vecdot(1 - wide, squares)[:, None] / (count * (1 - shares[active]))
-        narrows[active] = energy.clip(_LEAST_VARIANCE, narrow)
-        wide, slope = _posterior(squares, shares[active], narrows[active])
+        wide = _posterior(squares, shares, narrows)[0]
+        shares = clipped(xp.mean(wide, axis=1, keepdims=True), 0.5 / count, 0.95)
+        energy = row_dots(1 - wide, squares)[:, None] / (count * (1 - shares))
+        narrows = clipped(energy, _LEAST_VARIANCE, narrow)
+        wide, slope = _posterior(squares, shares, narrows)
         derivative = wide + 2 * slope * squares * wide * (1 - wide)
-        shrunk = values * (wide - derivative.mean(axis=1, keepdims=True))
+        shrunk = values * (wide - xp.mean(derivative, axis=1, keepdims=True))
         image = shrunk @ y
-        z[active] = unit_rows(image + 1e-6 * z[active])
-        going = narrows[active, 0] >= SETTLED
-        if not going.all():
+        z = unit_rows(image + 1e-6 * z)
+        result.narrow[active] = fetch(narrows)[:, 0]
+        going = np.flatnonzero(result.narrow[active] >= SETTLED)
+        if going.size < active.size or step == last:
+            result.z[active], result.share[active] = fetch(z), fetch(shares)[:, 0]
             last = min(last, step + grace)
-        if step >= last or not going.any():
-            break
-        active = active[going]
-        values = image[going] @ y.T - width * shrunk[going]
-    return Finished(z, shares[:, 0], narrows[:, 0])
+            if step == last or not going.size:
+                break
+            state = active, z, shares, narrows, image, shrunk
+            active, z, shares, narrows, image, shrunk = (take(array, going) for array in state)
+        values = image @ y.T - width * shrunk
+    return result
 
 
-def _posterior(
-    squares: np.ndarray, share: np.ndarray, narrow: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _posterior(squares: Array, share: Array, narrow: Array) -> tuple[Array, Array]:
     """The chance of the wide part, and the slope of its log-odds in the squared value."""
+    xp = library(squares)
     wide = (1 - (1 - share) * narrow) / share
     slope = (1 / narrow - 1 / wide) / 2
-    odds = (1 - share) / share * np.sqrt(wide / narrow) * np.exp(-np.minimum(slope * squares, 50))
+    odds = (1 - share) / share * xp.sqrt(wide / narrow) * xp.exp(xp.maximum(-slope * squares, -50))
     return 1 / (1 + odds), slope

@@ -14,8 +14,9 @@ import numpy as np
 from ..check.errors import Rejected
 from ..check.subspace import frame as tests
 from ..check.subspace.frame import Frame
+from .arrays import Array, beside, squared_lengths
 from .spectral import quartic_top, quartic_work
-from .whiten import View, squared_lengths, whitener
+from .whiten import View, whitener
 
 _MOST_PAIRED = 4096
 _LIFTED_ENTRIES = 2**23
@@ -84,27 +85,37 @@ def _work(test: str, count: int, width: int) -> float:
 
 
 def propose(
-    test: str, indices: np.ndarray, rows: np.ndarray, radii: np.ndarray, rng: np.random.Generator
+    test: str,
+    indices: np.ndarray,
+    rows: np.ndarray,
+    radii: np.ndarray,
+    like: Array,
+    rng: np.random.Generator,
 ) -> Group | None:
-    """The strongest claim that this test should support, or None if the rows lack full rank."""
+    """The strongest claim that this test should support, or None if the rows lack full rank.
+
+    The weights and the eigenvalue are worked out beside `like`.
+    """
     # A row that is lost in its rounding errors would only spoil the others.
     usable = squared_lengths(rows) > np.square(100 * radii)
     indices, rows, radii = indices[usable], rows[usable], radii[usable]
+    if len(rows) < rows.shape[1]:
+        return None
     try:
         with np.errstate(all="ignore"):
             weights = 1 / np.sqrt(squared_lengths(rows))
-            frame = Frame.of(rows, radii, weights)
             if test != "exhaustive":
-                weights = weights * View.of(frame.q, whitener(frame.q)).evened(3).weights
+                units = beside(rows * weights[:, None], like)
+                weights *= View.of(units, whitener(units)).evened(3).weights
                 weights /= weights.max()
-                frame = Frame.of(rows, radii, weights)
-    except Rejected:
+            frame = Frame.of(rows, radii, weights)
+    except (Rejected, np.linalg.LinAlgError):
         return None
     claim: dict[str, Any] = {"test": test}
     if test == "coherence":
         claim["support"] = tests.coherence_support(frame)
     elif test == "quartic":
-        eigenvalue = max(quartic_top(frame.q, rng, _EIGENVALUE_MARGIN / 10)[0], 0)
+        eigenvalue = max(quartic_top(beside(frame.q, like), rng, _EIGENVALUE_MARGIN / 10)[0], 0)
         claim["eigenvalue"] = eigenvalue * (1 + _EIGENVALUE_MARGIN) + 1e-10
         claim["support"] = tests.quartic_support(frame, claim["eigenvalue"])
     else:

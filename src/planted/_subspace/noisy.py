@@ -6,13 +6,16 @@ subspace it follows Student's t. A nearly sparse vector makes it a mixture of tw
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-import scipy.linalg as la
 from scipy.special import expit
 
+from .arrays import Array, beside, eigenpairs, fetch, peaks, product, scale_rows, squared_lengths
+from .balance import scaled
 from .sample import Sample
-from .whiten import View, squared_lengths
+from .tall import Tall
+from .whiten import View
 
 CONVINCING = 10.0
 """The logarithm of the Bayes factor at which a nearly sparse vector is reported."""
@@ -81,23 +84,17 @@ def _rescaled(squares: np.ndarray, members: np.ndarray, scale: float, degrees: i
     return max(float(weights @ squares / weights.sum()), 1e-300)
 
 
-def _over_rest(y: np.ndarray, z: np.ndarray) -> np.ndarray:
-    """Each row, over the root mean square of its part orthogonal to the unit vector z."""
-    lengths = squared_lengths(y)
-    rest = np.maximum(lengths - np.square(y @ z), 1e-12 * lengths + 1e-300)
-    return y / np.sqrt(rest / (len(z) - 1))[:, None]
+def _rest_variances(values: np.ndarray, lengths: np.ndarray, degrees: int) -> np.ndarray:
+    """The mean square of each row's part orthogonal to a unit vector, from its squared length."""
+    return np.maximum(lengths - np.square(values), 1e-12 * lengths + 1e-300) / degrees
 
 
-def _direction(view: View, x: np.ndarray) -> np.ndarray:
-    z = la.lu_solve(la.lu_factor(view.transform), x)
-    return z / np.linalg.norm(z)
-
-
-def evidence(sample: Sample, x: np.ndarray) -> float:
+def log_odds(sample: Sample, x: np.ndarray) -> float:
     """The logarithm of a Bayes factor, by Laplace's method, against a random subspace."""
     count, width = sample.rows.shape
-    z = _direction(sample.even, x)
-    squares = np.square(_over_rest(sample.even.y, z) @ z)
+    values = sample.even.weights * sample.values(x)
+    values *= math.sqrt(count) / np.linalg.norm(values)
+    squares = np.square(values) / _rest_variances(values, count * sample.even.leverages, width - 1)
     mixture = Mixture.fit(squares, width - 1)
     contrast = math.sqrt(mixture.wide / mixture.narrow)
     if contrast < _LEAST_CONTRAST:
@@ -110,36 +107,90 @@ def evidence(sample: Sample, x: np.ndarray) -> float:
     return gain - (width - 1) * math.log(contrast * math.sqrt(count / width)) - math.log(count)
 
 
-def refine(sample: Sample, view: View, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The likeliest vector near x on all the rows, as the basis's coefficients, and its support."""
-    tall, as_given = sample.tall, view is sample.given
-    degrees = _NEARLY_GAUSSIAN if as_given else sample.rank - 1
-    transform = sample.coefficients(view.transform)
-    z = _direction(view, x)
-    unit = float(np.abs(tall.take(sample.indices[:1]) @ transform).max())
+class Estimate(NamedTuple):
+    """A nearly sparse vector on all the rows, and its combination of the basis's columns."""
 
-    def standard(rows: np.ndarray) -> np.ndarray:
-        if as_given:
-            return rows @ transform / unit
-        return _over_rest(sample.scaled(rows) @ view.transform, z)
-
-    def weighted(rows: np.ndarray) -> np.ndarray:
-        y = standard(rows)
-        squares = np.square(y @ z)
-        weights = (1 - mixture.chance_wide(squares)) * _trust(squares, mixture.narrow, degrees)
-        return y * np.sqrt(weights)[:, None]
-
-    sampled = tall.take(sample.indices)
-    for _ in range(int(np.clip(_REFINING_WORK / (tall.shape[0] * len(z) ** 2), 1, 6))):
-        mixture = Mixture.fit(np.square(standard(sampled) @ z), degrees)
-        z = la.eigh(tall.gram(weighted), subset_by_index=(0, 0))[1][:, 0]
-    squares = np.square(np.concatenate([standard(rows) @ z for _, rows in tall.blocks()]))
-    return transform @ z, _wide_rows(squares, degrees)
+    values: np.ndarray
+    support: np.ndarray
+    coefficients: np.ndarray
 
 
-def estimated_support(values: np.ndarray) -> np.ndarray:
-    """The entries of an inexact vector that stand out from its noise."""
-    return _wide_rows(np.square(values / np.abs(values).max()), _NEARLY_GAUSSIAN)
+@dataclass(frozen=True)
+class _Standard:
+    """Takes any rows of the basis to a view's coordinates, and judges their values there.
+
+    Without `col_scales` the rows' lengths are as given, and with them they are discounted.
+    """
+
+    transform: Array
+    col_scales: np.ndarray | None
+
+    @property
+    def degrees(self) -> int:
+        return _NEARLY_GAUSSIAN if self.col_scales is None else self.transform.shape[1] - 1
+
+    def rows(self, raw: Array) -> Array:
+        rows = raw if self.col_scales is None else scaled(raw, self.col_scales).rows
+        return rows @ self.transform
+
+    def squares(self, y: Array, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The squared values over their variances, and those variances."""
+        values, variances = product(y, z), np.ones(y.shape[0])
+        if self.col_scales is not None:
+            variances = _rest_variances(values, fetch(squared_lengths(y)), self.degrees)
+        return np.square(values) / variances, variances
+
+    def gram(self, y: Array, z: np.ndarray, mixture: Mixture) -> Array:
+        """Of the rows that are likely to be zeros. Its lowest eigenvector is the next z."""
+        squares, variances = self.squares(y, z)
+        weights = (1 - mixture.chance_wide(squares)) * _trust(squares, mixture.narrow, self.degrees)
+        y = scale_rows(y, np.sqrt(weights / variances))
+        return y.T @ y
+
+
+def refine(sample: Sample, view: View, z: np.ndarray, many: np.ndarray) -> Estimate:
+    """The likeliest vector near z. All but the last step use only these `many` rows."""
+    tall, transform = sample.tall, fetch(view.transform)
+    sampled, to_basis = tall.take(sample.indices), sample.coefficients(transform)
+    if view is sample.given:
+        unit = float(peaks(product(sampled[:1, :], to_basis)))
+        standard = _Standard(beside(to_basis / unit, sampled), None)
+    else:
+        standard = _Standard(beside(sample.padded(transform), sampled), sample.col_scales)
+    few_y, many_y = standard.rows(sampled), standard.rows(tall.take(many))
+    steps = int(np.clip(_REFINING_WORK / (many.size * z.size**2), 1, 6))
+    for step in range(steps):
+        mixture = Mixture.fit(standard.squares(few_y, z)[0], standard.degrees)
+        if step < steps - 1 or many.size == tall.shape[0]:
+            gram = standard.gram(many_y, z, mixture)
+        else:
+            gram = tall.total(_gram_of, standard, z, mixture)
+        z = fetch(eigenpairs(gram)[1][:, 0])
+    values, squares = tall.stacked(_values_and_squares, standard, z, to_basis @ z).T
+    return Estimate(values, _wide_rows(squares, standard.degrees), to_basis @ z)
+
+
+def _gram_of(raw: Array, standard: _Standard, z: np.ndarray, mixture: Mixture) -> Array:
+    return standard.gram(standard.rows(raw), z, mixture)
+
+
+def _values_and_squares(
+    raw: Array, standard: _Standard, z: np.ndarray, coefficients: np.ndarray
+) -> np.ndarray:
+    values = product(raw, coefficients)
+    if standard.col_scales is None:
+        # Nothing needs the rows' lengths, which saves a product with a matrix.
+        squares = np.square(product(raw, product(standard.transform, z)))
+    else:
+        squares = standard.squares(standard.rows(raw), z)[0]
+    return np.column_stack([values, squares])
+
+
+def estimate_of(tall: Tall, coefficients: np.ndarray) -> Estimate:
+    """Any vector, with the entries that stand out from its noise as its support."""
+    values = tall.stacked(product, coefficients)
+    squares = np.square(values / np.abs(values).max())
+    return Estimate(values, _wide_rows(squares, _NEARLY_GAUSSIAN), coefficients)
 
 
 def _wide_rows(squares: np.ndarray, degrees: int) -> np.ndarray:

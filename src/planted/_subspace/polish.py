@@ -6,12 +6,25 @@ from dataclasses import replace
 from itertools import islice
 
 import numpy as np
-import scipy.linalg as la
 
+from .arrays import (
+    beside,
+    fetch,
+    frobenius,
+    identity,
+    inverse_factor,
+    product,
+    singular_triples,
+    squared_lengths,
+    take,
+    times,
+    triangle,
+    unit_rows,
+)
 from .exact import UNLIKELY, Exact, classify, log_chance, near_zeros, zero_cosine
 from .sample import Sample
 from .vertices import support_sizes, vertices
-from .whiten import View, squared_lengths, unit_rows
+from .whiten import View
 
 _ROUNDS = 14
 _RIDGE = 1e-11
@@ -24,23 +37,21 @@ class _ZeroRows:
 
     def __init__(self, sample: Sample, view: View, zeros: np.ndarray, z: np.ndarray) -> None:
         self.sample, self.view, self.zeros = sample, view, zeros
-        self.y = view.y[zeros]
-        self.gram = self.y.T @ self.y / len(view.y)
-        pinned = self.gram + np.outer(z, z) + _RIDGE * np.eye(len(z))
-        self.factor = la.cholesky(pinned, check_finite=False)
+        self.y = y = take(view.y, np.flatnonzero(zeros))
+        pin = beside(z, y)
+        pinned = y.T @ y / view.count + pin[:, None] * pin[None, :] + _RIDGE * identity(y)
+        self.root = inverse_factor(pinned)
 
     def solve(self, x: np.ndarray) -> np.ndarray:
         """Residuals come from the unwhitened rows, so that whitening's errors do not stay in x."""
         view = self.view
         for _ in range(3):
-            residual = (view.weights * (self.sample.rows @ x))[self.zeros] / len(view.y)
-            step = la.cho_solve((self.factor, False), residual @ self.y, check_finite=False)
-            x = x - view.transform @ step
+            residual = (view.weights * self.sample.values(x))[self.zeros] / view.count
+            x = x - product(view.transform, self.root @ (times(residual, self.y) @ self.root))
         return x
 
     def leverages(self) -> np.ndarray:
-        inverse = la.lapack.dtrtri(self.factor)[0]
-        return squared_lengths(self.y @ inverse) / len(self.view.y)
+        return fetch(squared_lengths(self.y @ self.root)) / self.view.count
 
 
 def polish(
@@ -48,19 +59,19 @@ def polish(
 ) -> Exact | None:
     """Alternate between solving for the zero rows' null vector and deciding which rows are zero."""
     z = z.astype(np.float64)
-    x, deviation = view.transform @ z, math.inf
+    x, deviation = view.coefficients(z), math.inf
     for _ in range(_ROUNDS):
         count = np.count_nonzero(zeros)
         if count <= sample.rank:
             return None
         system = _ZeroRows(sample, view, zeros, z)
         x = system.solve(x)
-        values = view.weights * (sample.rows @ x)
-        z = values @ view.y / len(values)
+        values = view.weights * sample.values(x)
+        z = product(values, view.y) / len(values)
         if not (length := float(np.linalg.norm(z))) > 1e-3:
             return None
         x, z, values = x / length, z / length, np.abs(values) / length
-        exact, found = classify(sample, x, zeros)
+        exact, found = classify(sample, x, sample.ratios(x), zeros)
         if exact and (found == zeros).all():
             return _sparsest_within(system, exact, rng)
         if exact:
@@ -77,14 +88,14 @@ def polish(
 
 def _sparsest_within(system: _ZeroRows, exact: Exact, rng: np.random.Generator) -> Exact | None:
     sample, zeros = system.sample, system.zeros
-    if log_chance(sample, exact.x, zeros) > UNLIKELY:
+    if log_chance(sample, sample.ratios(exact.x), zeros) > UNLIKELY:
         return None
     shared, others = _relatives(system, rng)
     if shared <= 1:
         return exact
     best = min([exact, *islice(others, 1)], key=lambda vector: vector.size)
     if best is not exact:
-        zeros = classify(sample, best.x, zeros)[1]
+        zeros = classify(sample, best.x, sample.ratios(best.x), zeros)[1]
     # A few dependent rows among otherwise generic ones are not a sparse vector.
     if np.count_nonzero(zeros) - (sample.rank - 1) < shared - 1:
         return None
@@ -107,13 +118,16 @@ def _relatives(system: _ZeroRows, rng: np.random.Generator) -> tuple[int, Iterat
     sample, view, zeros = system.sample, system.view, system.zeros
     zero, core = zero_cosine(sample), zeros.copy()
     core[zeros] = system.leverages() < 1 - 1e-6
-    if (core == zeros).all() and la.lapack.dtrcon(system.factor)[0] > 1e-3 / sample.rank**0.5:
+    if (core == zeros).all() and frobenius(system.root) < 1e3 * sample.rank**0.5:
         return 1, iter(())
-    _, values, axes = np.linalg.svd(np.linalg.qr(view.y[core], mode="r"))
-    shared = axes[np.count_nonzero(values > zero * math.sqrt(len(core))) :]
-    rest = view.y[~core] @ shared.T
-    alive = squared_lengths(rest) > zero**2 * squared_lengths(view.y[~core])
-    if not 1 < len(shared) <= np.count_nonzero(alive):
+    _, values, axes = singular_triples(triangle(take(view.y, np.flatnonzero(core))))
+    rank = int(np.count_nonzero(fetch(values) > zero * math.sqrt(len(core))))
+    if rank >= sample.rank - 1:
+        return 1, iter(())
+    shared = fetch(axes[rank:, :])
+    rest = product(view.y, shared.T)[~core]
+    alive = squared_lengths(rest) > zero**2 * view.count * view.leverages[~core]
+    if len(shared) > np.count_nonzero(alive):
         return 1, iter(())
     options = vertices(rest[alive], rng)
     sizes = support_sizes(rest[alive], sample.counts[~core][alive], options, zero)
@@ -126,8 +140,8 @@ def _relatives(system: _ZeroRows, rng: np.random.Generator) -> tuple[int, Iterat
             remainders = remainders - remainders @ axis.T @ axis
             z = options[fresh[0]] @ shared
             guess = near_zeros(sample, view, z)
-            x = _ZeroRows(sample, view, guess, z).solve(view.transform @ z)
-            if vector := classify(sample, x, guess)[0]:
+            x = _ZeroRows(sample, view, guess, z).solve(view.coefficients(z))
+            if vector := classify(sample, x, sample.ratios(x), guess)[0]:
                 yield vector
 
     return len(shared), independent()

@@ -8,9 +8,8 @@ gives better weights, provided that each row's own vote is taken out again, as i
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.linalg as la
 
-from .whiten import squared_lengths
+from .arrays import Array, beside, eigenpairs, fetch, identity, product, scale_rows, squared_lengths
 
 _DAMPING = 0.3
 
@@ -24,7 +23,7 @@ class Belief:
         scores: Larger for a row that is more likely to hold a large nonzero.
     """
 
-    axes: np.ndarray
+    axes: Array
     spread: np.ndarray
     scores: np.ndarray
 
@@ -32,15 +31,12 @@ class Belief:
 class Reweighting:
     """Each `step` improves the belief, for float32 rows with yᵀy = m I."""
 
-    def __init__(self, y: np.ndarray) -> None:
+    def __init__(self, y: Array) -> None:
         self._y = y
         width = y.shape[1]
-        self.belief = Belief(
-            np.eye(width, dtype=y.dtype),
-            np.full(width, 1 / width, y.dtype),
-            squared_lengths(y) / width,
-        )
-        self._previous: tuple[np.ndarray, np.ndarray] | None = None
+        spread = np.full(width, 1 / width, np.float32)
+        self.belief = Belief(identity(y), spread, fetch(squared_lengths(y)) / width)
+        self._previous: tuple[np.ndarray, Array] | None = None
 
     def step(self) -> Belief:
         y, belief = self._y, self.belief
@@ -51,7 +47,7 @@ class Reweighting:
         weights = 1 - np.exp(-0.65 * share**0.5 * np.clip(standard, -4, 8))
         # The part of the weighted Gram matrix that only echoes the last belief.
         slope = float(np.mean(weights * standard)) / deviation
-        root = belief.axes * np.sqrt(belief.spread)
+        root = belief.axes * beside(np.sqrt(belief.spread), y)
         echo = 1.5 * count * (1 - share) ** 2 * slope * (root @ root.T)
         if self._previous:
             weights += _DAMPING * (self._previous[0] - weights)
@@ -59,11 +55,12 @@ class Reweighting:
         self._previous = weights, echo
 
         # Shifting the weights adds a multiple of I, and makes the product a symmetric one.
-        rooted = y * np.sqrt(weights - weights.min())[:, None]
-        values, axes = la.eigh(rooted.T @ rooted - echo, driver="evd", check_finite=False)
-        axes = np.ascontiguousarray(axes[:, ::-1])
-        spread = _unit_trace_resolvent(values[::-1].astype(np.float64)).astype(y.dtype)
-        lengths = np.square(y @ axes) @ spread
+        rooted = scale_rows(y, np.sqrt(weights - weights.min()))
+        negated, axes = eigenpairs(echo - rooted.T @ rooted)
+        spread = _unit_trace_resolvent(-negated.astype(np.float64)).astype(np.float32)
+        turned = y @ axes
+        turned *= turned
+        lengths = product(turned, spread)
         self.belief = Belief(axes, spread, lengths / np.maximum(1 + weights * lengths, 0.2))
         return self.belief
 

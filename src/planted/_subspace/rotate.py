@@ -1,9 +1,24 @@
 """Turns all d axes at once towards sparse vectors. Axes are the rows of z, and yᵀy = m I."""
 
 import numpy as np
-import scipy.linalg as la
 
-from .whiten import squared_lengths, unit_rows
+from .arrays import (
+    Array,
+    beside,
+    cast,
+    clipped,
+    fetch,
+    library,
+    masked,
+    orthogonal_to,
+    row_counts,
+    scale_rows,
+    singular_triples,
+    squared_lengths,
+    stack,
+    take,
+    unit_rows,
+)
 
 _KNEE = 1.0
 _FIRST_THRESHOLD = 0.5
@@ -12,61 +27,58 @@ _SHRINKING_STEPS = 80
 _POWER_STEPS = 10
 
 
-def rotate(y: np.ndarray, z: np.ndarray, boldness: float, steps: int, stop: float) -> np.ndarray:
+def rotate(y: Array, z: Array, boldness: float, steps: int, stop: float) -> Array:
     """Orthogonal steps that lower Huber's loss, until no axis turns by more than `stop`.
 
     A boldness of 0 never raises the loss. One of 1 is Newton's step, which is far faster when the
     vectors are sparse and the rows are many.
     """
-    z = z.astype(y.dtype)
+    xp = library(y)
     for _ in range(steps):
         values = z @ y.T
-        values -= values.clip(-_KNEE, _KNEE)
-        slopes = boldness * np.count_nonzero(values, axis=1).astype(y.dtype) - 1e-3
-        left, _, right = la.svd(values @ y - slopes[:, None] * z, check_finite=False)
+        values -= clipped(values, -_KNEE, _KNEE)
+        slopes = boldness * row_counts(values != 0).astype(np.float32) - 1e-3
+        left, _, right = singular_triples(values @ y - scale_rows(z, slopes))
         z, previous = left @ right, z
-        turns = np.minimum(squared_lengths(z - previous), squared_lengths(z + previous))
-        if turns.max() < stop**2:
+        turns = xp.minimum(squared_lengths(z - previous), squared_lengths(z + previous))
+        if fetch(turns).max() < stop**2:
             break
     return z
 
 
-def shrink(y: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def shrink(y: Array, z: Array) -> tuple[Array, np.ndarray]:
     """Drive each axis's small values to zero, under a threshold that falls as they do.
 
     The zero rows' Gram matrix is close to a multiple of I, so each step is nearly Newton's and
     costs two products. The axes need not stay orthogonal. Returns them and their last thresholds.
     """
-    z = unit_rows(z.astype(np.float64))
-    thresholds, active = np.full(len(z), _FIRST_THRESHOLD), np.arange(len(z))
+    xp, z, active = library(y), unit_rows(cast(z, "float64")), np.arange(z.shape[0])
+    thresholds, ends, places = np.full(active.size, _FIRST_THRESHOLD), [], []
     for _ in range(_SHRINKING_STEPS):
-        values = z[active] @ y.T
-        zeros = np.abs(values) <= thresholds[active, None]
-        values *= zeros
-        counts = np.count_nonzero(zeros, axis=1) + 1e-9
-        following = _DEVIATIONS * np.sqrt(squared_lengths(values) / counts)
-        step = values @ y / counts[:, None]
-        step -= np.vecdot(step, z[active])[:, None] * z[active]
-        z[active] = unit_rows(z[active] - step)
+        values = z @ y.T
+        zeros = xp.abs(values) <= beside(thresholds[active, None], y)
+        values, counts = masked(values, zeros), row_counts(zeros) + 1e-9
+        following = _DEVIATIONS * np.sqrt(fetch(squared_lengths(values)) / counts)
+        z = unit_rows(z - orthogonal_to(scale_rows(values @ y, 1 / counts), z))
         going = (following < 0.97 * thresholds[active]) & (following > 1e-14)
-        thresholds[active], active = following, active[going]
-        if not active.size:
-            break
-    return z, thresholds
+        thresholds[active] = following
+        if not going.all():
+            ends.append(take(z, np.flatnonzero(~going)))
+            places.append(active[~going])
+            z, active = take(z, np.flatnonzero(going)), active[going]
+            if not active.size:
+                break
+    return take(stack(*ends, z), np.argsort(np.concatenate([*places, active]))), thresholds
 
 
-def rival_weights(
-    y: np.ndarray, z: np.ndarray, supports: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
+def rival_weights(y: Array, z: Array, supports: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """For each axis, about the largest share of an orthogonal vector's energy on its support.
 
     It is 1 if a second vector has all of the axis's zeros. These are power steps, for all at once.
     """
-    z = z.astype(y.dtype)
-    rivals = rng.standard_normal(z.shape, y.dtype)
+    z, mask = cast(z, "float32"), beside(supports, y)
+    rivals = beside(rng.standard_normal(z.shape, np.float32), y)
     for _ in range(_POWER_STEPS):
-        rivals = unit_rows(rivals - np.vecdot(rivals, z)[:, None] * z)
-        values = rivals @ y.T
-        values *= supports
+        values = masked(unit_rows(orthogonal_to(rivals, z)) @ y.T, mask)
         rivals = values @ y
-    return squared_lengths(values) / len(y)
+    return fetch(squared_lengths(values)) / y.shape[0]

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._core.progress import Progress, ProgressCallback
 from . import noisy
+from .arrays import Array, cast, fetch, library, stack, take, unit_rows
 from .climb import DIRECT_ROUTE, LIGHT_ROUTE, ROUTES, SPRINT, climb, distinct, starts
 from .exact import Exact, degenerate, near_zeros, zero_cosine
 from .finish import SETTLED, Finished, finish
@@ -16,7 +17,7 @@ from .polish import polish
 from .reweight import Belief, Reweighting
 from .sample import Sample
 from .vertices import can_list, support_sizes, vertices
-from .whiten import View, unit_rows
+from .whiten import View
 
 _FIRST_STARTS = 20
 _LEADING_AXES = 4
@@ -24,6 +25,7 @@ _FINALISTS = 8
 _FEW_DIMENSIONS = 16
 _LIGHT_DIMENSIONS = 100
 _MOST_POLISHES = 24
+_MOST_VERTICES = 512
 _MIXTURES = ((0.1, 0.85), (0.4, 0.3))
 _REWEIGHTED_BATCHES = 4
 _BATCH = 384
@@ -35,11 +37,11 @@ _BATCH_VALUES = 2**24
 
 @dataclass(frozen=True)
 class Inexact:
-    """A nearly sparse vector's coefficients, the view that showed it, and the evidence for it."""
+    """A nearly sparse vector, the view that showed it, and the log odds against chance."""
 
-    x: np.ndarray
+    z: np.ndarray
     view: View
-    evidence: float
+    log_odds: float
 
 
 @dataclass
@@ -110,26 +112,29 @@ class Search:
             ends = climb(turned, fresh, legs) @ belief.axes.T
             if legs is LIGHT_ROUTE:
                 # Its zeros lie apart from its other values, and no Gaussian mixture fits those.
-                zeros = np.abs(view.y @ ends[0]) < 0.5
-                self._keep(polish(self.sample, view, ends[0], zeros, self.rng))
-            self._examine(view, ends, belief.axes.T[:1])
+                best = fetch(ends[0, :])
+                zeros = np.abs(view.values(best)) < 0.5
+                self._keep(polish(self.sample, view, best, zeros, self.rng))
+            self._examine(view, ends, belief.axes.T[:1, :])
             done += size
             self.progress(Progress("search", done, total))
             yield
 
     def _sprint(self, view: View, belief: Belief) -> None:
+        axes, width = belief.axes.T, belief.spread.size
+        rows = take(view.single, np.argsort(-view.leverages)[:_FIRST_STARTS])
+        ends = climb(view.single, stack(axes[: min(_LEADING_AXES, width), :], rows), SPRINT)
         # The last axis is for a vector with lighter tails than a Gaussian, such as dense ±1.
-        axes = np.vstack([belief.axes.T[:_LEADING_AXES], belief.axes.T[-1:]])
-        rows = view.single[np.argsort(-view.leverages)[:_FIRST_STARTS]]
-        ends = climb(view.single, np.vstack([axes[:-1], rows]), SPRINT)
-        self._examine(view, ends, axes[[0, -1]])
+        self._examine(view, ends, take(axes, np.array([0, width - 1])))
 
     def _try_vertices(self, view: View) -> None:
         sample, zero = self.sample, zero_cosine(self.sample)
         z = vertices(view.y, self.rng)
-        order = np.argsort(support_sizes(view.y, sample.counts, z, zero), kind="stable")
+        sizes = support_sizes(view.y, sample.counts, z, zero)
+        order = np.argsort(sizes, kind="stable")[:_MOST_VERTICES]
         tried: set[bytes] = set()
-        for vertex in z[order[:512]]:
+        # Every vertex has rank - 1 zeros, and a sparse vector has at least two more.
+        for vertex in fetch(take(z, order[sizes[order] < sample.counts.sum() - sample.rank])):
             zeros = near_zeros(sample, view, vertex)
             if sample.counts[~zeros].sum() >= self._least_size() or len(tried) > _FINALISTS:
                 break
@@ -138,14 +143,15 @@ class Search:
                 self._keep(polish(sample, view, vertex, zeros, self.rng))
         if not self.exact and sample.rank <= _FEW_DIMENSIONS:
             # With noise, the best vertices are still close: this is random sample consensus.
-            cosines = z.astype(np.float32) @ unit_rows(view.single[:: 1 + len(view.y) // 1024]).T
-            losses = np.log(cosines * cosines + 1e-3 / sample.rank).sum(axis=1)
-            self._examine(view, z[np.argsort(losses)[:32]].astype(np.float32), z[:0])
+            xp, z = library(z), cast(z, "float32")
+            cosines = z @ unit_rows(view.single[:: 1 + view.count // 1024, :]).T
+            losses = fetch(xp.sum(xp.log(cosines * cosines + 1e-3 / sample.rank), axis=1))
+            self._examine(view, take(z, np.argsort(losses)[:32]), z[:0, :])
 
-    def _examine(self, view: View, ends: np.ndarray, others: np.ndarray) -> None:
+    def _examine(self, view: View, ends: Array, others: Array) -> None:
         """Finish the best distinct ends of a climb, and the others, and polish what settles."""
-        finalists = ends[distinct(ends, 8 * _FINALISTS if self.exact else _FINALISTS)]
-        finalists = np.vstack([finalists, others], dtype=np.float32)
+        most = 8 * _FINALISTS if self.exact else _FINALISTS
+        finalists = stack(take(ends, distinct(ends, most)), others)
         for share, narrow in _MIXTURES:
             finished = finish(view.single, finalists, share, narrow)
             self._polish_settled(view, finished)
@@ -158,7 +164,7 @@ class Search:
         settled = settled[np.argsort(finished.share[settled])]
         failures, total = 0, self.sample.counts.sum()
         for index in settled[distinct(finished.z[settled], _MOST_POLISHES)]:
-            zeros = finished.zeros(view.y, index)
+            zeros = finished.zeros(view.single, index)
             # The guess misses small nonzeros, so it seldom overstates a support.
             beaten = self.sample.counts[~zeros].sum() > 1.1 * self._least_size() + total**0.5
             if failures < 2 and not (beaten and len(self.exact) > 1):
@@ -170,10 +176,10 @@ class Search:
         promising = np.flatnonzero(finished.narrow < min(0.6, 0.9 * first_narrow))
         promising = promising[np.argsort(finished.narrow[promising], kind="stable")]
         for index in promising[distinct(finished.z[promising], 3)]:
-            x = view.transform @ finished.z[index]
-            evidence = noisy.evidence(self.sample, x)
-            if evidence > (self.inexact.evidence if self.inexact else noisy.CONVINCING):
-                self.inexact = Inexact(x, view, evidence)
+            z = unit_rows(finished.z[[index]].astype(np.float64))[0]
+            log_odds = noisy.log_odds(self.sample, view.coefficients(z))
+            if log_odds > (self.inexact.log_odds if self.inexact else noisy.CONVINCING):
+                self.inexact = Inexact(z, view, log_odds)
 
     def _least_size(self) -> float:
         return min((vector.size for vector in self.exact), default=math.inf)
@@ -182,7 +188,7 @@ class Search:
         """Add a vector unless it is a multiple of a known one. Returns whether there was one."""
         if vector is None:
             return False
-        images = unit_rows(np.array([self.sample.rows @ one.x for one in [vector, *self.exact]]))
+        images = unit_rows(np.array([self.sample.values(one.x) for one in [vector, *self.exact]]))
         if not (np.abs(images[1:] @ images[0]) > 1 - 1e-9).any():
             self.exact.append(vector)
         return True

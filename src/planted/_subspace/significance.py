@@ -10,10 +10,10 @@ from collections.abc import Callable
 import numpy as np
 
 from .._core.progress import Progress, ProgressCallback
+from .arrays import Array, beside, fetch, scale_rows, squared_lengths, unit_rows
 from .sample import Sample
 from .spectral import quartic_top, quartic_work, weighted_top
-from .tall import Tall
-from .whiten import squared_lengths, unit_rows, whitener
+from .whiten import whitener
 
 TESTS = ("partial-trace", "degree4")
 
@@ -26,16 +26,20 @@ _HOPELESS = 15
 """Deviations above the simulated mean, beyond which more draws could not matter."""
 
 
-def p_value(tall: Tall, test: str, rng: np.random.Generator, progress: ProgressCallback) -> float:
-    rows = max(8 * tall.shape[1], _MOST_ENTRIES // max(tall.shape[1], 16))
-    sample = Sample.draw(tall, rows, rng)
+def sample_size(width: int) -> int:
+    return max(8 * width, _MOST_ENTRIES // max(width, 16))
+
+
+def p_value(
+    sample: Sample, test: str, rng: np.random.Generator, progress: ProgressCallback
+) -> float:
     count, width = sample.rows.shape
     if width < 2 or count < width + 2:
         return 1.0
     q, log_lengths = _normalised(sample.base.single)
     log_lengths += sample.log_scales
 
-    def statistic(q: np.ndarray, log_lengths: np.ndarray) -> float:
+    def statistic(q: Array, log_lengths: np.ndarray) -> float:
         if test == "degree4":
             return quartic_top(q, rng, 1e-3)[0]
         return weighted_top(q, _length_weights(log_lengths, width), rng, 1e-3)[0]
@@ -47,7 +51,8 @@ def p_value(tall: Tall, test: str, rng: np.random.Generator, progress: ProgressC
     )
 
     def simulate() -> float:
-        q, found = _normalised(unit_rows(draws.standard_normal((count, width), np.float32)))
+        rows = beside(draws.standard_normal((count, width), np.float32), sample.rows)
+        q, found = _normalised(unit_rows(rows))
         return statistic(q, found + log_lengths)
 
     work = 16 * count * width * (width + 20) + (test == "degree4") * quartic_work(count, width)
@@ -55,16 +60,16 @@ def p_value(tall: Tall, test: str, rng: np.random.Generator, progress: ProgressC
     return _sequential(observed, simulate, most, progress)
 
 
-def _normalised(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _normalised(y: Array) -> tuple[Array, np.ndarray]:
     """An orthonormal basis with rows of equal length, and the logarithms of what they had."""
-    share = y.shape[1] / len(y)
-    factors = 1 / np.sqrt(squared_lengths(y))
-    log_lengths = np.zeros(len(y))
+    share = y.shape[1] / y.shape[0]
+    factors = 1 / np.sqrt(fetch(squared_lengths(y)))
+    log_lengths = np.zeros(y.shape[0])
     for _ in range(_ROUNDS):
         log_lengths -= np.log(factors)
-        y = y * factors[:, None]
+        y = scale_rows(y, factors)
         y = y @ whitener(y)
-        leverages = squared_lengths(y).clip(1e-12, 1 - 1e-4)
+        leverages = fetch(squared_lengths(y)).clip(1e-12, 1 - 1e-4)
         # A row's weight multiplies its leverage's odds, which makes this nearly Newton's method.
         factors = np.sqrt(share / (1 - share) * (1 - leverages) / leverages).clip(0.25, 4)
         if factors.std() < 2e-3:

@@ -4,14 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._core.inputs import MatrixLike, as_table
-from ..check import InputError
-from ..check.data import Stored, canonical, padded
-from ..check.subspace.rows import dense_rows, rounding_level
+from .._core.device import adopt, on_device
+from .._core.inputs import MatrixLike, as_chunked_table, values_of
+from ..check import Chunks, InputError
+from ..check.data import padded
+from ..check.subspace.rows import dense_rows, precision, rounding_level
+from .arrays import beside
+from .balance import balance
 from .sample import ratios
 from .solve import Answer
 from .tall import MAX_COLUMNS, Tall
-from .whiten import Columns, balance
+from .whiten import Columns
 
 _MOST_ENTRIES = 2**26
 
@@ -23,9 +26,9 @@ class Span:
         self.tall = Tall(data)
         self.names = self.tall.names
 
-    def matrix(self) -> Stored:
+    def for_checker(self) -> Chunks:
         """The data that a certificate speaks of."""
-        return canonical(self.tall.values)
+        return self.tall.for_checker()
 
     def settle(self, answer: Answer) -> Answer:
         """An answer for `tall`, as an answer for the data."""
@@ -49,27 +52,30 @@ class NullSpace(Span):
     """Searches a computed basis of the null space, and judges exactness on the data itself."""
 
     def __init__(self, data: MatrixLike) -> None:
-        table = as_table(data)
-        self._matrix, self.names = table.values, table.col_names
-        count, width = self._matrix.shape
+        table = as_chunked_table(data)
+        count, width = table.values.shape
         if count * width > _MOST_ENTRIES or width - count > MAX_COLUMNS or width**2 > 2**28:
             raise InputError(
-                f"the null space of a {count:,} x {width:,} matrix is too large to compute; split "
-                "the matrix into independent parts, or give a basis of the null space"
+                f"the null space of a {count:,} x {width:,} matrix is too large to compute, which "
+                "is done in memory; split the matrix into independent parts, or give a basis of "
+                "the null space"
             )
-        self._level = rounding_level(self._matrix)
-        self._rows, self._scales = balance(dense_rows(self._matrix, slice(None)))
+        self._matrix, self.names = table.values.to_memory(), table.col_names
+        self._level = rounding_level([precision(self._matrix)])
+        self._rows, _, self._scales = balance(dense_rows(self._matrix, slice(None)))
         self._columns = Columns.of(self._rows, self._level)
         basis = self._columns.null_vectors()
         # The basis has the data's rounding errors, times the condition number.
         condition = np.linalg.norm(self._columns.whitener) * np.linalg.norm(self._rows)
         level = max(self._level, min(1e-5, self._level * condition / 1e3))
         basis[np.abs(basis) < level / 16] = 0
-        self.tall = Tall(basis if basis.size else np.zeros((width, 1)))
+        basis = basis if basis.size else np.zeros((width, 1))
+        given = values_of(data)
+        self.tall = Tall(beside(basis, adopt(given)) if on_device(given) else basis)
         self.tall.level = level
 
-    def matrix(self) -> Stored:
-        return self._matrix
+    def for_checker(self) -> Chunks:
+        return Chunks.whole(self._matrix)
 
     def settle(self, answer: Answer) -> Answer:
         if not answer.support.size:

@@ -8,7 +8,18 @@ import scipy.linalg as la
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from ..check.subspace.frame import MAX_PAIRED_ROWS, lifted
-from .whiten import squared_lengths
+from .arrays import (
+    Array,
+    beside,
+    diagonal,
+    fetch,
+    identity,
+    on_host,
+    product,
+    row_dots,
+    scale_rows,
+    squared_lengths,
+)
 
 _DENSE_ORDER = 24
 _TYPICAL_STEPS = 40
@@ -34,11 +45,12 @@ def _dense_top_pair(matrix: np.ndarray) -> tuple[float, np.ndarray]:
 
 
 def weighted_top(
-    q: np.ndarray, weights: np.ndarray, rng: np.random.Generator, tolerance: float
+    q: Array, weights: np.ndarray, rng: np.random.Generator, tolerance: float
 ) -> tuple[float, np.ndarray]:
     """The top eigenpair of Σ weightsᵢ qᵢqᵢᵀ, at two products with q for each step."""
-    start = np.asarray(rng.standard_normal(q.shape[1]), q.dtype)
-    return _top_pair(lambda z: (weights * (q @ z)) @ q, start, tolerance)
+    start = np.asarray(rng.standard_normal(q.shape[1]), weights.dtype)
+    weights = beside(weights, q)
+    return _top_pair(lambda z: product(weights * (q @ beside(z, q)), q), start, tolerance)
 
 
 def partial_trace(q: np.ndarray, centred: bool, rng: np.random.Generator) -> np.ndarray:
@@ -63,32 +75,35 @@ def quartic_work(count: int, width: int) -> float:
     return min(_quartic_costs(count, width).values())
 
 
-def quartic_top(
-    q: np.ndarray, rng: np.random.Generator, tolerance: float
-) -> tuple[float, np.ndarray]:
+def quartic_top(q: Array, rng: np.random.Generator, tolerance: float) -> tuple[float, np.ndarray]:
     """The top eigenvalue of ΠMΠ, and weights w whose Π vec(Σ wᵢ qᵢqᵢᵀ) is its eigenvector.
 
     ΠMΠ = LᵀL for the lifted rows L, so the n x n matrix LLᵀ = P∘P - hhᵀ/d has the same spectrum.
     """
     count, width = q.shape
     costs = _quartic_costs(count, width)
+    if not on_host(q):
+        # The checker's own code lifts the rows, on the host.
+        del costs["lifted"]
     form = min(costs, key=costs.__getitem__)
     if form == "lifted":
         rows = lifted(q)
         value, vector = _dense_top_pair(rows.T @ rows)
         return value, rows @ vector
-    start = np.asarray(rng.standard_normal(count), q.dtype)
+    leverages = fetch(squared_lengths(q))
+    start = np.asarray(rng.standard_normal(count), leverages.dtype)
     if form == "implicit":
-        return _top_pair(lambda w: np.vecdot(q @ _traceless_gram(q, w), q), start, tolerance)
-    squares, leverages = q @ q.T, squared_lengths(q)
+        return _top_pair(lambda w: fetch(row_dots(q @ _traceless_gram(q, w), q)), start, tolerance)
+    squares = q @ q.T
     squares *= squares
-    return _top_pair(lambda w: squares @ w - leverages * (leverages @ w / width), start, tolerance)
+    return _top_pair(
+        lambda w: product(squares, w) - leverages * (leverages @ w / width), start, tolerance
+    )
 
 
-def _traceless_gram(q: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    gram = (q.T * weights) @ q
-    np.fill_diagonal(gram, gram.diagonal() - gram.diagonal().mean())
-    return gram
+def _traceless_gram(q: Array, weights: np.ndarray) -> Array:
+    gram = scale_rows(q, weights).T @ q
+    return gram - float(diagonal(gram).mean()) * identity(gram)
 
 
 def degree4(q: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -1,19 +1,34 @@
-"""The only code that touches all rows of the basis: row samples, products and Gram matrices."""
+"""The only code that touches all rows of the basis, whether in memory, in chunks or on a device."""
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
-from .._core.inputs import MatrixLike, as_table
+from .._core.device import adopt, as_real_matrix, on_device
+from .._core.inputs import MatrixLike, as_chunked_table, named, values_of
 from .._linalg.jit import kernel
 from .._linalg.threads import over_rows
-from ..check import InputError
-from ..check.data import Stored, canonical
-from ..check.subspace.rows import DUST, dense_rows, rounding_level, row_blocks, without_dust
+from ..check import Chunks, InputError
+from ..check.data import Stored
+from ..check.sources import as_chunks
+from ..check.subspace.rows import (
+    DUST,
+    Precision,
+    chunks_with,
+    dense_rows,
+    picks,
+    pieces,
+    precision,
+    rounding_level,
+)
+from .arrays import Array, cast, fetch, library, peaks, product, scale_rows, take, times
 
 MAX_COLUMNS = 5000
+
+_DEVICE_PIECE_ENTRIES = 2**26
 
 
 class Tall:
@@ -21,113 +36,116 @@ class Tall:
 
     A large array is not scanned for NaN in advance, since that would double the cost of a solve.
     Every pass and every sample checks what it reads, and `validate` covers a call without one.
+
+    Attributes:
+        local: The whole matrix, if its rows can be read at random. Otherwise `hold` comes first.
+        drops_dust: Whether rows with no entry above DUST are read as zero.
     """
 
     def __init__(self, data: MatrixLike) -> None:
-        self.names: list[str] | None = None
-        self.drops_dust = False
-        self._validated = not _is_plain_array(data)
-        if self._validated:
-            table = as_table(data)
-            data, self.names = table.values, table.row_names
-        self.values: Stored = np.asarray(data) if isinstance(data, np.ndarray) else data
-        self.shape: tuple[int, int] = self.values.shape
+        source = values_of(data)
+        self._validated = not _is_plain_array(source)
+        if on_device(source):
+            source = as_real_matrix(adopt(source))[0]
+            table = named(data, _one_chunk(source))
+        elif self._validated:
+            table = as_chunked_table(data)
+            source = table.values
+        else:
+            table = named(data, _one_chunk(np.asarray(source)))
+        self.names, self._chunks, self._source = table.row_names, table.values, source
+        self.shape: tuple[int, int] = self._chunks.shape
         if self.shape[1] > MAX_COLUMNS:
             raise InputError(
                 f"the basis has {self.shape[1]:,} columns, and the limit is {MAX_COLUMNS:,}; its "
                 "vectors must be the columns, so transpose it if they are the rows"
             )
+        self.local: Any = self._chunks.to_memory() if self._chunks.in_memory else None
+        self.drops_dust = False
+        self._held_at = np.empty(0, np.intp)
+        self._held: Stored
+
+    def for_checker(self) -> Chunks:
+        """The validated data, on the host."""
+        return as_chunks(self._source)
+
+    def hold(self, indices: np.ndarray) -> None:
+        """The first pass over chunks. It fetches these sorted rows, and all that `take` needs."""
+        parts, precisions, dust = zip(*self._chunks.each(_first_look, picks(indices)), strict=True)
+        self._held_at, self._held = indices, _stacked(parts)
+        self.level = rounding_level(precisions)
+        self._is_dusty = self.drops_dust = _shows_dust(dust, self.level)
+        if indices.size == self.shape[0]:
+            self.local = self._held
+            self._source = self._chunks = Chunks.whole(self._held)
 
     @cached_property
     def level(self) -> float:
         """Anything smaller than this, relative to its row, may be a rounding error."""
-        return rounding_level(self.values)
-
-    def validate(self) -> None:
-        if not self._validated:
-            self.measure(np.zeros(self.shape[1]), np.ones(self.shape[1]))
-
-    def take(self, which: np.ndarray | slice) -> np.ndarray:
-        """Some rows in float64, not to be written."""
-        with np.errstate(over="ignore"):
-            rows = dense_rows(self.values, which)
-        if not self._validated:
-            self._require_finite(rows)
-        # A row's first entry rules out nearly every row, at no cost.
-        suspects = rows[np.abs(rows[:, 0]) <= DUST]
-        if self._meets_dust(np.abs(suspects).max(axis=1)):
-            return without_dust(rows)
-        return rows
-
-    def _meets_dust(self, peaks: np.ndarray) -> bool:
-        """Whether rows with these largest sizes include some that are to be read as zero."""
-        met = bool(((peaks > 0) & (peaks <= DUST)).any()) and self._is_dusty
-        self.drops_dust |= met
-        return met
+        is_stored = isinstance(self.local, np.ndarray) or sp.issparse(self.local)
+        return rounding_level([(precision if is_stored else _device_precision)(self.local)])
 
     @cached_property
     def _is_dusty(self) -> bool:
-        """Tiny rows are rounding errors if the basis is orthonormal and no row is in between."""
-        probe = np.cos(np.arange(self.shape[1]))
-        image = np.zeros_like(probe)
-        for block in row_blocks(self.shape):
-            rows = dense_rows(self.values, block)
-            peaks = np.abs(rows).max(axis=1)
-            if not (peaks < 2).all() or ((peaks > DUST) & (peaks < 1000 * DUST)).any():
-                return False
-            image += (rows @ probe) @ rows
-        return bool(np.abs(image - probe).max() < 16 * self.level)
+        return _shows_dust(tuple(self._chunks.each(_dust_in)), self.level)
 
-    def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
-        """One pass."""
-        for block in row_blocks(self.shape):
-            yield block, self.take(block)
-        self._validated = True
+    def _starts_dropping_dust(self, sizes: np.ndarray, limit: float) -> bool:
+        """Whether rows of these sizes reveal dust, so that they have to be read again."""
+        if self.drops_dust or not sizes[sizes <= limit].any():
+            return False
+        self.drops_dust = self._is_dusty
+        return self.drops_dust
 
-    def times(self, x: np.ndarray) -> np.ndarray:
-        result = np.empty((self.shape[0], *x.shape[1:]))
-        for block, rows in self.blocks():
-            np.matmul(rows, x, out=result[block])
-        return result
+    def take(self, indices: np.ndarray) -> Array:
+        """These sorted, distinct rows in float64, not to be written."""
+        if self.local is None:
+            rows = dense_rows(*self._among_held(indices))
+        else:
+            whole = indices.size == self.shape[0]
+            with np.errstate(over="ignore"):
+                rows = _dense(self.local, slice(0, indices.size) if whole else indices)
+        sizes = peaks(rows, 1)
+        self._require_finite(sizes)
+        self._validated |= indices.size == self.shape[0]
+        self._starts_dropping_dust(sizes, DUST)
+        return _without_dust(rows) if self.drops_dust else rows
 
-    def gram(self, transform: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        """YᵀY, where `transform` turns any block of rows into the same rows of Y."""
-        parts = (transform(rows) for _, rows in self.blocks())
-        return np.asarray(sum(part.T @ part for part in parts))
+    def _among_held(self, indices: np.ndarray) -> tuple[Stored, np.ndarray]:
+        if (missing := np.setdiff1d(indices, self._held_at, assume_unique=True)).size:
+            more = chunks_with(self._chunks, missing).each(_picked, picks(missing))
+            self._held = _stacked((self._held, *more))
+            self._held_at = np.concatenate([self._held_at, missing])
+        order = np.argsort(self._held_at, kind="stable")
+        return self._held, order[np.searchsorted(self._held_at, indices, sorter=order)]
+
+    def validate(self) -> None:
+        if not self._validated:
+            self.measure(np.zeros((self.shape[1], 1)), np.ones(self.shape[1]))
 
     def measure(self, x: np.ndarray, col_scales: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """B x and |B| col_scales, in one pass at the speed of memory."""
-        products, sizes = np.empty(self.shape[0]), np.empty(self.shape[0])
-        values = self.values
-        in_place = (
-            isinstance(values, np.ndarray)
-            and values.flags.c_contiguous
-            and values.dtype in (np.float32, np.float64)
-        )
-
-        def fill(start: int, stop: int) -> None:
-            count = stop - start
-            for block in [slice(0, count)] if in_place else row_blocks((count, self.shape[1])):
-                at = slice(start + block.start, start + block.stop)
-                rows = (values[at] if in_place else dense_rows(values, at)).view()
-                # One compiled version then serves read-only data too.
-                rows.flags.writeable = False
-                _measure(rows, x, col_scales, products[at], sizes[at])
-
-        over_rows(self.shape[0], self.shape[0] * self.shape[1] // 8, fill)
+        """B x for a matrix x, and |B| col_scales, in one pass."""
+        parts = list(self._chunks.each(_measure_chunk, self.drops_dust, x, col_scales))
+        products, sizes = (_stacked(side) for side in zip(*parts, strict=True))
         self._require_finite(sizes)
         self._require_finite(products)
         self._validated = True
-        suspects = np.flatnonzero(sizes <= DUST * col_scales.sum())
-        suspects = suspects[sizes[suspects] > 0]
-        if suspects.size and self._is_dusty:
-            dust = suspects[~self.take(suspects).any(axis=1)]
-            products[dust] = sizes[dust] = 0
+        if self._starts_dropping_dust(sizes, DUST * col_scales.sum()):
+            return self.measure(x, col_scales)
         return products, sizes
+
+    def total(self, task: Callable[..., Array], *arguments: Any) -> Array:
+        """One pass: the sum of the task's results for dense runs of rows."""
+        self.validate()
+        return self._chunks.total(_total_of_pieces, self.drops_dust, task, *arguments)
+
+    def stacked(self, task: Callable[..., np.ndarray], *arguments: Any) -> np.ndarray:
+        """One pass: the task's results for dense runs of rows, one on another."""
+        self.validate()
+        return self._chunks.stacked(_stack_of_pieces, self.drops_dust, task, *arguments)
 
     def _require_finite(self, numbers: np.ndarray) -> None:
         if not np.isfinite(numbers).all():
-            canonical(self.values)
+            _ = self.for_checker().survey  # which names a bad entry
             raise InputError("the matrix's entries are so large that sums overflow; rescale it")
 
 
@@ -137,13 +155,130 @@ def _is_plain_array(data: Any) -> bool:
     return is_array and data.ndim == 2 and data.size > 0 and data.dtype.kind in "biuf"
 
 
+def _one_chunk(array: Array) -> Chunks:
+    count, width = array.shape
+    return Chunks([array], [slice(0, count)], width, sparse=False, size=count * width)
+
+
+def _stacked(parts: tuple[Any, ...]) -> Any:
+    if len(parts) == 1:
+        return parts[0]
+    return sp.vstack(parts, format="csr") if sp.issparse(parts[0]) else np.concatenate(parts)
+
+
+def _picked(chunk: Stored, indices: np.ndarray) -> Stored:
+    return chunk[indices]
+
+
+def _dense(chunk: Any, which: slice | np.ndarray) -> Array:
+    if not on_device(chunk):
+        return dense_rows(chunk, which)
+    return cast(chunk[which, :] if isinstance(which, slice) else take(chunk, which), "float64")
+
+
+def _without_dust(rows: Array) -> Array:
+    return scale_rows(rows, 1.0 * (peaks(rows, 1) > DUST))
+
+
+def _dense_pieces(chunk: Any, drops_dust: bool = False) -> Iterator[Array]:
+    runs = pieces(chunk.shape, _DEVICE_PIECE_ENTRIES) if on_device(chunk) else pieces(chunk.shape)
+    for run in runs:
+        yield _without_dust(_dense(chunk, run)) if drops_dust else _dense(chunk, run)
+
+
+def _total_of_pieces(chunk: Any, drops_dust: bool, task: Callable[..., Array], *rest: Any) -> Array:
+    values = (task(rows, *rest) for rows in _dense_pieces(chunk, drops_dust))
+    return sum(values, next(values))
+
+
+def _stack_of_pieces(
+    chunk: Any, drops_dust: bool, task: Callable[..., np.ndarray], *rest: Any
+) -> np.ndarray:
+    return _stacked(tuple(task(rows, *rest) for rows in _dense_pieces(chunk, drops_dust)))
+
+
+def _device_precision(array: Array) -> Precision:
+    xp, rounded = library(array), False
+    for rows in _dense_pieces(array):
+        with np.errstate(over="ignore"):
+            if not fetch(xp.all(cast(rows, "float32") == rows)):
+                return Precision.DOUBLE
+        rounded = rounded or not fetch(xp.all((xp.round(rows) == rows) & (xp.abs(rows) <= 2**24)))
+    return Precision.SINGLE if rounded else Precision.WHOLE
+
+
+class _Dust(NamedTuple):
+    """Whether a chunk has tiny rows, and its Gram matrix times the `_probe`."""
+
+    found: bool
+    image: np.ndarray
+
+
+def _probe(width: int) -> np.ndarray:
+    return np.cos(np.arange(width))
+
+
+def _dust_in(chunk: Any) -> _Dust | None:
+    """None if the chunk cannot be from an orthonormal basis whose tiny rows stand apart."""
+    probe = _probe(chunk.shape[1])
+    found, image = False, np.zeros_like(probe)
+    for rows in _dense_pieces(chunk):
+        sizes = peaks(rows, 1)
+        if not (sizes < 2).all() or ((sizes > DUST) & (sizes < 1000 * DUST)).any():
+            return None
+        found = found or bool(sizes[sizes <= DUST].any())
+        image += product(times(rows, probe), rows)
+        # An orthonormal basis gives the probe's squared length in all, and no part gives more.
+        if image @ probe > 2 * probe.size:
+            return None
+    return _Dust(found, image)
+
+
+def _shows_dust(parts: tuple[_Dust | None, ...], level: float) -> bool:
+    """Tiny rows are rounding errors if the basis is orthonormal and no row is in between."""
+    possible = [part for part in parts if part]
+    if len(possible) < len(parts) or not any(part.found for part in possible):
+        return False
+    image = np.sum([part.image for part in possible], axis=0)
+    return bool(np.abs(image - _probe(image.size)).max() < 16 * level)
+
+
+def _first_look(chunk: Stored, indices: np.ndarray) -> tuple[Stored, Precision, _Dust | None]:
+    return _picked(chunk, indices), precision(chunk), _dust_in(chunk)
+
+
+def _measure_chunk(
+    chunk: Any, drops_dust: bool, x: np.ndarray, col_scales: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    if sp.issparse(chunk) and not drops_dust:
+        return chunk @ x, abs(chunk) @ col_scales
+    products, sizes = np.empty((chunk.shape[0], x.shape[1])), np.empty(chunk.shape[0])
+    in_place = isinstance(chunk, np.ndarray) and chunk.dtype in (np.float32, np.float64)
+    if in_place and chunk.flags.c_contiguous and x.shape[1] == 1 and not drops_dust:
+        # One compiled version then serves read-only data too.
+        view, vector = chunk.view(), x[:, 0].copy()
+        view.flags.writeable = False
+        over_rows(
+            len(view),
+            view.size // 8,
+            lambda a, b: _measure(view[a:b], vector, col_scales, products.ravel()[a:b], sizes[a:b]),
+        )
+        return products, sizes
+    start = 0
+    for rows in _dense_pieces(chunk, drops_dust):
+        at = slice(start, start := start + rows.shape[0])
+        products[at], sizes[at] = product(rows, x), product(library(rows).abs(rows), col_scales)
+    return products, sizes
+
+
 @kernel
 def _measure(
     rows: np.ndarray, x: np.ndarray, col_scales: np.ndarray, products: np.ndarray, sizes: np.ndarray
 ) -> None:
+    """One vector, at the speed of memory."""
     for i in range(rows.shape[0]):
-        product, size = 0.0, 0.0
+        total, size = 0.0, 0.0
         for j in range(rows.shape[1]):
-            product += rows[i, j] * x[j]
+            total += rows[i, j] * x[j]
             size += abs(rows[i, j]) * col_scales[j]
-        products[i], sizes[i] = product, size
+        products[i], sizes[i] = total, size

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from .._core.inputs import as_count
 from .._subspace.api import sparse_basis
 from ..check import InputError
-from ..check.subspace.rows import rounding_level
+from ..check.subspace.rows import precision, rounding_level
 
 
 class _LinearCodes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -126,7 +126,7 @@ class ExactDictionary(_LinearCodes):
         self.components_, self.exact_ = atoms / lengths[:, None], basis.exact_vectors
         self.mean_, self.n_components_ = np.zeros(X.shape[1]), basis.rank
         self._decoder = np.linalg.pinv(self.components_)
-        self._level = rounding_level(X)
+        self._level = rounding_level([precision(X)])
         return self
 
     def transform(self, X: Any) -> np.ndarray:

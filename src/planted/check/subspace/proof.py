@@ -1,15 +1,17 @@
 """Adds up the bounds of disjoint groups of rows, and states what they establish."""
 
 import math
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from ..certificate import Certificate
-from ..data import Stored, canonical
+from ..chunks import Chunks
 from ..digest import digest
 from ..errors import Rejected, require
 from ..fields import Fields
+from ..sources import as_chunks
 from ..verdict import Verdict, relative_gap
 from . import frame as tests
 from .frame import Frame
@@ -20,16 +22,19 @@ TESTS = ("coherence", "quartic", "exhaustive")
 
 
 class Proof:
-    """A claim in the making. `rivals` is only ever raised by a group that passed its test."""
+    """A claim in the making. `rivals` is only ever raised by a group that passed its test.
 
-    def __init__(self, matrix: Stored, claim: Fields, evidence: Fields) -> None:
+    `order` lists the rows that the groups will use, so that few passes can fetch them.
+    """
+
+    def __init__(self, matrix: Chunks, claim: Fields, evidence: Fields, order: np.ndarray) -> None:
         self._of_null_space = claim.choice("null_space", (False, True))
         has_vector = claim.choice("has_vector", (False, True))
         self._drops_dust = claim.choice("drops_dust", (False, not self._of_null_space))
         if self._of_null_space:
             self.subspace = null_space(matrix, evidence, has_vector)
         else:
-            self.subspace = column_space(matrix, evidence, has_vector, self._drops_dust)
+            self.subspace = column_space(matrix, evidence, has_vector, self._drops_dust, order)
         self.rivals = 0
         """Every vector, other than the stated one's multiples, has this many nonzeros."""
         self._used = np.zeros(self.subspace.length, bool)
@@ -107,10 +112,10 @@ class Proof:
 
 
 def check_subspace(data: Any, certificate: Certificate) -> Verdict:
-    matrix = canonical(data)
+    matrix = as_chunks(data)
     require(digest(matrix) == certificate.digest, "the certificate is for other data")
     claim, evidence = Fields(certificate.claim, "the claim"), Fields(certificate.arrays, "the file")
-    proof = Proof(matrix, claim, evidence)
+    proof = Proof(matrix, claim, evidence, _groups_rows(certificate, matrix.shape[0]))
     groups = claim.take("groups")
     require(isinstance(groups, list), "the claim's groups are not a list")
     for index, group in enumerate(groups):
@@ -134,3 +139,12 @@ def check_subspace(data: Any, certificate: Certificate) -> Verdict:
     claim.finish()
     evidence.finish()
     return proof.verdict()
+
+
+def _groups_rows(certificate: Certificate, count: int) -> np.ndarray:
+    """A look ahead, which ends at the first group that is missing or damaged."""
+    evidence, rows = Fields(certificate.arrays, "the file"), [np.empty(0, np.int64)]
+    with suppress(Rejected):
+        while True:
+            rows.append(evidence.indices(f"group{len(rows) - 1}/rows", count))
+    return np.concatenate(rows)

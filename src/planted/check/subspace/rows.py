@@ -1,9 +1,12 @@
 """The scaled rows that a claim is about, and the rounding level of the data."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from enum import IntEnum
 
 import numpy as np
 
+from ..chunks import ByRow, Chunks
 from ..data import Stored, entries
 
 DOUBLE_LEVEL = 2.0**-36
@@ -17,13 +20,42 @@ LEAST_COLUMN_PEAK = 2.0**-7
 DUST = 2.0**-40
 """Orthonormalising turns a zero row into rounding errors below this."""
 
-_BLOCK_ENTRIES = 2**17
+_PIECE_ENTRIES = 2**17
 
 
-def row_blocks(shape: tuple[int, ...]) -> Iterator[slice]:
-    """Runs of rows that are small enough to make dense."""
-    step = max(256, _BLOCK_ENTRIES // shape[1])
+class Precision(IntEnum):
+    """What some values need: small whole numbers, float32 or float64."""
+
+    WHOLE = 0
+    SINGLE = 1
+    DOUBLE = 2
+
+
+def pieces(shape: tuple[int, ...], size: int = _PIECE_ENTRIES, least: int = 256) -> Iterator[slice]:
+    """Runs of a chunk's rows that are small enough to make dense."""
+    step = max(least, size // shape[1])
     return (slice(start, min(start + step, shape[0])) for start in range(0, shape[0], step))
+
+
+@dataclass(frozen=True)
+class _Picks:
+    indices: np.ndarray
+
+    def __getitem__(self, run: slice) -> np.ndarray:
+        first, stop = np.searchsorted(self.indices, [run.start, run.stop])
+        return self.indices[first:stop] - run.start
+
+
+def picks(indices: np.ndarray) -> ByRow:
+    """An argument that gives each task those of these sorted rows that are in its chunk."""
+    return ByRow(_Picks(indices))
+
+
+def chunks_with(matrix: Chunks, indices: np.ndarray) -> Chunks:
+    """Only the chunks that hold some of these rows, for a task that takes their `picks`."""
+    places = np.unique(np.searchsorted([run.stop for run in matrix.runs], indices, "right"))
+    parts, runs = ([items[at] for at in places] for items in (matrix.parts, matrix.runs))
+    return replace(matrix, parts=parts, runs=runs)
 
 
 def dense_rows(matrix: Stored, which: slice | np.ndarray) -> np.ndarray:
@@ -36,36 +68,33 @@ def without_dust(rows: np.ndarray) -> np.ndarray:
     return rows * (np.abs(rows).max(axis=1, keepdims=True) > DUST)
 
 
-def rounding_level(matrix: Stored) -> float:
-    """Decided by the values, like the digest. Small whole numbers are exact, not rounded."""
+def precision(chunk: Stored) -> Precision:
     rounded = False
-    for block in row_blocks(matrix.shape):
-        values = entries(matrix[block])
+    for piece in pieces(chunk.shape):
+        values = entries(chunk[piece])
         with np.errstate(over="ignore"):
             single = values.astype(np.float32)
         if not (single == values).all():
-            return DOUBLE_LEVEL
+            return Precision.DOUBLE
         rounded = rounded or not ((np.rint(single) == single) & (np.abs(single) <= 2**24)).all()
-        if rounded and matrix.dtype.itemsize <= 4:
+        if rounded and chunk.dtype == np.float32:
             break
-    return SINGLE_LEVEL if rounded else DOUBLE_LEVEL
+    return Precision.SINGLE if rounded else Precision.WHOLE
 
 
-def row_scales(rows: np.ndarray) -> np.ndarray:
-    """The powers of two that bring each row's largest size into [1/2, 1), short of overflow."""
-    largest = np.abs(rows).max(axis=1, initial=0)
-    return np.ldexp(1.0, np.minimum(-np.frexp(largest)[1], 1000))
+def rounding_level(precisions: Iterable[Precision]) -> float:
+    """Decided by the values, like the digest. Small whole numbers are exact, not rounded."""
+    return SINGLE_LEVEL if max(precisions) == Precision.SINGLE else DOUBLE_LEVEL
 
 
-def faint_excess(raw: np.ndarray, sizes: np.ndarray, faint: float) -> np.ndarray:
-    """Positive for a column with most of its sum of sizes where the scaled `sizes` are faint."""
-    # The factor keeps the sums finite.
-    return np.einsum("ij,ij->j", np.abs(raw), np.where(sizes < faint, 2.0**-40, -(2.0**-40)))
+def unit_scales(peaks: np.ndarray) -> np.ndarray:
+    """The powers of two that bring these sizes into [1/2, 1), short of overflow."""
+    return np.ldexp(1.0, np.minimum(-np.frexp(peaks)[1], 1000))
 
 
 def scaled_rows(rows: np.ndarray, col_scales: np.ndarray) -> np.ndarray:
     """Rescale by powers of two, which keeps supports and loses less than TINY to underflow."""
-    rows = rows * row_scales(rows)[:, None]
+    rows = rows * unit_scales(np.abs(rows).max(axis=1, initial=0))[:, None]
     rows *= col_scales
-    rows *= row_scales(rows)[:, None]
+    rows *= unit_scales(np.abs(rows).max(axis=1, initial=0))[:, None]
     return rows

@@ -1,14 +1,15 @@
-"""Runs one of the published algorithms, and returns its own estimate."""
+"""Runs one of the published algorithms, and returns its own estimate. All rows are on the host."""
 
 import numpy as np
 
 from .._core.progress import ProgressCallback
 from ..check import InputError
-from . import l1, sos, spectral
+from . import l1, noisy, sos, spectral
+from .arrays import fetch, product
 from .exact import near_zeros
 from .polish import polish
-from .sample import Sample
-from .solve import Answer, sample_sizes
+from .sample import Sample, Sampler, sample_sizes
+from .solve import Answer
 from .tall import Tall
 from .whiten import whitener
 
@@ -33,7 +34,8 @@ def estimate(
     count, width = tall.shape
     starts = min(count, starts or (ADM_STARTS if method == "adm" else count))
     _require_feasible(method, count, min(width, count), starts)
-    sample = Sample.draw(tall, next(sample_sizes(count, width)), rng)
+    size = sample_sizes(count, width)[0]
+    sample = Sampler(tall, [size, count], rng).draw(size)
     if not sample.rank:
         return Answer.none(sample)
     q, coefficients = _orthonormal(sample, rng)
@@ -49,9 +51,8 @@ def estimate(
         z = l1.linear_programs(q, starts, progress)
     else:
         z = l1.alternating_directions(q, starts, progress)
-    return _as_exact(sample, coefficients @ z, rng) or Answer.inexact(
-        sample, coefficients @ z, None, 0.0
-    )
+    x = coefficients @ z
+    return _as_exact(sample, x, rng) or Answer.inexact(sample, noisy.estimate_of(tall, x), 0.0)
 
 
 def _require_feasible(method: str, count: int, width: int, starts: int) -> None:
@@ -63,7 +64,12 @@ def _require_feasible(method: str, count: int, width: int, starts: int) -> None:
         "lp": program > _MOST_PROGRAM_WORK or starts * program > _MOST_TOTAL_PROGRAM_WORK,
         "adm": starts * count * width > _MOST_ADM_WORK,
     }[method]
-    if too_slow or count * width > _MOST_ENTRIES:
+    if count * width > _MOST_ENTRIES:
+        raise InputError(
+            f"method {method!r} needs all rows in memory, and a {count:,} x {width:,} basis has "
+            f"more than {_MOST_ENTRIES:,} entries; use method='auto'"
+        )
+    if too_slow:
         raise InputError(
             f"method {method!r} cannot finish on a {count:,} x {width:,} basis; use method='auto'"
         )
@@ -72,19 +78,19 @@ def _require_feasible(method: str, count: int, width: int, starts: int) -> None:
 def _orthonormal(sample: Sample, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """An orthonormal basis and its coefficients. One that is given costs O(nd) to recognise."""
     tall = sample.tall
-    given, identity = tall.take(slice(None)), np.eye(tall.shape[1])
+    given, identity = fetch(tall.take(np.arange(tall.shape[0]))), np.eye(tall.shape[1])
     probe = rng.standard_normal(tall.shape[1])
     with np.errstate(over="ignore", invalid="ignore"):
         if np.abs((given @ probe) @ given - probe).max() < 16 * tall.level:
             return given, identity
-    coefficients = sample.coefficients(sample.columns.whitener) / sample.col_scales.max()
+    coefficients = sample.coefficients(fetch(sample.columns.whitener))
     q = given @ coefficients
     largest = max(q.max(), -q.min())
     q, coefficients = q / largest, coefficients / largest
     for _ in range(2):
         step = whitener(q)
         q, coefficients = q @ step, coefficients @ step
-    if not np.abs(tall.times(coefficients[:, -1]) - q[:, -1]).max() < 1e-3:
+    if not np.abs(given @ coefficients[:, -1] - q[:, -1]).max() < 1e-3:
         raise InputError(
             "the rows' scales differ too much for this method's orthonormal basis; use "
             "method='auto', which does not depend on them"
@@ -95,9 +101,9 @@ def _orthonormal(sample: Sample, rng: np.random.Generator) -> tuple[np.ndarray, 
 def _as_exact(sample: Sample, coefficients: np.ndarray, rng: np.random.Generator) -> Answer | None:
     """The same vector with true zeros, if it already has them to a solver's tolerance."""
     view = sample.base
-    values = sample.rows @ (coefficients / sample.col_scales)[sample.columns.kept]
-    z = values / np.abs(values).max() @ view.y
+    values = sample.values((coefficients / sample.col_scales)[sample.columns.kept])
+    z = product(values / np.abs(values).max(), view.y)
     z /= np.linalg.norm(z)
     zeros = near_zeros(sample, view, z)
     exact = None if zeros.all() else polish(sample, view, z, zeros, rng)
-    return Answer.confirmed(sample, exact) if exact else None
+    return Answer.confirmed(sample, [exact]) if exact else None

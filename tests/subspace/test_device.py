@@ -1,0 +1,191 @@
+"""The device's code, on arrays that have only the Array API and that NumPy cannot read."""
+
+import numpy as np
+import pytest
+import scipy.linalg as la
+from subspace.oracles import awkward_null, sparse_columns
+
+import planted
+from planted._core import device
+from planted._subspace import arrays, significance
+from planted.models import planted_subspace
+
+xp = pytest.importorskip("array_api_strict")
+
+
+def placed(array):
+    return xp.asarray(array, device=xp.Device("device1"), copy=True)
+
+
+@pytest.fixture
+def moved(monkeypatch):
+    """The sizes of the arrays that come to the host, by any route."""
+    sizes, export = [], np.from_dlpack
+
+    def counted(array, **options):
+        sizes.append(array.size)
+        return export(array, **options)
+
+    monkeypatch.setattr(np, "from_dlpack", counted)
+    assert device.to_host(placed(np.ones(3))).size == sizes.pop()
+    return sizes
+
+
+def awkward(kind):
+    rng = np.random.default_rng(2)
+    basis = planted_subspace(400, 20, 0.1).basis
+    if kind == "hard":
+        return planted_subspace(800, 130, 0.1, nonzeros="signs", rng=1).basis
+    if kind == "light":
+        return planted_subspace(2000, 30, 0.45, nonzeros="signs", rng=1).basis
+    if kind == "few dimensions":
+        return planted_subspace(600, 4, 0.8, rng=1).basis
+    if kind == "two dimensions":
+        return planted_subspace(300, 2, 0.6, rng=1).basis
+    if kind == "tiny":
+        return planted_subspace(11, 4, 0.3).basis
+    if kind == "disjoint":
+        return np.kron(np.eye(2), np.ones((3, 1)))[1:] @ rng.standard_normal((2, 2))
+    if kind in ("several", "missed"):
+        n, sizes = (600, [100, 60, 75]) if kind == "several" else (9000, [900, 2, 800])
+        vectors = np.hstack([sparse_columns(n, sizes, rng), rng.standard_normal((n, 22))])
+        return vectors @ rng.standard_normal((25, 25))
+    if kind == "whole numbers":
+        basis = rng.integers(100, 200, (200, 5))
+        basis[20:, 0] = basis[20:, 1]
+        return basis
+    return {
+        "plain": basis,
+        "float32": basis.astype(np.float32),
+        "ill-conditioned": basis * np.logspace(0, -9, 20) @ la.qr(rng.random((20, 20)))[0],
+        "dependent": basis @ rng.standard_normal((20, 31)),
+        "scaled": basis * 10 ** rng.uniform(-80, 80, (400, 1)) * 10 ** rng.uniform(-20, 20, 20),
+        "repeated": basis[rng.integers(400, size=900)] * np.resize([1, -3, 0, 0.7], (900, 1)),
+        "dusty": la.orth(np.pad(basis, ((4, 0), (0, 0))) @ np.tri(20)),
+    }[kind]
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        *("plain", "float32", "whole numbers", "ill-conditioned", "dependent", "scaled"),
+        *("repeated", "dusty", "several", "missed", "hard", "light"),
+        *("few dimensions", "two dimensions", "tiny", "disjoint"),
+    ],
+)
+def test_the_same_vector_and_proof(kind):
+    basis = awkward(kind)
+    data = placed(basis)
+    found, expected = planted.sparsest_vector(data), planted.sparsest_vector(basis)
+    assert (found.exact, found.status, found.rank) == (True, expected.status, expected.rank)
+    np.testing.assert_array_equal(found.support, expected.support)
+    assert type(found.vector) is type(found.coefficients) is np.ndarray
+    assert planted.verify(basis, found.certificate)
+    np.testing.assert_array_equal(device.to_host(data), basis)
+
+
+@pytest.mark.parametrize("decades", [0, 3])
+@pytest.mark.parametrize("n", [1000, 70_000])
+def test_noise(n, decades):
+    model = planted_subspace(n, 20, 0.1, nonzeros="signs", noise=1e-3)
+    basis = model.basis * 10 ** np.random.default_rng(0).uniform(-decades, decades, (n, 1))
+    found = planted.sparsest_vector(placed(basis))
+    assert (found.status, found.exact) == ("unproved", False)
+    np.testing.assert_array_equal(found.support, model.support)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_random_subspaces_hold_nothing(seed):
+    assert planted.sparsest_vector(placed(awkward_null(seed)), effort=0.2).status == "nothing"
+
+
+@pytest.mark.parametrize("n_sparse", [0, 1])
+@pytest.mark.parametrize("method", ["auto", "partial-trace", "degree4"])
+def test_detection(method, n_sparse, monkeypatch):
+    monkeypatch.setattr(significance, "_DRAWS", (19,))
+    basis = planted_subspace(300, 10, 0.05, n_sparse=n_sparse).basis
+    found = planted.detect_sparse_vector(placed(basis), method=method, alpha=0.01)
+    assert found.detected == bool(n_sparse)
+    expected = planted.detect_sparse_vector(basis, method=method)
+    assert found.min_support == pytest.approx(expected.min_support, rel=0.1)
+    assert planted.verify(basis, found.certificate)
+
+
+@pytest.mark.parametrize(
+    ("n", "d", "density", "n_sparse"),
+    [
+        (3000, 70, 0.2, 70),
+        (300, 20, 0.2, 20),
+        (2000, 30, 0.02, 30),
+        (40, 4, 0.3, 4),
+        (800, 10, 0.1, 3),
+    ],
+)
+def test_a_sparse_basis(n, d, density, n_sparse):
+    model = planted_subspace(n, d, density, n_sparse=n_sparse)
+    found = planted.sparse_basis(placed(model.basis))
+    assert (found.rank, type(found.vectors)) == (d, np.ndarray)
+    vectors = found.vectors[:, found.exact_vectors], model.vectors
+    supports = [{tuple(np.flatnonzero(v)) for v in side.T} for side in vectors]
+    assert supports[0] == supports[1]
+
+
+def test_a_null_space_with_combinatorial_structure():
+    edges = [*((i, (i + 1) % 40) for i in range(40)), (0, 20), (5, 27), (10, 13), (16, 33)]
+    incidence = np.zeros((40, len(edges)))
+    for index, ends in enumerate(edges):
+        incidence[ends, index] = 1, -1
+    found = planted.sparsest_vector(placed(incidence), null_space=True)
+    assert found.support.tolist() == [10, 11, 12, 42]
+
+
+def test_a_published_method():
+    basis = planted_subspace(200, 6, 0.05).basis
+    found, expected = (planted.sparsest_vector(b, method="adm") for b in (placed(basis), basis))
+    np.testing.assert_allclose(found.vector, expected.vector, atol=1e-12)
+
+
+def test_only_vectors_come_to_the_host(moved):
+    model = planted_subspace(2000, 300, 0.1)
+    found = planted.sparsest_vector(placed(model.basis), prove=False)
+    np.testing.assert_array_equal(found.support, model.support)
+    assert max(moved) <= 10 * 300
+    assert sum(moved) < model.basis.size / 6
+    assert len(moved) < 150
+
+
+@pytest.mark.parametrize("options", [{"n_sparse": 0}, {"noise": 1e-3}])
+def test_no_long_search_moves_the_matrix(options, moved):
+    basis = planted_subspace(1000, 60, 0.1, **options).basis
+    planted.sparsest_vector(placed(basis), effort=0.2)
+    assert max(moved) < basis.size / 10
+
+
+def test_spanning_rows_are_independent_where_most_choices_are_not():
+    rng = np.random.default_rng(0)
+    rows = np.vstack([np.eye(12), np.eye(12)[rng.integers(3, size=200)]]) @ la.orth(
+        rng.random((12, 12))
+    )
+    chosen = arrays.spanning_rows(placed(rows), np.exp(3 * rng.standard_normal(212)))
+    assert np.linalg.cond(arrays.fetch(chosen)) == pytest.approx(1)
+
+
+def test_a_factorisation_that_fails_silently_is_caught(monkeypatch):
+    """CuPy's returns whatever cuSOLVER left."""
+    monkeypatch.setattr(xp.linalg, "cholesky", xp.tril)
+    basis = awkward("dependent")
+    found = planted.sparsest_vector(placed(basis), method="partial-trace")
+    assert found.rank == 20
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (np.ones(5), "two dimensions"),
+        (np.ones((4, 2), complex), "real numbers"),
+        (np.pad([[np.nan]], ((4999, 0), (2, 0)), constant_values=1), "row 4999, column 2"),
+    ],
+)
+def test_bad_input_is_named(data, message):
+    with pytest.raises(planted.InputError, match=message):
+        planted.sparsest_vector(placed(data))
