@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from .._core.device import adopt, on_device
 from .._core.inputs import MatrixLike, Seed, Table, as_number, as_table, names_at
 from .._core.progress import ProgressCallback
 from .._linalg.threads import serial_blas
@@ -15,8 +16,9 @@ from ..check.recovery.measurements import Entries, Grid, Sensors
 from ..check.recovery.pursuit import examine_pursuit
 from ..check.recovery.system import as_system
 from .low_rank.describe import matrix_fields, sparse_part
+from .low_rank.grids import as_grid
 from .low_rank.held_out import noisy_completion
-from .low_rank.maps import EntryMap, GridMap, SensorMap
+from .low_rank.maps import EntryMap, SensorMap
 from .low_rank.problem import Problem
 from .low_rank.solve import solve
 from .pursuit import solve as pursuit
@@ -58,11 +60,11 @@ def basis_pursuit(
     names = _names(A, system.shape)[1]
     task = Task("pursuit", system, examine_pursuit, options)
     design = design_of(system, task.rng)
-    fit, weight, proof = pursuit.solve(design, task)
+    fit, weight, ruling = pursuit.solve(design, task)
     x = task.in_callers_units(fit.padded(system.shape[1]))
     support = np.flatnonzero(x)
     return SparseSolution(
-        **proof,
+        **vars(ruling),
         **task.levels(weight, weight / pursuit.penalty_per_noise(design)),
         exact=not weight and fit.misfit <= design.tolerance,
         x=x,
@@ -152,17 +154,19 @@ def robust_pca(
     For noisy data ‖M - L - S‖²/2τ is added, and the gap is verified.
 
     Args:
-        M: Missing entries are NaN or masked. An entry absent from a sparse matrix is zero.
+        M: Missing entries are NaN or masked. An entry absent from a sparse matrix is zero. An
+            array on a GPU is searched there, and copied to the host once, for the checker.
         lam: λ; by default 1/√max(m, n).
         noise, penalty, method, prove: As for `basis_pursuit`.
     """
     options = Options.of(noise, penalty, method, prove, rng, progress)
-    data = Grid(M)
+    values = M.values if hasattr(M, "row_names") else M
+    resident = adopt(values) if on_device(values) else None
+    data = Grid(M if resident is None else resident)
     row_names, col_names = _names(M, data.shape)
     lam = max(data.shape) ** -0.5 if lam is None else as_number("lam", lam, 1e-9, 1e9)
-    holes = np.empty(0, np.intp) if data.known is None else np.flatnonzero(~data.known)
     task = Task("robust-pca", data, examine_low_rank, options)
-    problem = Problem(GridMap(data.shape, holes), data.b, task, lam)
+    problem = Problem(*as_grid(data, resident), task, lam)
     answer = solve(problem)
     fields = matrix_fields(data, problem, answer)
     fields.update(row_names=row_names, col_names=col_names)

@@ -1,35 +1,22 @@
-"""What the four calls share: their options, and the hand-over to the checker."""
+"""What the four calls share: their options, their units and their count of steps."""
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypedDict
+from typing import Any
 
 import numpy as np
 
 from .._core.effort import Effort
 from .._core.inputs import Seed, as_choice, as_generator, as_number
 from .._core.progress import Progress, ProgressCallback, as_callback
-from .._core.result import Status
-from .._linalg.threads import start
-from ..check import Certificate, InputError
-from ..check.errors import Rejected
+from ..check import InputError
 from ..check.recovery.claim import Claim, Data, Finding
+from .referee import Referee
 
 METHODS = ("auto", "convex")
 
 # Beyond these multiples of the data's size, noise drowns it or is lost in its rounding.
 _LEAST_PENALTY, _MOST_PENALTY = 1e-25, 1e25
-
-
-class Proof(TypedDict):
-    status: Status
-    gap: float
-    certificate: Certificate | None
-
-
-UNPROVED = Proof(status=Status.UNPROVED, gap=math.inf, certificate=None)
-NOTHING = Proof(status=Status.NOTHING, gap=math.inf, certificate=None)
 
 
 @dataclass(frozen=True)
@@ -86,10 +73,8 @@ class Task:
         examine: Callable[[Any, Claim, dict[str, np.ndarray]], Finding],
         options: Options,
     ) -> None:
-        self.problem, self.data, self.options, self.rng = problem, data, options, options.rng
-        self._examine = examine
-        # Hashing the data runs beside the search.
-        self._digest = start(1000 * data.b.size, data.digest) if options.proving else data.digest
+        self.data, self.options, self.rng = data, options, options.rng
+        self.referee = Referee(problem, data, examine, options.proving)
 
     def steps(self, stage: str, count: int) -> Iterator[int]:
         for step in range(count):
@@ -128,22 +113,6 @@ class Task:
             "noise": self.options.noise or float(deviation),
             "penalty": self.options.penalty or float(weight),
         }
-
-    def certify(self, claim: Claim, arrays: dict[str, np.ndarray]) -> Proof | None:
-        """What the checker grants for this evidence, or None if it rejects it."""
-        try:
-            with np.errstate(all="ignore"):
-                gap = self._examine(self.data, claim, arrays).gap
-        except Rejected:
-            return None
-        # Another machine's rounding must not push the gap above the stated one.
-        gap = min(1.0, 1.001 * gap + min(gap, 1e-9) + 1e-14)
-        status = Status.PROVED if claim.proved else Status.BOUNDED
-        stated = {"status": str(status), "penalty": claim.penalty, "norm": claim.norm, "gap": gap}
-        if claim.lam is not None:
-            stated["lam"] = claim.lam
-        certificate = Certificate(self.problem, self._digest(), stated, arrays)
-        return Proof(status=status, gap=gap, certificate=certificate)
 
 
 def inconsistent(misfit: float) -> InputError:

@@ -11,10 +11,11 @@ For observed entries the second line is a sparse matrix plus a low-rank one, and
 import numpy as np
 
 from ..._linalg.spectral import Triplets
-from ...check.data import entries
 from .problem import Problem
 from .spectrum import Spectrum, Sum, factors, leading, norm_estimate, zero
+from .vectors import Vector, clipped, length, zeros
 
+TOLERANCE = 1e-6
 _EPOCH = 8
 _GRADED = 2e4
 _SHORTEST_STEP = 1e-12
@@ -32,17 +33,23 @@ class Splitting:
     def __init__(self, problem: Problem, start: Triplets | None = None) -> None:
         self.problem, self.map = problem, problem.map
         self.x = start or zero(self.map.shape)
-        self.y, self.error = np.zeros(self.map.size), np.inf
+        self.y, self.error = zeros(problem.b), np.inf
         self.spectrum = Spectrum(problem.task.rng, self.x.v)
         self._step = self._first_step()
 
     def _first_step(self) -> float:
-        b = self.problem.b
         if self.problem.lam:  # The corruptions may be of any size.
+            b = self.problem.task.data.b
             sample = b[np.flatnonzero(b)[:: 1 + b.size // 9973]]
             return float(np.median(np.abs(sample))) / self.problem.lam
-        nearest = self.map.spread(self.map.resolve(b, 1, 0))
+        nearest = self.map.spread(self.map.resolve(self.problem.b, 1, 0))
         return norm_estimate(nearest, self.problem.task.rng) or 1.0
+
+    def assume_close(self, penalty: float) -> None:
+        """Take the dual and the step that would suit x if it were the optimum at this penalty."""
+        y, lam = self.problem.residual(self.x) / penalty, self.problem.lam
+        self.y = clipped(y, lam) if lam else y
+        self._step = max(penalty / self.map.gain / 2, self._shortest)
 
     def run(self, penalty: float, tolerance: float, share: float = 1.0) -> None:
         """Step until `error` is below the tolerance, or a share of the usual work is spent."""
@@ -79,8 +86,9 @@ class Splitting:
         y = self.map.resolve(unexplained, step, penalty)
         y += self.y
         if lam:
-            np.clip(y, -lam, lam, out=y)
-        ahead = np.subtract(y, self.y, out=unexplained)
+            y = clipped(y, lam)
+        del unexplained
+        ahead = y - self.y
         ahead += y
         target = Sum(self.map.spread(ahead), factors(self.x).scaled(1 / step))
         found = leading(
@@ -89,18 +97,18 @@ class Splitting:
         )
         self.x, self.y = Triplets(found.u, step * (found.values - 1), found.v), y
 
-    def _dual_distance(self, y: np.ndarray) -> float:
-        return float(np.linalg.norm(entries(self.map.spread(self.y - y))))
+    def _dual_distance(self, y: Vector) -> float:
+        return self.map.spread_length(self.y - y)
 
-    def _error(self, x: Triplets, y: np.ndarray, penalty: float) -> float:
+    def _error(self, x: Triplets, y: Vector, penalty: float) -> float:
         moved = self._dual_distance(y)
         error = (_distance(self.x, x) / self._step + moved) / max(1, self.x.values.size) ** 0.5
         if penalty and self.x.values.size:
-            mismatch = self._step * moved * (moved / (np.linalg.norm(self.y - y) or 1))
+            mismatch = self._step * moved * (moved / (length(self.y - y) or 1))
             error = max(error, mismatch**2 / (penalty * float(self.x.values.sum())))
         return error
 
-    def _balance(self, x: Triplets, y: np.ndarray) -> None:
+    def _balance(self, x: Triplets, y: Vector) -> None:
         """Move t towards the ratio of the distances that X and y have lately travelled."""
         primal, dual = _distance(self.x, x), self._dual_distance(y)
         if dual:

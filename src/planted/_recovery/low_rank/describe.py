@@ -7,7 +7,8 @@ import numpy as np
 from ...check.recovery.measurements import Measurements
 from ..groups import connected_groups
 from .problem import Problem
-from .solve import Answer, penalty_per_noise
+from .solve import Answer
+from .vectors import clipped, on_host
 
 
 def matrix_fields(data: Measurements, problem: Problem, answer: Answer) -> dict[str, Any]:
@@ -15,9 +16,9 @@ def matrix_fields(data: Measurements, problem: Problem, answer: Answer) -> dict[
     task, x, (rows, cols) = problem.task, answer.x, problem.map.shape
     offsets = answer.offsets or {"row_offsets": np.zeros(rows), "col_offsets": np.zeros(cols)}
     groups = connected_groups(data)
-    noise = answer.noise or (answer.penalty and answer.penalty / penalty_per_noise(problem))
+    noise = answer.noise or (answer.penalty and answer.penalty / problem.map.noise_norm)
     return {
-        **answer.proof,
+        **vars(answer.ruling),
         **task.levels(answer.penalty, noise),
         **{name: task.in_callers_units(values) for name, values in offsets.items()},
         "exact": answer.fit is not None,
@@ -37,7 +38,6 @@ def sparse_part(problem: Problem, answer: Answer) -> np.ndarray:
     if answer.fit is not None:
         residual -= answer.fit.residual
     else:
-        knee = (problem.lam or 0) * answer.penalty
-        residual -= np.clip(residual, -knee, knee)
+        residual -= clipped(residual, (problem.lam or 0) * answer.penalty)
     residual *= 2.0**problem.task.data.exponent
-    return residual.reshape(problem.map.shape)
+    return on_host(residual).reshape(problem.map.shape)

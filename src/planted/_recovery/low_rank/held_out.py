@@ -11,7 +11,8 @@ from .convex import Splitting
 from .maps import EntryMap
 from .offsets import fit_offsets
 from .problem import Problem
-from .solve import FEWEST_FOR_NOISE, Answer, penalised, penalty_per_noise
+from .search import Search
+from .solve import FEWEST_FOR_NOISE, Answer, penalised
 from .spectrum import norm_estimate
 
 _HELD_SHARE, _MOST_HELD = 0.1, 50_000
@@ -77,10 +78,10 @@ class _Holdout:
 
 
 def noisy_completion(
-    data: Entries, offsets: bool | None, problem: Problem, noise_estimate: float | None
+    data: Entries, offsets: bool | None, problem: Problem, search: Search | None
 ) -> Answer:
     """The penalised form. `offsets` and the penalty are chosen here if they were not given."""
-    choice = _choose(data, offsets, problem, noise_estimate)
+    choice = _choose(data, offsets, problem, search)
     if not choice.offsets:
         return penalised(problem, choice.penalty, choice.x)
     by_row, by_col, _ = fit_offsets(data.shape, data.rows, data.cols, data.b)
@@ -90,13 +91,13 @@ def noisy_completion(
 
 
 def _choose(
-    data: Entries, offsets: bool | None, problem: Problem, noise_estimate: float | None
+    data: Entries, offsets: bool | None, problem: Problem, search: Search | None
 ) -> _Choice:
-    scale = penalty_per_noise(problem)
-    if noise_estimate is None:
+    scale = problem.map.noise_norm
+    if search is None:
         first, steps = problem.task.given_penalty(scale), 1
     else:
-        first, steps = 3 * max(noise_estimate, 1e-20) * scale, _PATH_STEPS
+        first, steps = 3 * max(search.noise, 1e-20) * scale, _PATH_STEPS
     unchosen = _Choice(0.0, first, None, bool(offsets))
     if data.b.size < FEWEST_FOR_NOISE or (steps == 1 and offsets is not None):
         return unchosen

@@ -1,4 +1,4 @@
-"""Loops over the observed entries of a matrix, given as CSR pointers and column indices.
+"""Loops over the entries of a matrix. Observed ones are given as CSR pointers and column indices.
 
 Indices are unsigned, so that Numba adds no code for negative ones.
 """
@@ -60,3 +60,18 @@ def both_products(
             for k in range(rank):
                 left[row, k] += values[rest] * v[cols[rest], k]
                 right[cols[rest], k] += values[rest] * u[row, k]
+
+
+@kernel
+def within(
+    values: np.ndarray,
+    by_row: np.ndarray,
+    by_col: np.ndarray,
+    out: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    """Whether each size in those rows of a dense matrix is at most the sum of its two limits."""
+    for row in range(np.uint64(start), np.uint64(stop)):
+        for col in range(np.uint64(values.shape[1])):
+            out[row, col] = abs(values[row, col]) <= by_row[row] + by_col[col]

@@ -1,7 +1,8 @@
-"""The three kinds of measurement, as the solvers see them: a map 𝒜 from matrices to vectors."""
+"""The kinds of measurement, as the solvers see them: a map 𝒜 from matrices to vectors."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -10,10 +11,11 @@ from ..._linalg.threads import over_rows
 from ...check.data import Stored, with_entries
 from ..cholesky import Cholesky
 from . import kernels
+from .spectrum import norm_estimate
 from .tangent import Tangent
+from .vectors import Vector, length
 
-_DENSE_SPEED = 4
-"""A dense product handles an entry about this much faster than a loop over observations."""
+_WELL_CONDITIONED = 1e-4
 
 
 class Map:
@@ -38,26 +40,35 @@ class Map:
         """‖𝒜X‖² over ‖X‖², for a typical X."""
         return self.count / (self.shape[0] * self.shape[1])
 
-    def measure(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    @cached_property
+    def noise_norm(self) -> float:
+        """About the spectral norm of 𝒜* applied to noise of unit deviation."""
+        rng = np.random.default_rng(0)  # Fixed, so that the problem does not depend on the seed.
+        return norm_estimate(self.spread(rng.standard_normal(self.size)), rng, 8) or 1.0
+
+    def measure(self, left: np.ndarray, right: np.ndarray) -> Vector:
         """𝒜(left rightᵀ)."""
         raise NotImplementedError
 
-    def spread(self, y: np.ndarray) -> Stored:
-        """𝒜*y."""
+    def spread(self, y: Vector) -> Any:
+        """𝒜*y, as a dense or sparse matrix."""
         raise NotImplementedError
 
-    def restricted(self, y: np.ndarray) -> np.ndarray:
-        """Zero, in place, what is not a measurement."""
+    def spread_length(self, y: Vector) -> float:
+        """‖𝒜*y‖ in Frobenius norm."""
+        return length(y)
+
+    def restricted(self, y: Vector) -> Vector:
+        """y, which may be overwritten, with zero for what is not a measurement."""
         return y
 
-    def resolve(self, values: np.ndarray, step: float, penalty: float) -> np.ndarray:
+    def resolve(self, values: Vector, step: float, penalty: float) -> Vector:
         """(step 𝒜𝒜* + penalty)⁺ values."""
         return values / (step + penalty)
 
-    def both_products(self, y: np.ndarray, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+    def both_products(self, y: Vector, u: np.ndarray, v: np.ndarray) -> np.ndarray:
         """Yv above Yᵀu, for Y = 𝒜*y."""
-        matrix = self.spread(y)
-        return np.concatenate([matrix @ v, (u.T @ matrix).T])
+        raise NotImplementedError
 
     def tangent(self, u: np.ndarray, v: np.ndarray) -> Tangent:
         rows = len(u)
@@ -118,41 +129,6 @@ def _plain(values: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(values, np.float64)
 
 
-class GridMap(Map):
-    """All entries but the `holes`, given as sorted flat indices. Vectors have a place for each."""
-
-    def __init__(self, shape: tuple[int, int], holes: np.ndarray) -> None:
-        self.shape, self.holes, self.size = shape, holes, shape[0] * shape[1]
-        self.count = self.size - holes.size
-        self.cost = self.size / _DENSE_SPEED
-        pointers = np.searchsorted(holes, np.arange(shape[0] + 1) * shape[1])
-        cols = holes - np.repeat(np.arange(shape[0]) * shape[1], np.diff(pointers))
-        self._gaps = EntryMap(sp.csr_array((np.empty(holes.size), cols, pointers), shape=shape))
-        self.row_counts = shape[1] - self._gaps.row_counts
-        self.col_counts = shape[0] - self._gaps.col_counts
-
-    def tangent(self, u: np.ndarray, v: np.ndarray) -> Tangent:
-        """With few holes, the whole grid's closed form less the holes' part is the faster."""
-        tangent, gaps = super().tangent(u, v), self._gaps.tangent(u, v)
-
-        def normal(step: np.ndarray) -> np.ndarray:
-            left, right = step[: len(u)], step[len(u) :]
-            whole = step + np.concatenate([u @ (right.T @ v), v @ (left.T @ u)])
-            return whole - gaps.backward(gaps.forward(step))
-
-        return replace(tangent, normal=normal) if self.holes.size < 2 * self.cost else tangent
-
-    def measure(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        return self.restricted((left @ right.T).ravel())
-
-    def spread(self, y: np.ndarray) -> Stored:
-        return y.reshape(self.shape)
-
-    def restricted(self, y: np.ndarray) -> np.ndarray:
-        y[self.holes] = 0
-        return y
-
-
 @dataclass(frozen=True)
 class _Range:
     """An orthonormal basis of the range of 𝒜, and the eigenvalues of 𝒜𝒜* there."""
@@ -176,12 +152,19 @@ class SensorMap(Map):
     def spread(self, y: np.ndarray) -> Stored:
         return (y @ self.matrix).reshape(self.shape)
 
+    def spread_length(self, y: np.ndarray) -> float:
+        return length(y @ self.matrix)
+
     @cached_property
     def gain(self) -> float:
         return float(np.vdot(self.matrix, self.matrix)) / self.matrix.shape[1] or 1.0
 
     @cached_property
     def range(self) -> _Range:
+        if self.count < self.matrix.shape[1]:
+            squares, basis = np.linalg.eigh(self.matrix @ self.matrix.T)
+            if squares[0] > _WELL_CONDITIONED * squares[-1]:
+                return _Range(basis, squares)
         basis, values, _ = np.linalg.svd(
             np.asarray(np.linalg.qr(self.matrix.T, "r")).T, full_matrices=False
         )
@@ -200,7 +183,7 @@ class SensorMap(Map):
         """With the Jacobian written out, so that correlated sensors cost no more steps."""
         stack = self.matrix.reshape(self.count, *self.shape)
         by_rows = (stack.reshape(-1, len(v)) @ v).reshape(self.count, len(u), -1)
-        jacobian = np.concatenate([by_rows, stack.mT @ u], axis=1).reshape(self.count, -1)
+        jacobian = np.concatenate([by_rows, (u.T @ stack).mT], axis=1).reshape(self.count, -1)
         normal = jacobian.T @ jacobian
         factor = Cholesky(normal, 1e-9 * normal.diagonal().max())
         return Tangent(

@@ -6,21 +6,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..._core.result import Status
-from ..._linalg.spectral import Triplets, dense_triplets
-from ..task import NOTHING, UNPROVED, Proof, inconsistent
-from .convex import Splitting
-from .maps import GridMap, SensorMap
+from ..._linalg.spectral import Triplets
+from ..referee import NOTHING, UNPROVED, Ruling
+from ..task import inconsistent
+from .convex import TOLERANCE, Splitting
+from .maps import SensorMap
+from .polish import nearest_exact, polish
 from .problem import Fit, Problem
 from .search import Search
-from .spectrum import Sum, factors, leading, norm_estimate, zero
+from .spectrum import zero
+from .vectors import count_true, largest_size
 from .witness import bound, prove
 
-TOLERANCE = 1e-6
 # Each is a tolerance and a share of the usual work. An exact fit is sought after each.
 _STAGES = ((1e-2, 0.1), (1e-4, 0.3), (1e-7, 1.0))
 FEWEST_FOR_NOISE = 50
 _CHEAP_CONVEX = 2**16
-_MOST_DENSE_ENTRIES = 2**22
 
 
 @dataclass(frozen=True)
@@ -35,18 +36,11 @@ class Answer:
     """
 
     x: Triplets
-    proof: Proof
+    ruling: Ruling
     fit: Fit | None = None
     penalty: float = 0.0
     offsets: dict[str, np.ndarray] | None = None
     noise: float | None = None
-
-
-def penalty_per_noise(problem: Problem) -> float:
-    """About the spectral norm of 𝒜* applied to noise of unit deviation."""
-    rng = np.random.default_rng(0)  # Fixed, so that the problem does not depend on the seed.
-    noise = problem.map.restricted(rng.standard_normal(problem.map.size))
-    return norm_estimate(problem.map.spread(noise), rng, 8) or 1.0
 
 
 def penalised(
@@ -55,25 +49,28 @@ def penalised(
     start: Triplets | None = None,
     offsets: dict[str, np.ndarray] | None = None,
 ) -> Answer:
+    """The optimum at this penalty. Any `start` must be close to it."""
     splitting = Splitting(problem, start)
+    if start is not None:
+        splitting.assume_close(penalty)
     splitting.run(penalty, TOLERANCE)
     answer = Answer(splitting.x, NOTHING, None, penalty, offsets)
     knee = (problem.lam or np.inf) * penalty
-    if not splitting.x.values.size and np.abs(problem.b).max() <= knee:
+    if not splitting.x.values.size and largest_size(problem.b) <= knee:
         return answer
-    return replace(answer, proof=bound(problem, splitting.x, splitting.y, penalty, offsets))
+    return replace(answer, ruling=bound(problem, splitting.x, splitting.y, penalty, offsets))
 
 
 def solve(
-    problem: Problem, noisy: Callable[[Problem, float | None], Answer] | None = None
+    problem: Problem, noisy: Callable[[Problem, Search | None], Answer] | None = None
 ) -> Answer:
     """Decide whether the data is exact, and solve it in that form.
 
     Args:
-        noisy: Solves the penalised form, given the search's estimate of the noise, if any.
+        noisy: Solves the penalised form, given the search that failed, if there was one.
     """
     options, noisy = problem.task.options, noisy or _at_noise
-    if not problem.b.any():
+    if not problem.task.data.b.any():
         x = zero(problem.map.shape)
         return Answer(x, NOTHING, problem.fit(x))
     if options.is_noisy:
@@ -83,32 +80,31 @@ def solve(
     if found and (found.rank or options.proving):
         if not options.proving and not options.convex:
             return Answer(found.x, UNPROVED, found)
-        if options.proving and (proof := prove(problem, found)):
-            return Answer(found.x, proof, found)
+        if options.proving and (ruling := prove(problem, found)):
+            return Answer(found.x, ruling, found)
     demanded = options.demands_exact or found is not None or problem.map.count < FEWEST_FOR_NOISE
-    worthwhile = demanded or problem.lam or _is_small(problem)
+    worthwhile = demanded or (not search.met_noise and (problem.lam or _is_small(problem)))
     if worthwhile and (found or _is_consistent(problem)):
         # A matrix that is mostly zeros always splits into no low-rank part and itself.
         rival = found if found and found.rank else None
-        if answer := _by_convex_program(problem, search, rival, demanded):
+        if answer := _by_convex_program(problem, rival, demanded):
             return answer
-    return replace(noisy(problem, search.noise), noise=search.noise)
+    return replace(noisy(problem, search), noise=search.noise)
 
 
 def _is_small(problem: Problem) -> bool:
     return problem.map.shape[0] * problem.map.shape[1] <= _CHEAP_CONVEX
 
 
-def _at_noise(problem: Problem, estimate: float | None) -> Answer:
-    scale = penalty_per_noise(problem)
-    if estimate is None:
+def _at_noise(problem: Problem, search: Search | None) -> Answer:
+    scale = problem.map.noise_norm
+    if search is None:
         return penalised(problem, problem.task.given_penalty(scale))
-    return penalised(problem, max(estimate, 1e-20) * scale)
+    start = search.closest.x if search.met_noise else None
+    return penalised(problem, max(search.noise, 1e-20) * scale, start)
 
 
-def _by_convex_program(
-    problem: Problem, search: Search, rival: Fit | None, demanded: bool
-) -> Answer | None:
+def _by_convex_program(problem: Problem, rival: Fit | None, demanded: bool) -> Answer | None:
     """The convex optimum, or a simpler exact fit with the gap that the optimum's dual gives it."""
     options = problem.task.options
     splitting = Splitting(problem, rival.x if rival else None)
@@ -120,50 +116,38 @@ def _by_convex_program(
             if stage:
                 break
             continue
-        overdetermined = problem.map.freedom(splitting.x.values.size) < problem.map.count
-        fit = search.polish(splitting.x) if overdetermined else None
+        fit = polish(problem, splitting.x) if _is_overdetermined(splitting) else None
         if fit is None or fit.spare <= 0:
             if not demanded and not fits and (stage or not _is_small(problem)):
                 return None
             continue
         simpler = rival is not None and rival.spare > fit.spare and not options.convex
-        if options.proving and not simpler and (proof := prove(problem, fit, splitting.y)):
-            return Answer(fit.x, proof, fit)
+        if options.proving and not simpler and (ruling := prove(problem, fit, splitting.y)):
+            return Answer(fit.x, ruling, fit)
         fits.append(fit)
         if options.effort.spent and not options.convex:
             break
     if fits and not options.convex:
         best: Fit | None = max(fits, key=lambda fit: (fit.spare, -problem.objective(fit.x)))
     else:
-        nearest = _nearest_exact(problem, splitting.x, splitting.y)
+        nearest = nearest_exact(problem, splitting.x, splitting.y)
         best = min(
             filter(None, [*fits, nearest]), key=lambda f: problem.objective(f.x), default=None
         )
     if best is None:
         return Answer(splitting.x, UNPROVED)
-    proof = bound(problem, best.x, splitting.y, 0.0)
-    if proof["status"] == Status.BOUNDED and proof["gap"] < 1e-4 and best.spare >= 0:
-        proof = prove(problem, best, splitting.y) or proof
-    return Answer(best.x, proof, best)
+    ruling = bound(problem, best.x, splitting.y, 0.0)
+    if ruling.status == Status.BOUNDED and ruling.gap < 1e-4 and best.spare >= 0:
+        ruling = prove(problem, best, splitting.y) or ruling
+    return Answer(best.x, ruling, best)
 
 
-def _nearest_exact(problem: Problem, x: Triplets, y: np.ndarray) -> Fit | None:
-    """An exact fit near an approximate one, of whatever rank that takes."""
-    if problem.lam:
-        # Fit the entries that the dual calls clean, so that the sparse part has true zeros.
-        known = problem.map.restricted(np.ones(y.size, bool))
-        clean = GridMap(problem.map.shape, np.flatnonzero(~known | (np.abs(y) >= problem.lam)))
-        plain = replace(problem, map=clean, b=clean.restricted(problem.b.copy()), lam=None)
-        fit = Search(plain).polish(x)
-        no_worse = fit and problem.objective(fit.x) <= problem.objective(x) * (1 + 100 * TOLERANCE)
-        return problem.settled(fit.x if fit and no_worse else x)
-    fit = Search(problem).polish(x)
-    if fit is None and np.prod(problem.map.shape) <= _MOST_DENSE_ENTRIES:
-        for _ in range(2):
-            correction = problem.map.spread(problem.map.resolve(problem.residual(x), 1, 0))
-            x = dense_triplets(Sum(correction, factors(x)).to_dense())
-        fit = problem.fit(leading(x, int(np.count_nonzero(x.values > 1e-15 * x.top))))
-    return fit if fit and problem.is_exact(fit) else None
+def _is_overdetermined(splitting: Splitting) -> bool:
+    """Whether the matrix has fewer parameters than there are measurements for it to fit."""
+    problem, count = splitting.problem, splitting.map.count
+    if problem.lam and not problem.is_tiny:
+        count -= count_true(abs(splitting.y) >= problem.lam)
+    return problem.map.freedom(splitting.x.values.size) < count
 
 
 def _is_consistent(problem: Problem) -> bool:

@@ -1,12 +1,15 @@
 """The top of the spectrum of a stored matrix plus a low-rank one, as that sum slowly changes."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
+from ..._core.device import namespace
 from ..._linalg.operators import LowRank, Operator
 from ..._linalg.spectral import Triplets, dense_triplets, subspace_step, widened
-from ...check.data import Stored, entries
+from .vectors import beside, on_host
 
 _SPARE = 6
 _SMALL = 2**14
@@ -14,28 +17,39 @@ _SMALL = 2**14
 
 @dataclass(frozen=True)
 class Sum:
-    stored: Stored
+    """`stored` is dense, sparse or on a device. Products take and give NumPy's arrays."""
+
+    stored: Any
     factors: LowRank | None = None
 
     def times(self, x: np.ndarray) -> np.ndarray:
-        product = self.stored @ x
+        product = on_host(self.stored @ beside(x, self.stored))
         return product if self.factors is None else product + self.factors.times(x)
 
     def transposed_times(self, x: np.ndarray) -> np.ndarray:
-        dense = isinstance(self.stored, np.ndarray)
-        product = (x.T @ self.stored).T if dense else self.stored.T @ x
+        stored = self.stored
+        product = stored.T @ x if sp.issparse(stored) else on_host(beside(x, stored).T @ stored).T
         return product if self.factors is None else product + self.factors.transposed_times(x)
 
-    def to_dense(self) -> np.ndarray:
-        dense = self.stored if isinstance(self.stored, np.ndarray) else self.stored.toarray()
-        return dense if self.factors is None else dense + self.factors.to_dense()
+    def to_dense(self) -> Any:
+        """Where `stored` is."""
+        dense = self.stored.toarray() if sp.issparse(self.stored) else self.stored
+        if self.factors is None:
+            return dense
+        return dense + beside(self.factors.left, dense) @ beside(self.factors.right, dense).T
+
+    @property
+    def precision(self) -> type:
+        stored = self.stored
+        xp = np if sp.issparse(stored) else namespace(stored)
+        return np.float32 if stored.dtype == xp.float32 else np.float64
 
     def is_cheap_to_factor(self, width: int) -> bool:
         """Whether a full decomposition costs about as little as following `width` vectors."""
         rows, cols = self.stored.shape
         if rows * cols <= _SMALL or 2 * width >= min(rows, cols):
             return True
-        return 5 * width >= min(rows, cols) and rows * cols <= 10 * entries(self.stored).size
+        return 5 * width >= min(rows, cols) and rows * cols <= 10 * self.stored.size
 
 
 def leading(x: Triplets, count: int) -> Triplets:
@@ -66,13 +80,10 @@ class Spectrum:
         """
         width = max(least_width, self.count + max(_SPARE, self.count // 3))
         if matrix.is_cheap_to_factor(width):
-            found = (
-                dense_triplets(matrix.to_dense()) if graded else _by_gram(matrix.to_dense(), level)
-            )
+            found = (_by_svd if graded else _by_gram)(matrix.to_dense(), level)
         else:
-            stored = matrix.stored
-            basis = np.empty((stored.shape[1], 0)) if self.basis is None else self.basis
-            basis = basis.astype(stored.dtype, copy=False)
+            basis = np.empty((matrix.stored.shape[1], 0)) if self.basis is None else self.basis
+            basis = basis.astype(matrix.precision, copy=False)
             for _ in range(steps):
                 found = (_graded_step if graded else subspace_step)(
                     matrix, widened(basis, width, self.rng)
@@ -97,17 +108,35 @@ def _graded_step(matrix: Operator, v: np.ndarray) -> Triplets:
     return Triplets(basis @ found.v, found.values, found.u)
 
 
-def _by_gram(dense: np.ndarray, level: float) -> Triplets:
+def _by_svd(dense: Any, level: float) -> Triplets:
+    u, values, vt = namespace(dense).linalg.svd(dense, full_matrices=False)
+    values = on_host(values)
+    count = min(values.size, int(np.count_nonzero(values > level)) + _SPARE)
+    return Triplets(on_host(u[:, :count]), values[:count], on_host(vt[:count, :]).T)
+
+
+def _by_gram(dense: Any, level: float) -> Triplets:
     if dense.shape[0] < dense.shape[1]:
         found = _by_gram(dense.T, level)
         return Triplets(found.v, found.values, found.u)
-    squares, vectors = np.linalg.eigh(dense.T @ dense)
-    count = np.count_nonzero(squares > level**2) + _SPARE
-    keep = np.flatnonzero(squares > 1e-14 * abs(squares[-1]))[::-1][:count]
-    values, v = np.sqrt(squares[keep]), vectors[:, keep]
-    return Triplets(dense @ (v / values), values.astype(np.float64), v)
+    squares, vectors = namespace(dense).linalg.eigh(dense.T @ dense)
+    squares = on_host(squares)[::-1]
+    clear = int(np.count_nonzero(squares > 1e-14 * abs(squares[0])))
+    count = min(clear, int(np.count_nonzero(squares > level**2)) + _SPARE)
+    values = np.sqrt(squares[:count])
+    v = on_host(vectors[:, -max(count, 1) :])[:, ::-1][:, :count].copy()
+    return Triplets(on_host(dense @ beside(v / values, dense)), values.astype(np.float64), v)
 
 
-def norm_estimate(matrix: Stored, rng: np.random.Generator, steps: int = 4) -> float:
+def norm_estimate(matrix: Any, rng: np.random.Generator, steps: int = 4) -> float:
     """The spectral norm, to about a tenth."""
     return Spectrum(rng).above(Sum(matrix), np.inf, steps, 8).top
+
+
+def kurtosis(matrix: Any, probes: np.ndarray) -> float:
+    """Σσ⁴/(Σσ²)² up to a constant, from Gaussian vectors on the shorter side."""
+    tall = Sum(matrix if matrix.shape[1] == len(probes) else matrix.T)
+    image = tall.times(probes).astype(np.float64)
+    image /= np.linalg.norm(image) or 1
+    back = tall.transposed_times(image)
+    return float(np.vdot(back, back) / (np.vdot(back, probes) ** 2 or 1))

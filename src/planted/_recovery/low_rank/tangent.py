@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .vectors import Vector
+
 _Linear = Callable[[np.ndarray], np.ndarray]
 
 
@@ -22,8 +24,8 @@ class Tangent:
 
     u: np.ndarray
     v: np.ndarray
-    forward: _Linear
-    backward: _Linear
+    forward: Callable[[np.ndarray], Vector]
+    backward: Callable[[Vector], np.ndarray]
     precondition: _Linear
     normal: _Linear | None = None
     products: int = 0

@@ -7,17 +7,18 @@ from ..._linalg.operators import LowRank
 from ..._linalg.spectral import Triplets
 from ...check.recovery.claim import Claim
 from ...check.recovery.face import MAX_PROVED_RANK
-from ..task import UNPROVED, Proof
-from .maps import GridMap
+from ..referee import UNPROVED, Ruling
+from .grids import GridMap
 from .problem import Fit, Problem
 from .spectrum import Spectrum, Sum
+from .vectors import Vector, clipped, copied, largest_size, on_host, single, zeros
 
 _WORK, _FEWEST_STEPS, _MOST_STEPS = 1e9, 60, 400
 _CG_STEPS = 300
 _EQUALITY_ACCURACY = 2e-15
 
 
-def prove(problem: Problem, fit: Fit, hint: np.ndarray | None = None) -> Proof | None:
+def prove(problem: Problem, fit: Fit, hint: Vector | None = None) -> Ruling | None:
     """A proof that an exact fit is the unique optimum, starting from any approximate dual."""
     thinnest = min(
         counts[lines.any(axis=1)].min(initial=fit.rank)
@@ -34,16 +35,17 @@ def prove(problem: Problem, fit: Fit, hint: np.ndarray | None = None) -> Proof |
     y, peak = least_excess(y, witness.excess, witness.along, problem.task.proof_steps(steps))
     if not peak < 1 or (y := witness.matched(y, _EQUALITY_ACCURACY)) is None:
         return None
+    evidence = _evidence(fit.x, y)
     # A loose bound is quick to check, and one near 1 would enlarge delta.
     for share in (0.7, 0.97):
         claim = Claim(True, 0.0, peak + share * (1 - peak), problem.lam)
-        if proof := problem.task.certify(claim, evidence(fit.x, y)):
-            return proof
+        if ruling := problem.task.referee.submit(claim, evidence):
+            return ruling
     return None
 
 
-def evidence(x: Triplets, y: np.ndarray) -> dict[str, np.ndarray]:
-    return {"u": x.u, "s": x.values, "v": x.v, "y": y}
+def _evidence(x: Triplets, y: Vector) -> dict[str, np.ndarray]:
+    return {"u": x.u, "s": x.values, "v": x.v, "y": on_host(y)}
 
 
 class _Witness:
@@ -54,15 +56,14 @@ class _Witness:
         self.tangent = fit.clean.tangent(fit.x.u, fit.x.v) if fit.rank else None
         self.spectrum = Spectrum(problem.task.rng)
 
-    def start(self, hint: np.ndarray | None) -> np.ndarray:
-        y = np.zeros(self.clean.size) if hint is None else hint.copy()
-        if self.problem.lam:
-            assert isinstance(self.clean, GridMap)
-            holes = self.clean.holes
-            y[holes] = self.problem.lam * np.sign(self.problem.residual(self.x)[holes])
-        return y
+    def start(self, hint: Vector | None) -> Vector:
+        y = zeros(self.problem.b) if hint is None else copied(hint)
+        if not self.problem.lam:
+            return y
+        assert isinstance(self.clean, GridMap)
+        return self.clean.with_signs(y, self.problem.residual(self.x), self.problem.lam)
 
-    def matched(self, y: np.ndarray, accuracy: float) -> np.ndarray | None:
+    def matched(self, y: Vector, accuracy: float) -> Vector | None:
         """The nearest dual that meets the equalities, or None if there is none."""
         if self.tangent is None:
             return y
@@ -76,14 +77,14 @@ class _Witness:
             y, last = y + self.tangent.forward(step), size
         return y if size <= max(accuracy, 1e-11) else None
 
-    def along(self, gradient: np.ndarray) -> np.ndarray:
+    def along(self, gradient: Vector) -> Vector:
         if self.tangent is None:
             return gradient
         step = self.tangent.solve(self.tangent.backward(gradient), 1e-4, _CG_STEPS)
         return gradient - self.tangent.forward(step)
 
-    def excess(self, y: np.ndarray, rho: float) -> Excess:
-        matrix = self.clean.spread(y).astype(np.float32)
+    def excess(self, y: Vector, rho: float) -> Excess:
+        matrix = self.clean.spread(single(y))
         rest = Sum(matrix, LowRank(-self.x.u, self.x.v).astype(np.float32))
         found = self.spectrum.all_above(rest, rho, 5 if self.spectrum.basis is None else 2, 12)
         for _ in range(20):  # Before calling it a success, let the estimate settle.
@@ -94,16 +95,18 @@ class _Witness:
                 break
         over = found.excess(rho).astype(np.float64)
         peak, value = found.top, float(np.vdot(over.left, over.left)) / 2
-        at, beyond = np.empty(0, np.intp), np.empty(0)
+        beyond = None
         if lam := self.problem.lam:
-            sizes = self.clean.restricted(np.abs(y))
-            at = np.flatnonzero(sizes > rho * lam)
-            beyond = np.copysign(sizes[at] - rho * lam, y[at])
-            peak, value = max(peak, float(sizes.max()) / lam), value + float(beyond @ beyond) / 2
+            free = self.clean.restricted(copied(y))
+            peak = max(peak, (entry := largest_size(free) / lam))
+            if entry > rho:
+                free -= clipped(free, rho * lam)
+                beyond, value = free, value + float(free @ free) / 2
 
-        def gradient() -> np.ndarray:
+        def gradient() -> Vector:
             result = self.clean.measure(over.left, over.right)
-            result[at] += beyond
+            if beyond is not None:
+                result += beyond
             return result
 
         return Excess(peak, value, gradient)
@@ -112,10 +115,10 @@ class _Witness:
 def bound(
     problem: Problem,
     x: Triplets,
-    y: np.ndarray,
+    y: Vector,
     penalty: float,
     offsets: dict[str, np.ndarray] | None = None,
-) -> Proof:
+) -> Ruling:
     """The gap that any dual gives for x, once its norm is confirmed."""
     task, matrix = problem.task, Sum(problem.map.spread(y))
     if not task.options.proving:
@@ -125,8 +128,9 @@ def bound(
         last, norm = norm, spectrum.above(matrix, 0.98 * norm, 2, x.values.size + 8).top
         if norm - last < 1e-6 * norm * (1 + 1e4 * abs(norm - 1)):
             break
+    evidence = _evidence(x, y) | (offsets or {})
     for room in (2e-6, 1e-4, 3e-3, 0.1):
         claim = Claim(False, penalty, max(1.0, norm) * (1 + room + abs(norm - 1) / 10), problem.lam)
-        if proof := task.certify(claim, evidence(x, y) | (offsets or {})):
-            return proof
+        if ruling := task.referee.submit(claim, evidence):
+            return ruling
     return UNPROVED

@@ -11,7 +11,7 @@ from scipy.sparse.linalg import LinearOperator, lsmr
 from ...check.recovery.system import gram
 from ..task import Task, inconsistent
 from .design import Design
-from .span import Fit, Span
+from .polish import Fit, Span
 
 _OUTER_STEPS, _NEWTON_STEPS = 30, 40
 _GROWTH, _LONGEST_STEP = 5, 1e8

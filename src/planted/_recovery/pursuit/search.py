@@ -10,7 +10,7 @@ import numpy as np
 
 from ..task import Task
 from .design import Design
-from .span import Fit, Span
+from .polish import Fit, Span
 
 _THRESHOLD = 1.5
 _PASSING_STEPS = 60

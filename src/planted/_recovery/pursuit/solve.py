@@ -7,11 +7,12 @@ import numpy as np
 from ..._core.result import Status
 from ..._linalg.excess_search import Excess, least_excess
 from ...check.recovery.claim import Claim
-from ..task import NOTHING, UNPROVED, Proof, Task
+from ..referee import NOTHING, UNPROVED, Ruling
+from ..task import Task
 from .convex import convex_optimum, require_consistent
 from .design import Design
+from .polish import Fit, Span
 from .search import is_clear, most_columns, sparse_fit
-from .span import Fit, Span
 
 _WITNESS_STEPS = 400
 _FEWEST_FOR_NOISE = 8
@@ -25,7 +26,7 @@ def penalty_per_noise(design: Design) -> float:
     return design.typical_length * math.sqrt(2 * math.log(max(2, design.shape[1])))
 
 
-def solve(design: Design, task: Task) -> tuple[Fit, float, Proof]:
+def solve(design: Design, task: Task) -> tuple[Fit, float, Ruling]:
     """The solution, the penalty at which it stands, and what the checker grants."""
     options, (rows, cols) = task.options, design.shape
     if not design.b.any():
@@ -46,28 +47,28 @@ def solve(design: Design, task: Task) -> tuple[Fit, float, Proof]:
     return _penalised(design, found, found.noise * penalty_per_noise(design), task)
 
 
-def _from_exact(design: Design, found: Fit, task: Task) -> tuple[Fit, float, Proof]:
+def _from_exact(design: Design, found: Fit, task: Task) -> tuple[Fit, float, Ruling]:
     """Prove the search's fit, or else weigh it against the convex optimum."""
     options, (rows, cols) = task.options, design.shape
-    proof = _prove(design, found, np.zeros(rows), task)
+    ruling = _prove(design, found, np.zeros(rows), task)
     too_dear = options.effort.spent or rows * rows * cols > _DEAR_CONVEX
-    if proof["status"] == Status.PROVED or (too_dear and not options.convex):
-        return found, 0.0, proof
+    if ruling.status == Status.PROVED or (too_dear and not options.convex):
+        return found, 0.0, ruling
     fit, dual = convex_optimum(design, found, 0.0, task)
     if options.convex or (fit.misfit <= design.tolerance and fit.x.size <= found.x.size):
         return fit, 0.0, _prove(design, fit, dual, task)
-    return found, 0.0, _certify(design, found, dual, False, 0.0, task) or proof
+    return found, 0.0, _certify(design, found, dual, False, 0.0, task) or ruling
 
 
-def _penalised(design: Design, start: Fit, penalty: float, task: Task) -> tuple[Fit, float, Proof]:
+def _penalised(design: Design, start: Fit, penalty: float, task: Task) -> tuple[Fit, float, Ruling]:
     if np.abs(design.system.correlations(design.b)).max() <= penalty:
         return start.span.subset(np.zeros(start.x.size, bool)).fit(design.b), penalty, NOTHING
     fit, dual = convex_optimum(design, start, penalty, task)
-    proof = task.options.proving and _certify(design, fit, dual, False, penalty, task)
-    return fit, penalty, proof or UNPROVED
+    ruling = task.options.proving and _certify(design, fit, dual, False, penalty, task)
+    return fit, penalty, ruling or UNPROVED
 
 
-def _prove(design: Design, fit: Fit, hint: np.ndarray, task: Task) -> Proof:
+def _prove(design: Design, fit: Fit, hint: np.ndarray, task: Task) -> Ruling:
     """Look for a dual that is below 1 off the support. The best that is found still gives a gap."""
     if not task.options.proving or fit.misfit > design.tolerance:
         return UNPROVED
@@ -87,13 +88,13 @@ def _prove(design: Design, fit: Fit, hint: np.ndarray, task: Task) -> Proof:
         task.proof_steps(_WITNESS_STEPS),
     )
     y = span.matched(y, signs)
-    proof = peak < 1 + 1e-6 and _certify(design, fit, y, True, 0.0, task)
-    return proof or _certify(design, fit, hint if hint.any() else y, False, 0.0, task) or UNPROVED
+    ruling = peak < 1 + 1e-6 and _certify(design, fit, y, True, 0.0, task)
+    return ruling or _certify(design, fit, hint if hint.any() else y, False, 0.0, task) or UNPROVED
 
 
 def _certify(
     design: Design, fit: Fit, y: np.ndarray, proved: bool, penalty: float, task: Task
-) -> Proof | None:
+) -> Ruling | None:
     nonzero = fit.x != 0
     arrays = {"support": fit.span.support[nonzero].astype(np.int64), "x": fit.x[nonzero], "y": y}
-    return task.certify(Claim(proved, penalty, design.norm_bound), arrays)
+    return task.referee.submit(Claim(proved, penalty, design.norm_bound), arrays)

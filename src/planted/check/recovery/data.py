@@ -16,6 +16,8 @@ from ..data import (
     entries,
     frame_values,
     normalise,
+    on_device,
+    to_host,
 )
 from ..errors import InputError
 
@@ -29,10 +31,15 @@ def pair(data: Any, names: str) -> tuple[Any, Any]:
     return data
 
 
+def host_values(data: Any) -> Any:
+    """A table's values, or the data itself, copied from any device."""
+    values = data.values if hasattr(data, "row_names") else data
+    return to_host(values) if on_device(values) else values
+
+
 def as_vector(b: Any, length: int, owner: str) -> np.ndarray:
     """One measurement for each of `length` rows, from a vector, a row or a column."""
-    if hasattr(b, "row_names"):
-        b = b.values
+    b = host_values(b)
     if sp.issparse(b):
         b = _triplets(b, "b")
     elif not hasattr(b, "columns"):
@@ -71,9 +78,7 @@ def with_gaps(data: Any, absent_is_missing: bool) -> tuple[Stored, np.ndarray]:
 
     A sparse one keeps its stored zeros. Masked entries count as NaN.
     """
-    name = "the matrix"
-    if hasattr(data, "row_names"):
-        data = data.values
+    name, data = "the matrix", host_values(data)
     if hasattr(data, "columns") and hasattr(data, "dtypes"):
         data = frame_values(data, name)
         if sp.issparse(data):

@@ -161,15 +161,18 @@ def _proved_delta(
             "not proved: the dual is too close to lam at a clean entry",
         )
         corrupt = np.flatnonzero(np.abs(y) == lam)
-        margins = MARGIN * drift + doubtful_sizes(fit.u, fit.v, clean_residual, corrupt)
+        rows, cols = np.divmod(corrupt, len(fit.v))
+        by_row, by_col = doubtful_sizes(fit.u, fit.v, largest(clean_residual), misfit)
+        margins = MARGIN * drift + by_row[rows] + by_col[cols]
         require((fit.residual[corrupt] * np.sign(y[corrupt]) > margins).all(), _WRONG_SIGNS)
     return delta
 
 
 def doubtful_sizes(
-    u: np.ndarray, v: np.ndarray, clean_residual: np.ndarray, places: np.ndarray
-) -> np.ndarray:
-    """Twice what the clean entries' residual, or a refit as large, can be at these flat places."""
-    rows, cols = np.divmod(places, len(v))
-    leverage = norms_above(u, 1)[rows] + norms_above(v, 1)[cols]
-    return 2 * (largest(clean_residual) + norm_above(clean_residual) * leverage)
+    u: np.ndarray, v: np.ndarray, peak: float, norm: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Twice what a residual with this largest entry and norm, or a refit as large, can be.
+
+    At an entry, that is its row's term plus its column's.
+    """
+    return peak + 2 * norm * norms_above(u, 1), peak + 2 * norm * norms_above(v, 1)

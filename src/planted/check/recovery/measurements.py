@@ -15,6 +15,7 @@ from .claim import exact_fit_level
 from .data import (
     as_vector,
     column_checksums,
+    host_values,
     joint_digest,
     made_dense,
     scaled_map,
@@ -145,7 +146,7 @@ class Sensors(Measurements):
 
     def __init__(self, sensors: Any, b: Any) -> None:
         try:
-            stack = np.asanyarray(sensors)
+            stack = np.asanyarray(host_values(sensors))
         except (TypeError, ValueError) as cause:
             raise InputError(f"sensors is not a rectangular array: {cause}") from cause
         if stack.ndim != 3 or not stack.size:

@@ -1,0 +1,57 @@
+"""The recovery family's line to the checker."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._core.result import Status
+from .._linalg.threads import start
+from ..check import Certificate
+from ..check.errors import Rejected
+from ..check.recovery.claim import Claim, Data, Finding
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """What the checker grants, under the names that a result gives it."""
+
+    status: Status
+    gap: float = math.inf
+    certificate: Certificate | None = None
+
+
+UNPROVED = Ruling(Status.UNPROVED)
+NOTHING = Ruling(Status.NOTHING)
+
+
+class Referee:
+    """Submits evidence about data that is already validated."""
+
+    def __init__(
+        self,
+        problem: str,
+        data: Data,
+        examine: Callable[[Any, Claim, dict[str, np.ndarray]], Finding],
+        proving: bool,
+    ) -> None:
+        self.problem, self.data, self._examine = problem, data, examine
+        # Hashing the data runs beside the search.
+        self._digest = start(1000 * data.b.size, data.digest) if proving else data.digest
+
+    def submit(self, claim: Claim, arrays: dict[str, np.ndarray]) -> Ruling | None:
+        """The ruling on this evidence, or None if it is rejected."""
+        try:
+            with np.errstate(all="ignore"):
+                gap = self._examine(self.data, claim, arrays).gap
+        except Rejected:
+            return None
+        # Another machine's rounding must not push the gap above the stated one.
+        gap = min(1.0, 1.001 * gap + min(gap, 1e-9) + 1e-14)
+        status = Status.PROVED if claim.proved else Status.BOUNDED
+        stated = {"status": str(status), "penalty": claim.penalty, "norm": claim.norm, "gap": gap}
+        if claim.lam is not None:
+            stated["lam"] = claim.lam
+        return Ruling(status, gap, Certificate(self.problem, self._digest(), stated, arrays))
