@@ -3,7 +3,10 @@
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from blocks.storages import on_strict_device
 
+from planted import chunks_of
+from planted._linalg.device import DeviceMatrix
 from planted._linalg.operators import LowRank
 from planted._linalg.storage import as_matrix
 
@@ -15,13 +18,19 @@ def shape(request):
     return request.param
 
 
-@pytest.fixture(params=["dense", "sparse", "offset"])
+@pytest.fixture(
+    params=["dense", "sparse", "offset", "device", "dense chunks", "sparse chunks", "offset chunks"]
+)
 def both(request, shape):
     """The same values behind the interface and in an array."""
     rng = np.random.default_rng(0)
     values = rng.random(shape) * (rng.random(shape) < 0.7)
-    centre = low_rank(shape, 2 * (request.param == "offset"), 0.2)
-    stored = values if request.param == "dense" else sp.csr_array(values)
+    centre = low_rank(shape, 2 * ("offset" in request.param), 0.2)
+    if request.param == "device":
+        return DeviceMatrix(on_strict_device(values)), values
+    stored = values if "dense" in request.param else sp.csr_array(values)
+    if "chunks" in request.param:
+        stored = chunks_of([stored[:3], stored[3:]], memory=2**20)
     return as_matrix(stored, centre, not centre.rank), values - centre.to_dense()
 
 
@@ -82,13 +91,27 @@ def test_restriction(both):
     )
 
 
-@pytest.mark.parametrize("storage", [np.asarray, sp.csr_array])
+def held(values, storage, nonnegative):
+    if storage == "device":
+        return DeviceMatrix(on_strict_device(values))
+    if storage == "numpy namespace":  # which assigns by arrays of indices, as CuPy does
+        return DeviceMatrix(values)
+    stored = values if "dense" in storage else sp.csr_array(values)
+    if "chunks" in storage:
+        stored = chunks_of([stored[:70], stored[70:]])
+    return as_matrix(stored, LowRank.zero(values.shape), nonnegative)
+
+
+STORAGES = ["dense", "sparse", "device", "numpy namespace", "dense chunks", "sparse chunks"]
+
+
+@pytest.mark.parametrize("storage", STORAGES)
 def test_a_shuffle_keeps_columns_and_row_scales_and_breaks_blocks(storage):
     rng = np.random.default_rng(6)
     fills, scales = rng.uniform(0.1, 0.9, (200, 1)), rng.lognormal(0, 1, (200, 1))
     values = rng.uniform(1, 2, (200, 300)) * (rng.random((200, 300)) < fills) * scales
     values[0] = 0
-    matrix = as_matrix(storage(values), LowRank.zero(values.shape), True)
+    matrix = held(values, storage, True)
     plain, scaled = (matrix.shuffler(keep)(rng).to_dense().T for keep in (False, True))
     np.testing.assert_allclose(np.sort(plain, axis=0), np.sort(values, axis=0), rtol=1e-7)
     assert abs(np.corrcoef(plain[1:].ravel(), values[1:].ravel())[0, 1]) < 0.02
@@ -97,12 +120,12 @@ def test_a_shuffle_keeps_columns_and_row_scales_and_breaks_blocks(storage):
     assert not scaled[0].any()
 
 
-@pytest.mark.parametrize("storage", [np.asarray, sp.csr_array])
+@pytest.mark.parametrize("storage", STORAGES)
 @pytest.mark.parametrize("nonnegative", [True, False])
 def test_products_follow_repeated_deflation(storage, nonnegative):
     rng = np.random.default_rng(7)
     values = rng.random((500, 300))
-    matrix = as_matrix(storage(values), LowRank.zero(values.shape), nonnegative)
+    matrix = held(values, storage, nonnegative)
     for _ in range(4):
         w, h = (rng.random(side) * (rng.random(side) < 0.1) for side in values.shape)
         matrix, values = matrix.deflated(w, h, nonnegative), values - np.outer(w, h)

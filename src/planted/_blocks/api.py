@@ -1,11 +1,11 @@
 """The public functions for blocks."""
 
 import math
+import os
 from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
-import scipy.sparse as sp
 
 from .._core.inputs import MatrixLike, Seed, as_count, as_number
 from .._core.progress import Progress, ProgressCallback
@@ -14,6 +14,7 @@ from .._linalg.operators import LowRank
 from .._linalg.spectral import low_rank_triplets
 from .._linalg.threads import serial_blas
 from ..check.blocks import MAX_THETA, MIN_THETA
+from .checkpoint import Checkpoint
 from .convex import solve_convex
 from .results import Block, Blocks, ConvexSolution, StopReason
 from .run import Run
@@ -39,7 +40,8 @@ def find_block(
     data has as strong a block.
 
     Args:
-        A: An array, a sparse matrix, a DataFrame, or the result of `read_matrix`.
+        A: An array, a sparse matrix, a DataFrame, or the result of `read_matrix`. One that is on
+            disk, in Dask or on a GPU is used where it is.
         theta: The penalty on size: about 1 / √(rows x columns) of the block. Automatic by default.
         size: Above 1 for larger blocks than the automatic θ gives, and below 1 for smaller.
         weighting: With samples in rows, "tfidf" for word counts, "counts" for single-cell counts,
@@ -72,6 +74,7 @@ def find_blocks(
     prove: bool | float = True,
     rng: Seed = 0,
     progress: ProgressCallback | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
 ) -> Blocks:
     """Find blocks one after another: a greedy factorisation A ≈ W H.
 
@@ -83,6 +86,8 @@ def find_blocks(
     Args:
         n_blocks: The most blocks to return. By default the run stops when the next block is no
             stronger than randomised data gives, at the 1% level.
+        checkpoint: A folder in which to save each finished block. If it holds some already, the
+            run goes on from there, to the same result as an unbroken one. It is never deleted.
 
     The other arguments are those of `find_block`.
 
@@ -95,11 +100,21 @@ def find_blocks(
     blocks: list[Block] = []
     with serial_blas():
         run = Run(A, theta, size, weighting, method, prove, rng, progress)
+        saved = None
+        if checkpoint is not None:
+            options = {"theta": theta and float(theta), "size": float(size), "method": method}
+            options |= {"weighting": weighting, "prove": bool(prove), "stopping rule": stop}
+            options |= {"p_values": stop or bool(p_values), "rng": rng is not None and run.seeds}
+            saved = Checkpoint(checkpoint, run, options)
+            if blocks := saved.restore(wanted):
+                run.problem.progress(Progress("blocks", len(blocks), wanted))
         try:
             while len(blocks) != wanted and (
                 block := run.next_block(test=stop or p_values, stop=stop, deflate=True)
             ):
                 blocks.append(block)
+                if saved:
+                    saved.save()
                 run.problem.progress(Progress("blocks", len(blocks), wanted))
         except KeyboardInterrupt as interrupt:
             raise Interrupted(_collect(run, blocks, StopReason.INTERRUPTED)) from interrupt
@@ -107,13 +122,13 @@ def find_blocks(
 
 
 def _collect(run: Run, blocks: list[Block], stop_reason: StopReason) -> Blocks:
-    deflations = run.deflations[: len(blocks)]
+    deflations = [removal for _, removal in run.history[: len(blocks)]]
     return Blocks(
         status=weakest(block.status for block in blocks),
         gap=max((block.gap for block in blocks), default=math.inf),
         certificate=blocks[-1].certificate if blocks else None,
         blocks=tuple(blocks),
-        W=np.array([part.w for part in deflations]).reshape(-1, run.shape[0]).T * run.unit,
+        W=np.array([part.w for part in deflations]).reshape(-1, run.shape[0]).T * run.data.unit,
         H=np.array([part.h for part in deflations]).reshape(-1, run.shape[1]),
         stop_reason=stop_reason,
     )
@@ -185,12 +200,12 @@ def solve_laros(
         gap=summary.gap,
         certificate=summary.certificate,
         U=triplets.u,
-        s=triplets.values / correlation / run.unit,
+        s=triplets.values / correlation / run.data.unit,
         Vt=triplets.v.T,
         rows=np.flatnonzero(triplets.u.any(axis=1)),
         cols=np.flatnonzero(triplets.v.any(axis=1)),
         theta=theta,
         objective=run.block(found, certificate).objective,
         lower_bound=summary.lower_bound,
-        sparse=sp.issparse(run.table.values),
+        sparse=getattr(run.data.table.values, "sparse", False),
     )

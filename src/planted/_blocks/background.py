@@ -5,8 +5,9 @@ from enum import Enum, auto
 import numpy as np
 
 from .._linalg.matrix import Matrix
-from .._linalg.operators import LowRank, Operator, padded
+from .._linalg.operators import LowRank, padded
 from .contrast import Extent, Profile
+from .deflation import Deflation
 from .polish import Pair
 
 # Shares are of what lifts a block above the mean.
@@ -25,29 +26,37 @@ class Origin(Enum):
 class Totals:
     """The matrix that the totals predict: their product for nonnegative data, else their sum."""
 
-    def __init__(
-        self, matrix: Matrix, original: Operator, extent: Extent, nonnegative: bool
-    ) -> None:
+    def __init__(self, matrix: Matrix, original: Matrix, extent: Extent, nonnegative: bool) -> None:
         """`original` is a second view of `matrix`, kept without the copies that a search makes."""
         in_rows = padded(np.ones((extent.rows.size, 1)), extent.rows, matrix.shape[0])
         in_cols = padded(np.ones((extent.cols.size, 1)), extent.cols, matrix.shape[1])
         rows, cols = matrix.times(in_cols), matrix.transposed_times(in_rows)
-        self.extent = extent
+        self.extent, self.nonnegative = extent, nonnegative
         self.original, self.mean = original, float(rows.sum()) / extent.entries
+        self.residual_mean = self.mean
+        self._deflated: list[tuple[np.ndarray, np.ndarray]] = []
         if nonnegative:
             self.predicted = LowRank(rows / (rows.sum() or 1), cols)
         else:
             self.predicted = LowRank(rows / (extent.cols.size or 1) - self.mean * in_rows, in_cols)
             self.predicted += LowRank(in_rows, cols / (extent.rows.size or 1))
 
-    def origin(self, residual: Matrix, theta: float, pair: Pair, mean: float) -> Origin:
-        """What lifts this block of a residual above that residual's `mean`."""
-        u, v = pair.u[:, None], pair.v
-        flat = float(u.sum() * v.sum())
-        lift = pair.value * (1 + theta * pair.area) - mean * flat
-        observed, predicted = (
-            v @ part.transposed_times(u)[:, 0] for part in (self.original, self.predicted)
-        )
+    def take_out(self, residual: Matrix, removal: Deflation) -> Matrix:
+        """The next residual. Its mean follows from the block's rows alone, which saves a pass."""
+        rows = (removal.w != 0)[:, None] * 1.0
+        before = residual.transposed_times(rows).sum()
+        residual = removal.apply(residual, self.nonnegative)
+        self.residual_mean -= (before - residual.transposed_times(rows).sum()) / self.extent.entries
+        self._deflated.append((np.flatnonzero(removal.w), np.flatnonzero(removal.h)))
+        return residual
+
+    def origin(self, residual: Matrix, theta: float, pair: Pair) -> Origin:
+        """What lifts this block of the latest residual above that residual's mean."""
+        u, v, mean = pair.u[:, None], pair.v, self.residual_mean
+        flat, observed = float(u.sum() * v.sum()), pair.value * (1 + theta * pair.area)
+        lift, predicted = observed - mean * flat, v @ self.predicted.transposed_times(u)[:, 0]
+        if any(u[rows].any() and v[cols].any() for rows, cols in self._deflated):
+            observed = v @ self.original.transposed_times(u)[:, 0]
         rounding = 1e-6 * pair.value
         if observed - predicted > _SHARE * lift + rounding:
             return Origin.STRUCTURE

@@ -26,10 +26,6 @@ class Extent:
         self.rows, self.cols = (np.flatnonzero(energies) for energies in matrix.energies(0.0))
         self.entries = max(self.rows.size * self.cols.size, 1)
 
-    def mean(self, matrix: Matrix) -> float:
-        ones = np.ones((matrix.shape[0], 1), np.float32)
-        return float(matrix.transposed_times(ones).sum(dtype=np.float64)) / self.entries
-
 
 def _few(length: int) -> int:
     """A block with fewer lines than this, on a side of this length, is thin."""

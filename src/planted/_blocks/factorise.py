@@ -34,7 +34,7 @@ def fit_components(
 ) -> Components:
     """Refit these seeds, or else rough blocks. Random factors make up any that are missing."""
     scaled = Residual.of(values)
-    matrix = as_matrix(scaled.stored.to_memory(), LowRank.zero(values.shape), nonnegative=True)
+    matrix = as_matrix(scaled.stored, LowRank.zero(values.shape), nonnegative=True)
     with serial_blas():
         if seeds is None:
             # The strongest blocks are not always the best factors, so spares get a trial.

@@ -10,7 +10,7 @@ from .._core.result import Status
 from .._linalg.operators import LowRank
 from ..check import Certificate
 from ..check import blocks as theorem
-from ..check.errors import Rejected
+from ..check.errors import Rejected, require
 from ..check.fields import Fields
 from ..check.verdict import relative_gap
 from .deflation import Deflation
@@ -103,6 +103,21 @@ class Referee:
         slack += 1e-3 * relative_gap(bounds.upper, bounds.lower)
         claim["lower_bound"] = float(bounds.lower * (1 - slack))
         return Ruling(claim | {"deflation": None}, arrays)
+
+    def confirm(self, ruling: Ruling, theta: float, solution: LowRank) -> None:
+        """Raise ValueError unless a saved ruling holds for this block of the current residual."""
+        claim, arrays = Fields(ruling.claim, "claim"), Fields(ruling.arrays, "evidence")
+        share = theorem.failure_share(len(self._rulings))
+        try:
+            with np.errstate(all="ignore"):
+                stated = theorem.Solution.read(claim, arrays, self._residual.shape)
+                theorem.check_claim(self._residual, stated, claim, arrays, ruling.status, share)
+            same = np.array_equal(stated.u, solution.left) and np.array_equal(
+                stated.v, solution.right
+            )
+            require(same and stated.theta == theta, "it is about another block")
+        except Rejected as cause:
+            raise ValueError(f"the checker rejects a saved proof: {cause}") from cause
 
     def record(self, ruling: Ruling, deflation: Deflation | None = None) -> Certificate | None:
         """Close the current block, and return the certificate of the run so far.

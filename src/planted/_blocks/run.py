@@ -7,24 +7,18 @@ from dataclasses import replace
 import numpy as np
 
 from .._core.effort import Effort
-from .._core.inputs import MatrixLike, Seed, as_choice, as_generator, as_number, as_table, names_at
+from .._core.inputs import MatrixLike, Seed, as_choice, as_generator, as_number, names_at
 from .._core.progress import ProgressCallback, as_callback
 from .._core.result import Status
-from .._core.weighting import weigh
-from .._linalg import threads
 from .._linalg.dual_search import DualSearch
-from .._linalg.operators import LowRank
-from .._linalg.storage import as_matrix
 from ..check import Certificate, InputError
-from ..check.blocks import MAX_THETA, MIN_THETA, Residual
-from ..check.data import entries
-from ..check.digest import digest
+from ..check.blocks import MAX_THETA, MIN_THETA
 from .deflation import Deflation, deflation
 from .methods import METHODS
 from .polish import Pair
+from .prepare import prepare
 from .problem import Problem
 from .prove import certify
-from .referee import Referee
 from .results import Block, StopReason
 from .search import Search
 from .selection import Selected, Selector
@@ -32,6 +26,13 @@ from .selection import Selected, Selector
 
 class Run:
     """Validates a call's arguments, and then hands out its blocks one at a time."""
+
+    CARRIED = (
+        *(f"problem.search.{name}" for name in Search.CARRIED),
+        *(f"problem.dual_search.{name}" for name in DualSearch.CARRIED),
+        *(f"selector.{name}" for name in Selector.CARRIED),
+    )
+    """All that one block passes to the next, besides the `history`."""
 
     def __init__(
         self,
@@ -51,56 +52,63 @@ class Run:
             theta = as_number("theta", theta, MIN_THETA, MAX_THETA)
             if size != 1:
                 raise InputError("give theta or size, not both: size adjusts the automatic theta")
-        self.table = as_table(data)
-        raw = self.table.values
-        self.shape: tuple[int, int] = raw.shape
+        self.data = data = prepare(data, weighting, proving=not effort.spent)
+        self.shape = data.matrix.shape
         if not finder.fits(self.shape):
             raise InputError(
                 f'method="{method}" {finder.limit}, and the matrix is {self.shape[0]} x '
                 f'{self.shape[1]}; use method="auto"'
             )
 
-        raw_digest = None if effort.spent else threads.start(entries(raw).size, digest, raw)
-        weighted = weigh(raw, weighting)
-        first = Residual.of(weighted.chunks, weighted.centres)
-        self.unit, self.nonnegative = 2.0**first.exponent, first.nonnegative
-        matrix = as_matrix(
-            first.stored.to_memory(), LowRank(first.left, first.right), self.nonnegative
-        )
         # Separate streams, so that testing or proving a block does not change the search.
-        searching, proving, testing = map(np.random.default_rng, generator.integers(2**63, size=3))
+        self.seeds = generator.integers(2**63, size=3).tolist()
+        searching, proving, testing = map(np.random.default_rng, self.seeds)
         self.selector = Selector(
-            matrix, copy(matrix), self.nonnegative, finder, theta, size, testing
+            data.matrix, copy(data.matrix), data.nonnegative, finder, theta, size, testing
         )
         self.problem = Problem(
-            matrix=matrix,
+            matrix=data.matrix,
             theta=theta or self.selector.rule.usual,
             search=Search(self.shape, searching),
             dual_search=DualSearch(self.shape, proving),
-            referee=raw_digest and Referee(raw_digest, weighting, weighted.tables, first),
+            referee=data.referee,
             effort=effort,
             rng=proving,
             progress=progress,
         )
-        self.deflations: list[Deflation] = []
-        self.stop_reason: StopReason | None = None
-        if theta is None and raw.min() == raw.max() != 0:
-            self.stop_reason = StopReason.CONSTANT
+        # The first matrix is let go when it is deflated, with the copies that it has made.
+        self.data = replace(data, matrix=self.selector.totals.original, referee=None)
+        self.history: list[tuple[Selected, Deflation]] = []
+        self.stop_reason = StopReason.CONSTANT if theta is None and data.is_constant() else None
 
     def next_block(self, *, test: bool, stop: bool, deflate: bool) -> Block | None:
         """The next block, or None with a `stop_reason`. `deflate` prepares to take it out."""
-        if self.deflations:
-            matrix = self.deflations[-1].apply(self.problem.matrix, self.nonnegative)
-            referee = None if self.problem.effort.spent else self.problem.referee
-            self.problem = replace(self.problem, matrix=matrix, referee=referee)
-        found, removal = self.find(test=test, stop=stop), None
+        self._take_out_last()
+        if self.history and self.problem.effort.spent:
+            self.problem = replace(self.problem, referee=None)
+        found = self.find(test=test, stop=stop)
         if found is None:
             return None
-        if deflate:
-            removal = deflation(
-                self.problem.matrix, found.pair, self.nonnegative, found.clear_above
-            )
-            self.deflations.append(removal)
+        matrix, nonnegative = self.problem.matrix, self.data.nonnegative
+        removal = deflation(matrix, found.pair, nonnegative, found.clear_above) if deflate else None
+        return self._close(found, removal)
+
+    def replay(self, found: Selected, removal: Deflation) -> Block:
+        """The next block, as an earlier run of the same call found it."""
+        self._take_out_last()
+        self.problem = replace(self.problem, theta=found.theta)
+        if self.problem.referee and found.ruling:
+            self.problem.referee.confirm(found.ruling, found.theta, found.pair.factors)
+        return self._close(found, removal)
+
+    def _take_out_last(self) -> None:
+        if self.history:
+            matrix = self.selector.totals.take_out(self.problem.matrix, self.history[-1][1])
+            self.problem = replace(self.problem, matrix=matrix)
+
+    def _close(self, found: Selected, removal: Deflation | None) -> Block:
+        if removal:
+            self.history.append((found, removal))
         referee, certificate = self.problem.referee, None
         if referee and found.ruling:
             certificate = referee.record(found.ruling, removal)
@@ -137,7 +145,7 @@ class Run:
                 self.problem.theta, Pair(np.zeros(self.shape[0]), np.zeros(self.shape[1]), 0.0)
             )
         else:
-            status, objective = Status.UNPROVED, 1 / found.pair.value / self.unit
+            status, objective = Status.UNPROVED, 1 / found.pair.value / self.data.unit
         pair, significance = found.pair, found.significance
         ruling = found.ruling if certificate else None
         return Block(
@@ -146,8 +154,8 @@ class Run:
             certificate=certificate,
             rows=pair.rows,
             cols=pair.cols,
-            row_names=names_at(self.table.row_names, pair.rows),
-            col_names=names_at(self.table.col_names, pair.cols),
+            row_names=names_at(self.data.table.row_names, pair.rows),
+            col_names=names_at(self.data.table.col_names, pair.cols),
             u=pair.u,
             v=pair.v,
             theta=found.theta,
@@ -156,5 +164,5 @@ class Run:
             p_value=significance.p_value if significance else None,
             background=found.background,
             cleared=cleared,
-            null_strengths=significance.null_values * self.unit if significance else None,
+            null_strengths=significance.null_values * self.data.unit if significance else None,
         )

@@ -82,6 +82,8 @@ class Search:
     Deflation changes the losing candidates little, so they start the next search.
     """
 
+    CARRIED = ("rivals", "_last", "rng.bit_generator.state")
+
     def __init__(self, shape: tuple[int, int], rng: np.random.Generator) -> None:
         self.rng = rng
         self.rivals = Candidates(np.empty((shape[1], 0), np.float32), np.empty(0))

@@ -47,6 +47,11 @@ class Selected:
 
 
 class Selector:
+    CARRIED = (
+        "_floor", "_backgrounds", "rule._start",
+        "null_model._shared", "null_model.rng.bit_generator.state",
+    )  # fmt: skip
+
     def __init__(
         self,
         matrix: Matrix,
@@ -66,8 +71,7 @@ class Selector:
 
     def select(self, problem: Problem, *, test: bool, stop: bool) -> Selected | StopReason:
         """`test` measures the block's significance, and `stop` ends the run where it has none."""
-        matrix = problem.matrix
-        mean = self.extent.mean(matrix) if self._floor else self.totals.mean
+        matrix, mean = problem.matrix, self.totals.residual_mean
         if self.theta is None:
             choice = self.rule.choose(matrix, mean, problem.search)
         else:
@@ -78,7 +82,7 @@ class Selector:
             return StopReason.EXHAUSTED
         self._floor = self._floor or _EXHAUSTED * pair.value
 
-        origin = self.totals.origin(matrix, theta, pair, mean)
+        origin = self.totals.origin(matrix, theta, pair)
         background = origin == Origin.TOTALS
         if stop and origin == Origin.DEFLATION:
             return StopReason.NOISE

@@ -4,34 +4,96 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..check import InputError
-from ..check.data import on_device, to_host
+from ..check import Chunks, InputError
+from ..check.data import canonical, on_device, require_shape, to_host
+from ..check.sources import as_chunks
 
-__all__ = ["DeviceArray", "adopt", "namespace", "on_device", "to_device", "to_host"]
+__all__ = [
+    "DeviceArray", "adopt", "as_real_matrix", "namespace", "on_device", "require_cuda", "set_rows",
+    "to_cuda", "to_device", "to_host",
+]  # fmt: skip
 
 DeviceArray: TypeAlias = Any
 
 _DLPACK_CUDA = (2, 13)  # ordinary and managed memory
+# The data, its deflated copy, and the same and a witness in float32.
+_COPIES = 3.5
 
 
 def adopt(array: DeviceArray) -> DeviceArray:
     """Another library's CUDA array as CuPy's, without a copy. Any other is returned as it is."""
     if array.__dlpack_device__()[0] not in _DLPACK_CUDA:
         return array
+    cupy = require_cuda()
+    if isinstance(array, cupy.ndarray):
+        return array
+    # PyTorch exports no tensor that tracks gradients.
+    return cupy.from_dlpack(array.detach() if hasattr(array, "detach") else array)
+
+
+def require_cuda() -> Any:
+    """CuPy, if it is installed and has a GPU."""
     try:
         import cupy
     except ImportError as missing:
         raise InputError(
-            "the matrix is on a GPU, which needs CuPy; install the `gpu` extra, or copy the matrix "
-            "to the host"
+            "working on a GPU needs CuPy; install the `gpu` extra, or work on the host"
         ) from missing
-    return array if isinstance(array, cupy.ndarray) else cupy.from_dlpack(array)
+    try:
+        cupy.cuda.runtime.getDeviceCount()
+    except RuntimeError as cause:
+        raise InputError(f"CuPy finds no GPU ({cause}); work on the host") from cause
+    return cupy
+
+
+def to_cuda(values: Any) -> DeviceArray:
+    """Any matrix as a dense array on the GPU, which the host never holds whole if it did not."""
+    cupy, chunks = require_cuda(), as_chunks(values)
+    needed, free = 8 * chunks.shape[0] * chunks.shape[1], cupy.cuda.runtime.memGetInfo()[0]
+    if _COPIES * needed > free:
+        raise InputError(
+            f"the matrix and its copies need {_COPIES * needed / 1e9:,.1f} GB when held dense, and "
+            f"the GPU has {free / 1e9:,.1f} GB free; work on the host"
+        )
+    return _fill(cupy.empty(chunks.shape, cupy.float64), chunks.split())
+
+
+def _fill(array: DeviceArray, chunks: Chunks) -> DeviceArray:
+    for run, chunk in zip(chunks.runs, chunks.each(lambda chunk: chunk), strict=True):
+        array[run, :] = to_device(chunk.toarray() if chunks.sparse else chunk, array)
+    return array
 
 
 def namespace(array: DeviceArray) -> Any:
-    return array.__array_namespace__()
+    """CuPy's own namespace is not yet the standard's."""
+    from array_api_compat import array_namespace
+
+    return array_namespace(array)
 
 
 def to_device(values: np.ndarray, like: DeviceArray) -> DeviceArray:
     """A copy of `values` beside `like`."""
     return namespace(like).asarray(values, device=like.device, copy=True)
+
+
+def set_rows(array: DeviceArray, rows: np.ndarray, values: DeviceArray) -> None:
+    try:
+        array[to_device(rows, array)] = values
+    except IndexError:  # The standard itself has no assignment by an array of indices.
+        for at, row in enumerate(rows.tolist()):
+            array[row, :] = values[at, :]
+
+
+def as_real_matrix(
+    array: DeviceArray, name: str = "the matrix"
+) -> tuple[DeviceArray, float, float]:
+    """A validated float32 or float64 matrix on the same device, with its extreme entries."""
+    xp = namespace(array)
+    require_shape(array.shape, name)
+    if not xp.isdtype(array.dtype, ("bool", "integral", "real floating")):
+        raise InputError(f"{name} holds {array.dtype} values; give real numbers")
+    if array.dtype not in (xp.float32, xp.float64):
+        array = xp.astype(array, xp.float64)
+    if not xp.all(xp.isfinite(array)):
+        canonical(array, name)  # which says where
+    return array, float(xp.min(array)), float(xp.max(array))

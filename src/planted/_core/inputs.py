@@ -7,8 +7,8 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from ..check import Chunks, InputError
-from ..check.data import Stored, canonical
+from ..check import InputError
+from ..check.data import canonical
 from ..check.sources import as_chunks
 
 MatrixLike: TypeAlias = Any
@@ -40,17 +40,17 @@ class Table:
 
 def as_table(data: MatrixLike, name: str = "the matrix") -> Table:
     """Validated float64 values, with any names. They may be the caller's own: never write them."""
-    return _named(data, canonical(data, name), name)
+    return named(data, canonical(data, name), name)
 
 
 def as_chunked_table(data: MatrixLike, name: str = "the matrix") -> Table:
     """As `as_table`, but the values are `Chunks`, and stay on their disk, cluster or device."""
-    return _named(data, as_chunks(from_cluster(data, name), name), name)
+    return named(data, as_chunks(from_cluster(data, name), name), name)
 
 
 def from_cluster(data: MatrixLike, name: str = "the matrix") -> MatrixLike:
     """A Dask matrix as `Chunks`, and anything else as it is."""
-    values = data.values if hasattr(data, "row_names") else data
+    values = values_of(data)
     if not (hasattr(type(values), "to_delayed") and hasattr(values, "chunks") and values.ndim == 2):
         return data
     from .cluster import dask_chunks
@@ -58,7 +58,13 @@ def from_cluster(data: MatrixLike, name: str = "the matrix") -> MatrixLike:
     return dask_chunks(values, name)
 
 
-def _named(data: MatrixLike, values: Stored | Chunks, name: str) -> Table:
+def values_of(data: MatrixLike) -> MatrixLike:
+    """What a `Table` holds, and anything else as it is."""
+    return data.values if hasattr(data, "row_names") else data
+
+
+def named(data: MatrixLike, values: Any, name: str = "the matrix") -> Table:
+    """`values` with the names that `data` has."""
     if hasattr(data, "row_names"):
         labels = data.row_names, data.col_names
     elif hasattr(data, "columns"):

@@ -32,6 +32,10 @@ class DenseMatrix:
     def _single(self) -> np.ndarray:
         return self.values.astype(np.float32, copy=False)
 
+    @property
+    def stored(self) -> np.ndarray:
+        return self.values
+
     def _like(self, x: np.ndarray) -> np.ndarray:
         return self._single if x.dtype == np.float32 else self.values
 

@@ -33,6 +33,8 @@ Overflow = Callable[[LowRank], Operator]
 class DualSearch:
     """Keeps L and its subspace from one set to the next, so that a similar set starts warm."""
 
+    CARRIED = ("current", "guess", "basis", "probe", "_suspects", "rng.bit_generator.state")
+
     def __init__(self, shape: tuple[int, int], rng: np.random.Generator) -> None:
         self.rng = rng
         self.max_rank = min(MAX_RANK, *shape)

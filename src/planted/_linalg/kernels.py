@@ -20,7 +20,7 @@ Lines = tuple[Array, Array, Array]
 PANEL = 4 * LANES
 """Columns of a low-rank product computed at once: four sums hide the latency of each."""
 
-_ROOT_STEPS = 80
+ROOT_STEPS = 80
 
 
 @kernel
@@ -227,7 +227,7 @@ def clip_root(
     """
     real = guess.dtype.type
     limit, low, high, least_slope = real(tau), -np.inf, np.inf, 0.1
-    for _ in range(_ROOT_STEPS):
+    for _ in range(ROOT_STEPS):
         shift, value, derivative = real(root), real(0), real(0)
         for at in range(count):
             offset = guess[at] + shift * v[at] - data[at]

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -14,19 +15,20 @@ from .sparse import SparseMatrix
 class OffsetMatrix:
     """base - centre - factors: what a weighting took off, and what deflation has.
 
+    `base` is sparse, in memory or in chunks.
     `on_pattern` is base - factors at base's stored entries. It stands in for the whole where an
     exact answer would take a dense pass, and only steers searches.
     """
 
-    base: SparseMatrix
+    base: Any
     centre: LowRank
     factors: LowRank
-    on_pattern: SparseMatrix
+    on_pattern: Any
 
     batch_width = SparseMatrix.batch_width
 
     @classmethod
-    def of(cls, base: SparseMatrix, centre: LowRank) -> "OffsetMatrix":
+    def of(cls, base: Any, centre: LowRank) -> "OffsetMatrix":
         return cls(base, centre, LowRank.zero(base.shape, np.float64), base)
 
     @cached_property

@@ -5,6 +5,8 @@ are rescaled from their old row's typical size to their new one's. No distributi
 heavy tails carry over.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from .jit import inlined, kernel
@@ -15,52 +17,74 @@ _URN_SIZE = 8
 _WEIGHTED_TRIES = 64
 
 
+class RowTraits:
+    """What a copy keeps of the rows: if not their scales, then only which of them are all zero.
+
+    Attributes:
+        weights: Each row's chance of a nonzero, and of a zero, in proportion.
+    """
+
+    def __init__(self, counts: np.ndarray, filled_columns: int, keep_scales: bool) -> None:
+        self.counts, self.scales = counts, np.ones(counts.size)
+        self.weights = (self.scales, self.scales)
+        if keep_scales:
+            self.weights = np.maximum(counts, 1), filled_columns - counts + 1e-9
+        self._energies: np.ndarray | None = None
+
+    def fit_scales(self, log_sums: np.ndarray, log_squares: float, energies: np.ndarray) -> None:
+        """Geometric mean sizes, which one outlier hardly moves, less what chance would spread them.
+
+        The logarithms are of the nonzeros' sizes, less their column's mean.
+        """
+        divisors, total = np.maximum(self.counts, 1), self.counts.sum()
+        means = log_sums / divisors
+        used, explained = int(np.count_nonzero(self.counts)), float(self.counts @ means**2)
+        within = max(log_squares - explained, 0) / max(total - used, 1)
+        between = max(explained - used * within, 0) / total
+        self.scales = np.exp(means * np.sqrt(between / (between + within / divisors + 1e-300)))
+        self._energies = np.sort(energies)
+
+    def damping(self, measure: Callable[[], np.ndarray]) -> np.ndarray | None:
+        """Factors for a copy's rows, given a way to measure their energies, if it needs any.
+
+        Rescaling can blow a large entry up. No row may outweigh the data's of the same rank.
+        """
+        if self._energies is None:
+            return None
+        energies, allowed = measure(), np.empty(self.counts.size)
+        allowed[np.argsort(energies)] = _LEEWAY**2 * self._energies
+        if (energies <= allowed).all():
+            return None
+        return np.sqrt(allowed / np.maximum(energies, allowed + 1e-300))
+
+
 class Shuffle:
     def __init__(self, columns: Lines, rows: int, keep_scales: bool) -> None:
         self.pointers, indices, values = columns
-        counts = np.bincount(indices, minlength=rows)
-        # Rows that are all zero stay so.
-        self.rows = np.flatnonzero(counts).astype(np.uint32)
-        self.scales, self.energies = np.ones(rows), None
-        gaps = np.count_nonzero(np.diff(self.pointers)) - counts[self.rows] + 1e-9
-        weights = [counts[self.rows], gaps] if keep_scales else [np.ones(self.rows.size)] * 2
+        counts, lengths = np.bincount(indices, minlength=rows), np.diff(self.pointers)
+        filled = lengths > 0
+        self.traits = traits = RowTraits(counts, int(np.count_nonzero(filled)), keep_scales)
         if keep_scales and values.size:
-            self.scales = _row_scales(columns, counts)
-            self.energies = np.sort(np.bincount(indices, values * values, rows))
-            values = values / self.scales[indices]
-        self.values = values
-        self.urns = np.stack([self.rows[_urn(side)] for side in weights])
+            logs = np.log(np.abs(values))
+            sums = np.add.reduceat(logs, self.pointers[:-1][filled])
+            logs -= np.repeat(sums / lengths[filled], lengths[filled])
+            energies = np.bincount(indices, values * values, rows)
+            traits.fit_scales(np.bincount(indices, logs, rows), float(logs @ logs), energies)
+            values = values / traits.scales[indices]
+        self.values, self.rows = values, np.flatnonzero(counts).astype(np.uint32)
+        self.urns = np.stack([self.rows[_urn(side[self.rows])] for side in traits.weights])
 
     def draw(self, rng: np.random.Generator) -> Lines:
         indices, values = np.empty(self.values.size, np.uint32), np.empty(self.values.size)
+        scales = self.traits.scales
         _shuffle(
-            self.pointers, self.values, self.scales, self.rows, self.urns,
-            np.uint64(rng.integers(2**63)), np.full(self.scales.size, -1), indices, values,
+            self.pointers, self.values, scales, self.rows, self.urns,
+            np.uint64(rng.integers(2**63)), np.full(scales.size, -1), indices, values,
         )  # fmt: skip
-        if self.energies is not None:
-            # Rescaling can blow a large entry up. No row may outweigh the data's of the same rank.
-            energies = np.bincount(indices, values * values, len(self.energies))
-            allowed = np.empty(len(energies))
-            allowed[np.argsort(energies)] = _LEEWAY**2 * self.energies
-            if (energies > allowed).any():
-                values *= np.sqrt(allowed / np.maximum(energies, allowed + 1e-300))[indices]
+        damping = self.traits.damping(lambda: np.bincount(indices, values * values, scales.size))
+        if damping is not None:
+            values *= damping[indices]
         return self.pointers, indices, values
-
-
-def _row_scales(columns: Lines, counts: np.ndarray) -> np.ndarray:
-    """Geometric mean sizes, which one outlier hardly moves, less what chance would spread them."""
-    pointers, rows, values = columns
-    logs, lengths = np.log(np.abs(values)), np.diff(pointers)
-    filled = lengths > 0
-    logs -= np.repeat(
-        np.add.reduceat(logs, pointers[:-1][filled]) / lengths[filled], lengths[filled]
-    )
-    divisors = np.maximum(counts, 1)
-    means = np.bincount(rows, logs, len(counts)) / divisors
-    used, explained = int(np.count_nonzero(counts)), float(counts @ means**2)
-    within = max(float(logs @ logs) - explained, 0) / max(logs.size - used, 1)
-    between = max(explained - used * within, 0) / logs.size
-    return np.exp(means * np.sqrt(between / (between + within / divisors + 1e-300)))
 
 
 def _urn(weights: np.ndarray) -> np.ndarray:

@@ -34,7 +34,7 @@ class SparseMatrix:
         return cls((values.indptr.astype(np.int64), indices, values.data), values.shape[1])
 
     @cached_property
-    def scipy(self) -> sp.csr_array:
+    def stored(self) -> sp.csr_array:
         pointers, indices, values = self.lines
         if pointers[-1] < 2**31:
             pointers = pointers.astype(np.int32)
@@ -42,10 +42,14 @@ class SparseMatrix:
 
     @cached_property
     def T(self) -> "SparseMatrix":
-        return SparseMatrix.of(self.scipy.T.tocsr())
+        return SparseMatrix.of(self.stored.T.tocsr())
 
     def times(self, x: np.ndarray) -> np.ndarray:
         return self.T.transposed_times(x)
+
+    def by_rows(self) -> Operator:
+        """Products in float32, for too few of them to repay making columns."""
+        return _RowRuns([(0, self.lines)], self.shape)
 
     def transposed_times(self, x: np.ndarray) -> np.ndarray:
         if x.dtype == np.float32:
@@ -68,13 +72,13 @@ class SparseMatrix:
         return self.restrict(rows, cols)
 
     def shuffler(self, keep_scales: bool) -> Callable[[np.random.Generator], "SparseMatrix"]:
-        columns = self.T.scipy.copy()
+        columns = self.T.stored.copy()
         columns.eliminate_zeros()
         shuffle = Shuffle(SparseMatrix.of(columns).lines, self.shape[0], keep_scales)
         return lambda rng: SparseMatrix(shuffle.draw(rng), self.shape[0])
 
     def to_dense(self) -> np.ndarray:
-        return self.scipy.toarray()
+        return self.stored.toarray()
 
     def largest(self) -> float:
         return float(max(self.lines[2].max(initial=0), -self.lines[2].min(initial=0)))
@@ -133,7 +137,7 @@ class SparseMatrix:
 
         costs = self.lines[0] * 16 + np.append(0, np.cumsum(widths))
         parts = over_rows(costs, int(costs[-1]) // 4, hunt)
-        return _Overflow([run for runs in parts for run in runs], self.shape)
+        return _RowRuns([run for runs in parts for run in runs], self.shape)
 
     def balance(
         self, guess: LowRank, tau: float, v: np.ndarray, targets: np.ndarray, start: np.ndarray
@@ -157,7 +161,7 @@ class SparseMatrix:
 
 
 @dataclass(frozen=True)
-class _Overflow:
+class _RowRuns:
     """Runs of compressed rows. They live for a few products, too few to repay making columns."""
 
     runs: list[tuple[int, Lines]]

@@ -2,17 +2,22 @@
 
 import numpy as np
 
+from ..check.chunks import ByRow, Chunks
 from ..check.data import Stored
-from .dense import DenseMatrix
+from .chunked import ChunkedMatrix, in_memory
 from .matrix import Matrix
 from .offset import OffsetMatrix
 from .operators import LowRank
-from .sparse import SparseMatrix
 
 
-def as_matrix(values: Stored, centre: LowRank, nonnegative: bool) -> Matrix:
+def as_matrix(values: Stored | Chunks, centre: LowRank, nonnegative: bool) -> Matrix:
     """values - centre."""
-    if isinstance(values, np.ndarray):
-        return DenseMatrix(values - centre.to_dense() if centre.rank else values)
-    matrix = SparseMatrix.of(values)
-    return matrix if nonnegative else OffsetMatrix.of(matrix, centre)
+    chunks = values if isinstance(values, Chunks) else Chunks.whole(values)
+    if centre.rank and not chunks.sparse:
+        chunks = chunks.derived(_less_centre, ByRow(centre.left), centre.right)
+    matrix = in_memory(chunks.to_memory()) if chunks.in_memory else ChunkedMatrix(chunks)
+    return OffsetMatrix.of(matrix, centre) if chunks.sparse and not nonnegative else matrix
+
+
+def _less_centre(chunk: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    return chunk - left @ right.T

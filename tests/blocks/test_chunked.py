@@ -1,0 +1,177 @@
+"""Blocks of matrices that are on disk or on a cluster are those that are found in memory."""
+
+import os
+import signal
+import tracemalloc
+
+import dask.array as da
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from blocks.storages import Counted, outline
+
+import planted
+from planted._blocks import search
+from planted._linalg import chunked
+from planted.models import planted_blocks
+
+DENSE = planted_blocks((900, 200), (40, 15), 2, rng=1).matrix
+SIGNED = planted_blocks((900, 200), (40, 15), 2, strength=3, noise="gaussian", rng=2).matrix
+COUNTS = planted_blocks(
+    (1200, 300), (50, 20), 2, strength=3, noise="poisson", noise_level=0.05
+).matrix
+CASES = {
+    "dense": (DENSE, None),
+    "signed": (SIGNED, None),
+    "sparse": (COUNTS, None),
+    "signed sparse": (sp.csr_array(SIGNED * (abs(SIGNED) > 1)), None),
+    "tiny units": (DENSE * 1e-40, None),
+    "tfidf": (COUNTS, "tfidf"),
+    "counts": (COUNTS, "counts"),
+    "zscore": (DENSE, "zscore"),
+    "sparse zscore": (COUNTS, "zscore"),
+}
+
+
+def in_chunks(A, memory):
+    """Three ragged chunks, of which nothing is kept if `memory` is small."""
+    return planted.chunks_of([A[:101], A[101:700], A[700:]], memory=memory)
+
+
+def in_dask(A, rows=333):
+    if not sp.issparse(A):
+        return da.from_array(A, chunks=(rows, -1))
+    return da.from_array(A.toarray(), chunks=(rows, -1)).map_blocks(sp.csr_array, meta=A[:0, :0])
+
+
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("memory", [2**20, 2**30])
+def test_the_same_blocks_and_proofs_as_in_memory(case, memory):
+    A, weighting = CASES[case]
+    expected = planted.find_blocks(A, 2, weighting=weighting)
+    found = planted.find_blocks(in_chunks(A, memory), 2, weighting=weighting)
+    assert outline(found) == outline(expected)
+    np.testing.assert_allclose(found.W @ found.H, expected.W @ expected.H, rtol=1e-6)
+    assert planted.verify(A, found.certificate).ok
+    assert planted.verify(in_chunks(A, memory), expected.certificate).ok
+
+
+@pytest.mark.parametrize("case", ["dense", "signed", "sparse", "signed sparse"])
+def test_strips_that_stay_with_the_workers(monkeypatch, case):
+    monkeypatch.setattr(chunked, "GATHERED_ENTRIES", 1500)
+    A = CASES[case][0]
+    found = planted.find_blocks(in_chunks(A, 2**30), 2)
+    assert outline(found) == outline(planted.find_blocks(A, 2))
+    assert found.status == "proved"
+
+
+@pytest.mark.parametrize("case", ["dense", "signed", "sparse", "signed sparse"])
+def test_a_run_stops_by_itself_though_the_rows_are_sorted(case):
+    A = CASES[case][0]
+    A = A[np.argsort(-planted.find_blocks(A, 2, prove=False).W @ [2, 1], kind="stable")]
+    found = planted.find_blocks(in_chunks(A, 2**20), prove=False)
+    assert outline(found) == outline(planted.find_blocks(A, prove=False))
+    assert len(found) == 2
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("noise", ["cauchy", "lognormal", "totals"])
+def test_a_sample_stands_in_for_heavy_tails_and_unequal_totals(noise, seed):
+    rng, shape = np.random.default_rng(seed), (2000, 60)
+    totals = np.outer(rng.lognormal(0, 0.6, shape[0]), rng.lognormal(0, 0.9, shape[1]))
+    A = {
+        "cauchy": rng.standard_cauchy(shape),
+        "lognormal": rng.lognormal(0, 1.5, shape),
+        "totals": rng.poisson(3 * totals),
+    }[noise]
+    found = planted.find_blocks(in_chunks(A, 2**20), prove=False)
+    assert all(block.background for block in found)
+    assert bool(found) == (noise == "totals")
+
+
+def test_constant_and_zero_matrices():
+    for value in (0.0, 2.0):
+        assert planted.find_block(in_chunks(np.full((800, 5), value), 2**20)).status == "nothing"
+
+
+def test_the_other_block_functions():
+    A = DENSE[:, :60]
+    ours, expected = (planted.solve_laros(data, 0.05) for data in (in_chunks(A, 2**20), A))
+    assert ours.objective == pytest.approx(expected.objective, rel=2e-6)
+    paths = (planted.theta_path(data, [0.01, 0.05]) for data in (in_chunks(A, 2**20), A))
+    assert outline(next(paths)) == outline(next(paths))
+
+
+@pytest.mark.parametrize("noise", ["uniform", "poisson"])
+def test_ten_blocks_take_at_most_sixty_passes(monkeypatch, noise):
+    # Scaled down: a matrix that needs chunks is large enough to spare fresh starts.
+    monkeypatch.setattr(search, "_LAZY_ENTRIES", 0)
+    level, strength = (1, 1) if noise == "uniform" else (0.1, 3)
+    A, rows, _ = planted_blocks(
+        (2000, 1000), (40, 30), 10, strength=strength, noise=noise, noise_level=level
+    )
+    store = Counted(A)
+    found = planted.find_blocks(
+        planted.chunks_of(store, memory=24 * A.size), 10, theta=0.04, prove=False
+    )
+    assert {tuple(b.rows) for b in found} == {tuple(np.flatnonzero(row)) for row in rows}
+    assert 2 < store.passes <= 60
+
+
+def test_a_memory_map_is_never_held_whole(tmp_path):
+    A = planted_blocks((12_000, 1000), (100, 40), rng=3).matrix.astype(np.float32)
+    np.save(tmp_path / "a.npy", A)
+    planted.find_block(DENSE)  # Loading kernels takes memory too.
+    tracemalloc.start()
+    chunks = planted.chunks_of(np.load(tmp_path / "a.npy", mmap_mode="r"), memory=2**25)
+    block = planted.find_block(chunks, theta=0.02)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (block.rows.size, block.cols.size, block.status) == (100, 40, "proved")
+    assert peak < 8 * A.size / 3
+
+
+@pytest.mark.parametrize("case", ["dense", "sparse"])
+def test_on_a_cluster(cluster, monkeypatch, case):
+    monkeypatch.setattr(chunked, "GATHERED_ENTRIES", 15_000)
+    A = CASES[case][0]
+    found = planted.find_blocks(in_dask(A), 2)
+    assert outline(found) == outline(planted.find_blocks(A, 2))
+    assert planted.verify(in_dask(A, 500), found.certificate).ok
+    assert not planted.verify(in_dask(A * 2), found.certificate).ok
+
+
+def test_a_worker_is_killed_between_blocks_and_within_a_pass(cluster, tmp_path):
+    def kill_a_worker(progress):
+        if progress.done == 1:
+            os.kill(next(iter(cluster.run(os.getpid).values())), signal.SIGKILL)
+
+    def die_once(chunk):
+        try:
+            (tmp_path / "died").touch(exist_ok=False)
+        except FileExistsError:
+            return chunk
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    before = set(cluster.run(os.getpid).values())
+    data = in_dask(DENSE).map_blocks(die_once, meta=DENSE[:0, :0])
+    found = planted.find_blocks(data, 2, progress=kill_a_worker)
+    assert outline(found) == outline(planted.find_blocks(DENSE, 2))
+    assert found.status == "proved"
+    cluster.wait_for_workers(2)
+    assert set(cluster.run(os.getpid).values()) != before
+
+
+def test_dask_without_a_cluster_and_in_a_grid_of_chunks():
+    block = planted.find_block(da.from_array(DENSE, chunks=(500, 120)), theta=0.05)
+    assert outline([block]) == outline([planted.find_block(DENSE, theta=0.05)])
+
+
+def test_faults_in_a_dask_array_are_named(cluster):
+    A = DENSE.copy()
+    A[700, 3] = np.nan
+    with pytest.raises(planted.InputError, match="row 700, column 3"):
+        planted.find_block(in_dask(A))
+    whole = in_dask(DENSE)
+    with pytest.raises(planted.InputError, match="compute_chunk_sizes"):
+        planted.find_block(whole[whole[:, 0] > 0.5])
