@@ -8,8 +8,9 @@ import pytest
 import scipy.sparse as sp
 from check import exact
 from check.forgery import STORAGES, evidence, forge, two_blocks
+from check.stores import lazy
 
-from planted.check import chunks
+from planted.check import chunks, products
 from planted.check.blocks import Residual, Solution, Witness, bounds, check_witness, dual
 from planted.check.blocks import residual as residuals
 from planted.check.blocks.kantorovich import Measured, Side, measure, require_exact_optimum
@@ -21,13 +22,18 @@ signs = pytest.mark.parametrize("signed", [False, True])
 ROWS, COLS = np.array([1, 2, 5]), np.array([0, 3])
 
 
-@pytest.fixture(autouse=True, params=["whole", "in pieces"])
+@pytest.fixture(autouse=True, params=["whole", "in pieces", "lazy"])
 def pieces(request, monkeypatch):
-    """Each test runs again with small matrices cut up as large ones are."""
+    """Each test runs again with small matrices cut up as large ones are, and as those on disk."""
+    if request.param == "lazy":
+        monkeypatch.setattr(chunks.Chunks, "whole", lazy)
     if request.param == "in pieces":
         monkeypatch.setattr(chunks, "_ONE_CHUNK_ENTRIES", 0)
         monkeypatch.setattr(chunks, "_TWO_CHUNK_ENTRIES", 16)
         monkeypatch.setattr(chunks, "_TWO_CHUNK_ENTRIES_PER_COLUMN", 0)
+    if request.param != "whole":
+        monkeypatch.setattr(products, "TILE_PRODUCTS", 1)
+        monkeypatch.setattr(products, "_LEAST_TILE_ROWS", 2)
         monkeypatch.setattr(residuals, "_LONG_SUM", 1)
         monkeypatch.setattr(residuals, "_HANDS", 2)
         monkeypatch.setattr(residuals, "_TILE_ENTRIES", 4)
@@ -93,6 +99,7 @@ def test_a_clip_that_rounding_hides_counts_as_error(storage):
 @pytest.mark.parametrize("pinned", [False, True])
 def test_the_staircase_misses_no_clipped_zero(monkeypatch, pinned):
     monkeypatch.setattr(dual, "_TILE_ENTRIES", 16)
+    monkeypatch.setattr(dual, "TILE_PRODUCTS", 16)
     rng, shape = np.random.default_rng(1), (45, 20)
     for rank in (1, 2):
         left, right = (rng.standard_normal((side, rank)) ** 3 for side in shape)
@@ -167,6 +174,11 @@ def test_the_witness_products_are_within_their_stated_error(monkeypatch, storage
         x = rng.standard_normal((side.shape[1], 2))
         error = exact.rational(times(x)) - side @ exact.rational(x)
         assert exact.length(error) <= operator.product_error * np.linalg.norm(x) < 1e-11
+    x = rng.standard_normal((shape[1], 2))
+    (product, square), image = operator.gram_times(x), matrix @ exact.rational(x)
+    error = exact.length(exact.rational(product) - matrix.T @ image)
+    assert error <= 2 * operator.product_error * operator.size * np.linalg.norm(x)
+    assert square == pytest.approx(float(exact.squared_length(image)), rel=1e-12)
 
 
 @storages

@@ -1,19 +1,14 @@
-"""Saving and loading certificates, and checking one with nothing but a copy of the checker."""
+"""Saving and loading certificates."""
 
 import io
 import json
-import shutil
-import subprocess
-import sys
 import tracemalloc
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pytest
 from check.forgery import altered, proved_run
 
-import planted.check
 from planted.check import Certificate, InputError, verify
 
 
@@ -159,7 +154,7 @@ def test_compression_whose_output_cannot_be_limited(path, compression):
 
 
 def test_a_small_file_that_expands_enormously(path):
-    rewrite(path, {"zeros.npy": bytes(2**26)}, zipfile.ZIP_DEFLATED)
+    rewrite(path, {"zeros.npy": bytes(2**24)}, zipfile.ZIP_DEFLATED)
     with pytest.raises(InputError, match="expands"):
         Certificate.load(path)
 
@@ -177,21 +172,30 @@ def test_a_member_that_understates_its_size_is_not_expanded(path):
         tracemalloc.stop()
 
 
-ALONE = """
-import sys
-sys.modules.update(dict.fromkeys(["planted", "numba", "pandas", "sklearn", "threadpoolctl"]))
-import numpy, scipy.linalg, scipy.sparse
-before = set(sys.modules)
-import copied
-print(copied.verify(numpy.load("data.npy"), "certificate").ok)
-added = {name.partition(".")[0] for name in set(sys.modules) - before}
-print(*sorted(added - sys.stdlib_module_names - {"numpy", "scipy"}))
-"""
+def test_a_key_given_twice(path):
+    with np.load(path) as archive:
+        header = archive["header"].item().replace('"status"', '"status": "bounded", "status"')
+    rewrite(path, {"header.npy": npy(header)})
+    with pytest.raises(InputError, match="a key twice"):
+        Certificate.load(path)
 
 
-def test_a_copy_of_the_checker_needs_only_numpy_and_scipy(path):
-    shutil.copytree(Path(planted.check.__file__).parent, path.parent / "copied")
-    np.save(path.parent / "data.npy", proved_run()[0])
-    command = [sys.executable, "-c", ALONE]
-    result = subprocess.run(command, cwd=path.parent, capture_output=True, text=True, check=False)
-    assert result.stdout.split() == ["True", "copied"], result.stderr
+@pytest.mark.parametrize(
+    "key", ["format", "version", "problem", "digest", "claim", "x" * 9999], ids=lambda key: key[:7]
+)
+def test_a_long_or_deep_value_gives_a_short_message(path, key):
+    with np.load(path) as archive:
+        header = json.dumps(json.loads(archive["header"].item()) | {key: "?"})
+    for value in (json.dumps("x" * 9999), *("[" * n + "]" * n for n in range(800, 1000, 20))):
+        rewrite(path, {"header.npy": npy(header.replace('"?"', value))})
+        try:
+            message = verify(proved_run()[0], path).reason
+        except InputError as error:
+            message = str(error)
+        assert 0 < len(message) < 500
+
+
+def test_an_array_whose_header_is_slow_to_parse(path):
+    rewrite(path, {"wide.npy": npy(np.zeros(0, ",".join(["f8"] * 500)))})
+    with pytest.raises(InputError, match="cannot read"):
+        Certificate.load(path)

@@ -10,7 +10,8 @@ import scipy.sparse as sp
 from check.forgery import STORAGES, altered, proved_run, unchecked, with_checked_bounds
 
 from planted.check import InputError, chunks, verify, workers
-from planted.check.blocks import dual
+from planted.check.blocks import Residual, dual, evidence
+from planted.check.errors import Rejected
 
 NUMBERS = ["theta", "objective", "lower_bound", "tau", "norm_bound"]
 FLOATS = ["u", "v", "w", "h", "coarse_left", "coarse_right", "fine_left", "fine_right"]
@@ -137,6 +138,16 @@ def nearly_empty(side, support=1, rank=1, left=(), right=()):
 
 def test_a_rank_that_would_fill_memory_at_full_length():
     assert "rank is too large" in verify(*nearly_empty(100_000, support=200, rank=200)).reason
+
+
+def test_signed_factors_that_would_fill_memory_at_full_length(monkeypatch):
+    monkeypatch.setattr(evidence, "_MAX_FACTOR_ENTRIES", 1000)
+    side, first = 100, np.array([0])
+    residual = Residual.of(sp.csr_array(([-1.0], ([0], [0])), shape=(side, side)))
+    factors, w = np.broadcast_to(0.0, (side, 64)), np.eye(side, 1)[:, 0]
+    assert residual.deflated(first, first, -w, w, False).left.shape == (side, 1)
+    with pytest.raises(Rejected, match="too many factors"):
+        replace(residual, left=factors, right=factors).deflated(first, first, -w, w, False)
 
 
 def test_a_support_too_large_to_multiply_out():

@@ -118,6 +118,16 @@ def test_a_line_whose_scale_is_out_of_range_cannot_be_dropped(counts, storage, n
 
 
 @pytest.mark.parametrize("storage", STORAGES)
+@pytest.mark.parametrize("size", [1e-40, 1e-280])
+def test_a_tiny_column_within_the_range_is_weighted(counts, storage, size):
+    data = counts.astype(float)
+    data[:4, -1] = size
+    weighted = weigh(canonical(storage(data)), "counts")
+    assert accepts(storage(data), "counts", weighted.tables)
+    assert weighted.chunks.times(np.eye(20)[-1]).std() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("storage", STORAGES)
 @pytest.mark.parametrize("name", ["counts", "zscore"])
 @pytest.mark.parametrize(("shift", "either_way"), [(2e-15, True), (1e-12, False)])
 @pytest.mark.parametrize("side", [-1, 1])

@@ -9,6 +9,7 @@ import numpy as np
 from .chunks import ByRow, Chunks
 from .data import Stored, entries
 from .errors import Rejected, require
+from .products import inner_products, sum_of_squares, tall_times
 from .rounding import UNIT, above, below, gamma, norm_above, product_size
 
 FAILURE_BUDGET = 1e-12
@@ -56,15 +57,16 @@ class Operator:
         return above(self.error + gamma(terms) * self.size)
 
     def times(self, x: np.ndarray) -> np.ndarray:
-        return self.chunks.times(x) + self.left @ (self.right.T @ x)
+        return self.chunks.times(x) + _low_rank_times(self.left, self.right, x)
 
     def transposed_times(self, x: np.ndarray) -> np.ndarray:
-        return self.chunks.transposed_times(x) + self.right @ (self.left.T @ x)
+        return self.chunks.transposed_times(x) + _low_rank_times(self.right, self.left, x)
 
     def gram_times(self, x: np.ndarray) -> tuple[np.ndarray, float]:
         """`transposed_times(times(x))` and the squared norm of `times(x)`, in one pass."""
-        sums = self.chunks.total(_there_and_back, x, ByRow(self.left), self.right.T @ x)
-        return sums.of_stored + self.right @ sums.of_left, sums.of_squares
+        inner = inner_products(self.right, x)
+        sums = self.chunks.total(_there_and_back, x, ByRow(self.left), inner)
+        return sums.of_stored + tall_times(self.right, sums.of_left), sums.of_squares
 
 
 @dataclass(frozen=True)
@@ -81,9 +83,14 @@ class _Sums:
         )
 
 
+def _low_rank_times(left: np.ndarray, right: np.ndarray, x: np.ndarray) -> np.ndarray:
+    product = tall_times(left, inner_products(right, x.reshape(len(x), -1)))
+    return product.reshape(len(left), *x.shape[1:])
+
+
 def _there_and_back(chunk: Stored, x: np.ndarray, left: np.ndarray, inner: np.ndarray) -> _Sums:
-    image = chunk @ x + left @ inner
-    return _Sums(chunk.T @ image, left.T @ image, float(np.vdot(image, image)))
+    image = chunk @ x + tall_times(left, inner)
+    return _Sums(chunk.T @ image, inner_products(left, image), sum_of_squares(image))
 
 
 def norm_and_count(chunk: Stored) -> tuple[float, int]:
@@ -187,7 +194,7 @@ def lanczos_norm_test(
     for _ in range(_LANCZOS_STEPS):
         if on_rows:
             image = operator.transposed_times(current)
-            product, diagonal = operator.times(image), float(np.vdot(image, image))
+            product, diagonal = operator.times(image), sum_of_squares(image)
         else:
             product, diagonal = operator.gram_times(current)
         following = product - diagonal * current - coupling * previous

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from .errors import InputError
+from .products import sum_of_squares
 
 UNIT = 2.0**-53
 """The largest relative error of one operation, underflow aside."""
@@ -51,8 +52,7 @@ def below(value: float) -> float:
 
 def norm_above(values: np.ndarray) -> float:
     """An upper bound on the Euclidean norm of all the entries."""
-    flat = values.ravel(order="K")
-    return above(math.sqrt(float(flat @ flat) * (1 + gamma(flat.size)) + TINY))
+    return above(math.sqrt(sum_of_squares(values) * (1 + gamma(values.size)) + TINY))
 
 
 def norms_above(values: np.ndarray, axis: int) -> np.ndarray:

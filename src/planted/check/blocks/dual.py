@@ -11,6 +11,7 @@ from ..chunks import ByRow
 from ..data import with_entries
 from ..errors import require
 from ..norms import Operator, norm_and_count
+from ..products import TILE_PRODUCTS
 from ..rounding import HUGE, UNIT, above, below, gamma, norm_above, norms_above, product_size
 from .evidence import Solution, Witness
 from .residual import Residual
@@ -203,7 +204,7 @@ def _large_entries(
     start = 0
     while start < rows.size:
         width = int(widths[rows[start]])
-        stop = start + max(8, _TILE_ENTRIES // width)
+        stop = start + max(8, TILE_PRODUCTS // max(1, width * left.shape[1]))
         tile = (left[start:stop] @ right[:width].T).ravel()
         large = np.flatnonzero((tile > tau) | (tile < -tau))
         in_tile = large // width
