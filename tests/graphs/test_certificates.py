@@ -6,16 +6,17 @@ from fractions import Fraction
 import networkx as nx
 import numpy as np
 import pytest
-from graphs.oracles import altered, partitions, total_density
+from graphs.oracles import altered, clique_number, partitions, total_density
 
 from planted import Certificate, find_biclique, find_clique, find_clusters, verify
-from planted._graphs.cluster_witness import ExactDuals
+from planted._graphs.clusters.witness import ExactDuals
 from planted.check.digest import digest
 from planted.check.graphs import clusters as theorem
+from planted.check.graphs import exhaustion
 from planted.check.rounding import above, exact_sum
 from planted.models import planted_biclique, planted_clique, planted_clusters
 
-CLIQUE = planted_clique(100, 16).adjacency
+CLIQUE, RANDOM = planted_clique(200, 29).adjacency, planted_clique(100, 0).adjacency
 BICLIQUE = planted_biclique((40, 50), (12, 14)).adjacency
 CLEAR, VAGUE = (planted_clusters(24, 3, p_in=p).adjacency for p in (0.95, 0.4))
 
@@ -25,11 +26,17 @@ def cases():
     cycle = nx.to_numpy_array(nx.cycle_graph(6))
     return {
         "matrix": (CLIQUE, find_clique(CLIQUE).certificate),
+        "exhaustion": (RANDOM, find_clique(RANDOM).certificate),
         "colouring": (cycle, find_clique(cycle).certificate),
         "biclique": (BICLIQUE, find_biclique(BICLIQUE).certificate),
         "proof": (CLEAR, find_clusters(CLEAR, 3).certificate),
         "bound": (VAGUE, find_clusters(VAGUE, 3).certificate),
     }
+
+
+def test_each_clique_case_has_its_witness(cases):
+    kinds = ["matrix", "exhaustion", "colouring"]
+    assert [cases[kind][1].claim["witness"] for kind in kinds] == kinds
 
 
 def test_every_field_is_needed_and_examined(cases):
@@ -51,12 +58,12 @@ def test_every_field_is_needed_and_examined(cases):
 @pytest.mark.parametrize(
     ("case", "change", "reason"),
     [
-        ("matrix", lambda c: {"nodes": np.arange(16)}, "not a clique"),
+        ("matrix", lambda c: {"nodes": np.arange(29)}, "not a clique"),
         ("matrix", lambda c: {"nodes": c.arrays["nodes"][1:]}, "not maximal"),
-        ("matrix", lambda c: {"ranks": np.arange(100.0)}, "too many later neighbours"),
+        ("matrix", lambda c: {"ranks": np.arange(200.0)}, "too many later neighbours"),
         ("matrix", lambda c: {"entries": 0 * c.arrays["entries"]}, "eigenvalue above"),
-        ("matrix", lambda c: {"upper_bound": 17}, "status"),
-        ("matrix", lambda c: {"upper_bound": 16.5, "status": "bounded"}, "whole number"),
+        ("matrix", lambda c: {"upper_bound": 30}, "status"),
+        ("matrix", lambda c: {"upper_bound": 29.5, "status": "bounded"}, "whole number"),
         ("colouring", lambda c: {"colours": np.arange(6.0)}, "too many colours"),
         ("colouring", lambda c: {"colours": np.zeros(6)}, "one colour"),
         ("biclique", lambda c: {"rows": c.arrays["rows"][1:]}, "not a maximal biclique"),
@@ -93,6 +100,41 @@ def test_a_witness_on_the_boundary_proves_nothing(size):
     B = A[size - 1 : size + 1]
     arrays = {"rows": np.arange(1), "cols": np.arange(size), "entries": np.zeros(0)}
     assert "norm is above" in verify(B, Certificate("biclique", digest(B), claim, arrays)).reason
+
+
+def exhaustion_claim(A, ranks, bound):
+    """A claim about an isolated node, which is a maximal clique that leaves room for any bound."""
+    A = np.pad(A, (1, 0))
+    claim = {"status": "bounded" if bound > 1 else "proved", "upper_bound": bound}
+    arrays = {"nodes": np.arange(1), "ranks": len(A) + np.append(0.0, ranks)}
+    return A, Certificate("clique", digest(A), claim | {"witness": "exhaustion"}, arrays)
+
+
+@pytest.mark.parametrize("part_nodes", [2048, 20, 1])
+def test_exhaustion_accepts_exactly_the_true_bounds(monkeypatch, part_nodes):
+    monkeypatch.setattr(exhaustion, "_PART_NODES", part_nodes)
+    monkeypatch.setattr(exhaustion, "_BATCH_PATHS", 100 * part_nodes)
+    rng = np.random.default_rng(part_nodes)
+    for seed in range(40):
+        n = int(rng.integers(2, 70 if part_nodes > 1 else 20))
+        A = planted_clique(n, 2, p=0.8 * rng.random(), rng=seed).adjacency
+        ranks, size = rng.integers(rng.integers(1, n), size=n), clique_number(A)
+        assert verify(*exhaustion_claim(A, ranks, size))
+        for bound in (1, size - 1):
+            assert "clique above the bound" in verify(*exhaustion_claim(A, ranks, bound)).reason
+
+
+@pytest.mark.parametrize(
+    ("limits", "reason"),
+    [
+        ({"_MOST_STEPS": 100, "_STEPS_PER_EDGE": 0}, "takes too long"),
+        ({"_PART_NODES": 10, "MOST_NEIGHBOURS": 10}, "too many neighbours"),
+    ],
+)
+def test_exhaustion_refuses_unbounded_work(monkeypatch, cases, limits, reason):
+    for name, value in limits.items():
+        monkeypatch.setattr(exhaustion, name, value)
+    assert reason in verify(*cases["exhaustion"]).reason
 
 
 def test_no_witness_proves_a_tied_or_worse_partition():

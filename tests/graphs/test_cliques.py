@@ -8,13 +8,26 @@ import scipy.sparse as sp
 from graphs.oracles import biclique_edges, clique_number
 
 from planted import find_biclique, find_clique, verify
-from planted._graphs import biclique, clique, completion
-from planted._graphs.clique_search import Peeling
+from planted._graphs import spectrum
+from planted._graphs.biclique import witness as biclique_witness
+from planted._graphs.clique import exhaustion, search
+from planted._graphs.clique import witness as clique_witness
+from planted._graphs.clique.peeling import Peeling
+from planted._graphs.clique.polish import maximal
 from planted.check.graphs.graph import undirected_edges
 from planted.models import planted_biclique, planted_clique
 
 
-def test_cliques_agree_with_networkx():
+@pytest.fixture
+def without_exhaustion(monkeypatch):
+    """Small graphs then take the path of those that are too hard to search."""
+    monkeypatch.setattr(exhaustion, "MOST_NEIGHBOURS", 0)
+
+
+@pytest.mark.parametrize("exhaustive", [True, False])
+def test_cliques_agree_with_networkx(request, exhaustive):
+    if not exhaustive:
+        request.getfixturevalue("without_exhaustion")
     rng, statuses = np.random.default_rng(0), []
     for seed in range(150):
         n = int(rng.integers(4, 40))
@@ -27,7 +40,25 @@ def test_cliques_agree_with_networkx():
         assert (found.status == "proved") == (found.upper_bound == found.nodes.size)
         assert verify(A, found.certificate).gap == found.gap
         statuses.append(found.status)
-    assert statuses.count("proved") > 130
+    assert statuses.count("proved") > (149 if exhaustive else 130)
+
+
+@pytest.mark.parametrize(("n", "p"), [(180, 0.45), (3000, 0.004)])
+def test_a_graph_without_structure_is_proved_by_exhaustion(n, p):
+    A = planted_clique(n, 0, p=p, sparse=True).adjacency
+    size = max(map(len, nx.find_cliques(nx.from_scipy_sparse_array(A))))
+    found = find_clique(A)
+    assert (found.nodes.size, found.certificate.claim["witness"]) == (size, "exhaustion")
+    assert find_clique(A, prove=False).nodes.size == size
+
+
+def test_an_exhaustion_that_is_cut_short_goes_on_where_it_stopped(monkeypatch):
+    A = planted_clique(150, 0, p=0.7).adjacency
+    expected, stages = find_clique(A), set()
+    monkeypatch.setattr(search, "_FIRST_EXHAUSTION", 1000)
+    found = find_clique(A, progress=lambda step: stages.add(step.stage))
+    assert (found.status, found.nodes.size) == ("proved", expected.nodes.size)
+    assert "local search" in stages
 
 
 def test_bicliques_agree_with_brute_force():
@@ -46,6 +77,7 @@ def test_bicliques_agree_with_brute_force():
     assert (np.sum(statuses, axis=0) > (115, 90)).all()
 
 
+@pytest.mark.usefixtures("without_exhaustion")
 def test_the_bound_is_lovasz_theta():
     A = planted_clique(70, 0, p=0.8, rng=1).adjacency
     X = cp.Variable(A.shape, PSD=True)
@@ -56,6 +88,7 @@ def test_the_bound_is_lovasz_theta():
 
 
 @pytest.mark.parametrize(("n", "size"), [(300, 42), (300, 22)])
+@pytest.mark.usefixtures("without_exhaustion")
 def test_a_planted_clique_is_proved(n, size):
     A, nodes = planted_clique(n, size)
     found = find_clique(A)
@@ -63,6 +96,7 @@ def test_a_planted_clique_is_proved(n, size):
     assert found.certificate.claim["witness"] == "matrix"
 
 
+@pytest.mark.usefixtures("without_exhaustion")
 def test_a_clique_below_the_relaxations_reach_is_still_found():
     A, nodes = planted_clique(500, 18)
     found = find_clique(A, prove=False)
@@ -112,17 +146,20 @@ def test_the_order_of_peeling_gives_the_core_numbers():
     graph = nx.powerlaw_cluster_graph(200, 4, 0.5, seed=0)
     graph.add_edges_from(nx.complete_graph(9).edges)
     peeling = Peeling.of(undirected_edges(nx.to_numpy_array(graph)))
-    cores = dict(zip(peeling.order, np.maximum.accumulate(peeling.degrees), strict=True))
+    cores = dict(
+        zip(peeling.nodes[::-1], np.maximum.accumulate(peeling.degrees[::-1]), strict=True)
+    )
     assert cores == nx.core_number(graph)
 
 
 @pytest.mark.parametrize("limit", ["stored", "searched"])
+@pytest.mark.usefixtures("without_exhaustion")
 def test_cores_beyond_the_size_limits_are_still_bounded(monkeypatch, limit):
     if limit == "stored":
-        monkeypatch.setattr(clique, "MOST_STORED", 10)
-        monkeypatch.setattr(biclique, "MOST_STORED", 10)
+        monkeypatch.setattr(clique_witness, "MOST_STORED", 10)
+        monkeypatch.setattr(biclique_witness, "MOST_STORED", 10)
     else:
-        monkeypatch.setattr(completion, "_MOST_STEP_WORK", 10)
+        monkeypatch.setattr(spectrum, "_MOST_STEP_WORK", 10)
     A = planted_clique(80, 0).adjacency
     found = find_clique(A)
     assert found.status == "bounded"
@@ -132,14 +169,13 @@ def test_cores_beyond_the_size_limits_are_still_bounded(monkeypatch, limit):
     assert biclique_edges(A[:12]) < found.upper_bound < A[:12].sum()
 
 
+@pytest.mark.usefixtures("without_exhaustion")
 def test_a_failed_proof_corrects_a_poor_search(monkeypatch):
     A, nodes = planted_clique(150, 30)
     outsider = np.setdiff1d(np.arange(150), nodes)[:1]
 
-    def poor(edges, *_):
-        yield clique.maximal(edges, outsider, -A[:, nodes].sum(axis=1))
-
-    monkeypatch.setattr(clique, "growing_cliques", poor)
+    poor = maximal(undirected_edges(A), outsider, -A[:, nodes].sum(axis=1))
+    monkeypatch.setattr(search, "maximal", lambda *_: poor)
     found = find_clique(A)
     assert (found.status, found.nodes.tolist()) == ("proved", nodes.tolist())
 

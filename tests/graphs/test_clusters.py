@@ -1,6 +1,7 @@
 """`find_clusters`, against brute force and CVXPY."""
 
 import cvxpy as cp
+import networkx as nx
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -8,7 +9,8 @@ from graphs.oracles import partitions, total_density
 from sklearn.metrics import adjusted_rand_score
 
 from planted import InputError, find_clusters, verify
-from planted._graphs import clusters
+from planted._graphs import api
+from planted._graphs.clusters import relaxation
 from planted.models import planted_clusters
 
 
@@ -49,6 +51,30 @@ def test_planted_clusters_are_proved(n, p_in, stages):
     assert len(seen) == stages
 
 
+@pytest.mark.parametrize("kind", ["faint", "repelling", "hubs"])
+def test_following_the_leading_vectors_loses_little_of_the_bound(monkeypatch, kind):
+    W = planted_clusters(120, 3, p_in=0.4).adjacency
+    if kind == "repelling":
+        W[:60, :60] -= 2
+    elif kind == "hubs":
+        W = nx.to_numpy_array(nx.barabasi_albert_graph(120, 3, seed=0))
+    found = find_clusters(W, 3)
+    monkeypatch.setattr(relaxation, "_SPARE_DIRECTIONS", len(W))
+    solved = find_clusters(W, 3, prove=np.inf)
+    gap = solved.upper_bound - solved.objective
+    assert abs(found.upper_bound - solved.upper_bound) < 0.05 * gap
+
+
+def test_no_single_move_improves_the_partition():
+    noise = np.random.default_rng(0).standard_normal((25, 25))
+    W = noise + noise.T
+    found = find_clusters(W, 4, prove=False)
+    for node, cluster in np.ndindex(25, 4):
+        moved = np.where(np.arange(25) == node, cluster, found.labels)
+        if np.unique(moved).size == 4:
+            assert total_density(W, moved) <= found.objective + 1e-9
+
+
 def test_a_tie_is_never_called_unique():
     found = find_clusters(np.kron(np.eye(3), np.ones((4, 4))), 2)
     assert found.status == "bounded"
@@ -86,7 +112,7 @@ def test_asymmetry_at_rounding_level_is_allowed():
 
 
 def test_large_sparse_graphs_are_clustered_without_a_bound(monkeypatch):
-    monkeypatch.setattr(clusters, "MOST_STORED", 100)
+    monkeypatch.setattr(api, "MOST_STORED", 100)
     W, labels = planted_clusters(600, 3, p_in=0.1, p_out=0.005)
     found = find_clusters(sp.csr_array(W), 3)
     assert (found.status, found.gap) == ("unproved", np.inf)

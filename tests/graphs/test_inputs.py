@@ -4,13 +4,17 @@ import pickle
 import tracemalloc
 from functools import partial
 
+import array_api_strict as strict
+import dask.array as da
 import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+import zarr
 
 from planted import InputError, Table, find_biclique, find_clique, find_clusters, verify
+from planted.check.graphs.graph import stored
 from planted.models import planted_biclique, planted_clique, planted_clusters
 
 A, NODES = planted_clique(24, 9, p=0.2)
@@ -44,6 +48,15 @@ def test_storage_and_type_do_not_matter(find, tmp_path):
         assert answer(find(form)) == answer(expected)
         assert verify(form, expected.certificate)
         assert pickle.dumps(form) == before
+
+
+@every_function
+def test_arrays_on_devices_and_in_stores_are_read_into_memory(find):
+    expected = find(A)
+    device = strict.asarray(A, device=strict.Device("device1"))
+    for form in (device, zarr.array(A, chunks=(7, 9)), da.from_array(A, chunks=7)):
+        assert answer(find(form)) == answer(expected)
+        assert verify(form, expected.certificate)
 
 
 @every_function
@@ -97,6 +110,13 @@ def test_graphs_and_edge_lists_give_their_own_nodes():
         assert found.names == [str(node) for node in found.nodes]
         assert verify(form, found.certificate)
     assert find_clique([(10, 30), (30, 20), (20, 10), (5, 10)]).nodes.tolist() == [10, 20, 30]
+
+
+@pytest.mark.parametrize("kind", [nx.Graph, nx.MultiGraph, nx.DiGraph, nx.MultiDiGraph])
+def test_networkx_weights_are_read_as_networkx_reads_them(kind):
+    graph = kind([(2, 0), (0, 1, {"weight": 3}), (1, 1, {"weight": 5}), (0, 1, {"weight": 0.5})])
+    for view in (graph, graph.subgraph([1, 0])):
+        assert (stored(view, weighted=True).toarray() == nx.to_numpy_array(view)).all()
 
 
 def test_edge_weights_decide_clusters():

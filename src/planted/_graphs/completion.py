@@ -10,81 +10,29 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 import numpy as np
-import scipy.linalg
 
 from .._linalg.excess_search import Excess, least_excess
 from .._linalg.threads import serial_blas
+from .spectrum import Spectrum
 
-MOST_STORED = 5000**2
-"""The most entries in a witness."""
-
-_MOST_STEP_WORK = 2048**3
-_WORK = 2**36
 _FIRST_MARGIN = 0.1
 _STEEPER = 3
 
-Block = tuple[np.ndarray, np.ndarray]
-
-
-def usual_steps(shape: tuple[int, int]) -> int:
-    """How many decompositions of such a matrix the default effort allows."""
-    work = shape[0] * shape[1] * min(shape)
-    return 0 if work > _MOST_STEP_WORK else int(np.clip(_WORK // work, 16, 200))
-
-
-@dataclass(frozen=True)
-class Spectrum:
-    """Eigenvalues or singular values, increasing, with the vectors on the matrix's shorter side."""
-
-    matrix: np.ndarray
-    values: np.ndarray
-    vectors: np.ndarray
-    symmetric: bool
-
-    @classmethod
-    def of(cls, matrix: np.ndarray, symmetric: bool) -> "Spectrum":
-        wide = matrix if len(matrix) <= matrix.shape[1] else matrix.T
-        values, vectors = scipy.linalg.eigh(
-            matrix if symmetric else wide @ wide.T, driver="evd", check_finite=False
-        )
-        return cls(matrix, values if symmetric else np.sqrt(values.clip(0)), vectors, symmetric)
-
-    @property
-    def top(self) -> float:
-        return float(self.values[-1])
-
-    def penalty(self, rho: float) -> float:
-        excess = self.values[self.values > rho] - rho
-        return float(excess @ excess) / 2
-
-    def floor(self, rho: float) -> float:
-        """Where the penalty is least, no matrix of the set has a lower top than this."""
-        return rho + 2 * self.penalty(rho) / (float((self.values - rho).clip(0).sum()) or 1)
-
-    def excess(self, rho: float) -> np.ndarray:
-        """The part of the matrix above rho, which is the penalty's gradient."""
-        over = self.values > rho
-        values, vectors = self.values[over], self.vectors[:, over]
-        if self.symmetric:
-            root = vectors * np.sqrt(values - rho)
-            return root @ root.T
-        shrunk = vectors * (1 - rho / values)
-        if len(self.matrix) <= self.matrix.shape[1]:
-            return shrunk @ (vectors.T @ self.matrix)
-        return (self.matrix @ vectors) @ shrunk.T
+Sides = tuple[np.ndarray, np.ndarray]
+"""The rows and the columns of a biclique. For a clique they are the same."""
 
 
 @dataclass(frozen=True)
 class Completions:
     """The matrices that are 1 where `free` is False.
 
-    Each of the `pins` is a maximal block of ones. The lines that cross it must sum to zero there,
+    Each of the `pins` is a maximal biclique. The lines that cross it must sum to zero there,
     which makes it a singular pair, as it is in every witness of a tight relaxation.
     """
 
     free: np.ndarray
     symmetric: bool
-    pins: Sequence[Block] = ()
+    pins: Sequence[Sides] = ()
 
     def start(self) -> np.ndarray:
         """Free entries that cancel the edges on average, and exactly where they are pinned."""
@@ -96,7 +44,7 @@ class Completions:
         return self._balanced(gradient * self.free).ravel()
 
     def _balanced(self, matrix: np.ndarray) -> np.ndarray:
-        # The sums of one block share no entry. Those of two do, and take a few sweeps.
+        # The sums of one pin share no entry. Those of two do, and take a few sweeps.
         for rows, cols in [*self.pins] * (1 if len(self.pins) < 2 else 8):
             for lines, free, across in ((matrix, self.free, cols), (matrix.T, self.free.T, rows)):
                 movable = free[:, across]

@@ -7,7 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .._core.inputs import Table, as_table
-from ..check.graphs.graph import NAME, as_adjacency
+from ..check.graphs.graph import NAME, as_adjacency, is_networkx
+from .completion import Sides
 
 GraphLike: TypeAlias = Any
 """An adjacency matrix, a NetworkX graph, or a list of tuples (u, v) or (u, v, weight)."""
@@ -15,6 +16,7 @@ GraphLike: TypeAlias = Any
 
 @dataclass(frozen=True)
 class Graph:
+    given: GraphLike
     table: Table
     nodes: list[Any] | None
 
@@ -25,7 +27,7 @@ class Graph:
         if nodes is not None:
             names = [str(node) for node in nodes]
             table = Table(table.values, names, names)
-        return cls(table, nodes)
+        return cls(graph, table, nodes)
 
     def nodes_at(self, indices: np.ndarray) -> np.ndarray:
         if self.nodes is None:
@@ -33,3 +35,10 @@ class Graph:
         chosen = [self.nodes[index] for index in indices.tolist()]
         whole = all(isinstance(n, numbers.Integral) and abs(int(n)) < 2**63 for n in chosen)
         return np.fromiter(chosen, np.int64 if whole else object, len(chosen))
+
+    def oriented(self, biclique: Sides) -> Sides:
+        """The biclique or its mirror image, so that NetworkX's side 0 gives the rows."""
+        if self.nodes is None or not is_networkx(self.given) or self.given.is_directed():
+            return biclique
+        rows, cols = biclique
+        return (cols, rows) if self.given.nodes[self.nodes[rows[0]]].get("bipartite") else biclique

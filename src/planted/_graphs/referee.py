@@ -1,73 +1,67 @@
-"""The graph family's line to the checker."""
+"""What the three problems' lines to the checker share."""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from .._core.result import Status
+from .._linalg import threads
 from ..check import Certificate, Verdict
-from ..check.data import Stored
+from ..check.data import Stored, entries
 from ..check.digest import digest
 from ..check.errors import Rejected
 
 
-@dataclass
-class Referee:
-    """Submits evidence about data that is already validated, and keeps the strongest accepted."""
+@dataclass(frozen=True)
+class Ruling:
+    """An accepted claim and its evidence. The empty ruling says nothing."""
 
-    problem: str
-    data: Stored
-    judge: Callable[[Any, Certificate], Verdict]
-    certificate: Certificate | None = None
+    claim: dict[str, Any] = field(default_factory=dict)
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)
     gap: float = math.inf
-
-    @cached_property
-    def _digest(self) -> str:
-        return digest(self.data)
 
     @property
     def status(self) -> Status:
-        return Status(self.certificate.claim["status"]) if self.certificate else Status.UNPROVED
-
-    @property
-    def proved(self) -> bool:
-        return self.status == Status.PROVED
+        return Status(self.claim.get("status", Status.UNPROVED))
 
     @property
     def upper_bound(self) -> float:
-        return self.certificate.claim["upper_bound"] if self.certificate else math.inf
+        return self.claim.get("upper_bound", math.inf)
 
-    def submit(self, claim: dict[str, Any], arrays: dict[str, np.ndarray]) -> bool:
-        """Whether this was accepted as the strongest claim so far."""
-        if self.proved or (
-            claim["status"] != "proved" and claim["upper_bound"] >= self.upper_bound
-        ):
-            return False
-        certificate = Certificate(self.problem, self._digest, claim, arrays)
+
+class Referee:
+    """Submits evidence about data that is already validated, and keeps the strongest ruling."""
+
+    def __init__(
+        self, problem: str, data: Stored, judge: Callable[[Any, Certificate], Verdict]
+    ) -> None:
+        self._problem, self._data, self._judge = problem, data, judge
+        self._digest = threads.start(entries(data).size, digest, data)
+        self.ruling = Ruling()
+
+    @property
+    def proved(self) -> bool:
+        return self.ruling.status == Status.PROVED
+
+    def certificate(self) -> Certificate | None:
+        claim, arrays = self.ruling.claim, self.ruling.arrays
+        return Certificate(self._problem, self._digest(), claim, arrays) if claim else None
+
+    def _submit(self, claim: dict[str, Any], arrays: dict[str, np.ndarray]) -> Ruling | None:
+        """The new ruling. None if the claim is rejected, or says no more than the last."""
+        stronger = claim["status"] == "proved" or claim["upper_bound"] < self.ruling.upper_bound
+        if self.proved or not stronger:
+            return None
         try:
             with np.errstate(all="ignore"):
-                self.gap = self.judge(self.data, certificate).gap
+                verdict = self._judge(self._data, Certificate(self._problem, "", claim, arrays))
         except Rejected:
-            return False
-        self.certificate = certificate
-        return True
-
-    def reset(self) -> None:
-        """Forget the claims about an answer that has been bettered."""
-        self.certificate, self.gap = None, math.inf
-
-    def outcome(self, found: bool) -> dict[str, Any]:
-        """The fields that every graph result has."""
-        return {
-            "status": self.status if found else Status.NOTHING,
-            "gap": self.gap,
-            "certificate": self.certificate,
-            "upper_bound": self.upper_bound,
-        }
+            return None
+        self.ruling = Ruling(claim, arrays, verdict.gap)
+        return self.ruling
 
 
 def size_claim(size: int, bound: int) -> dict[str, Any]:

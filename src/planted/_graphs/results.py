@@ -61,7 +61,7 @@ class Clusters(Result):
             status is `nothing`.
         nodes: The node that each label belongs to: the graph's own, or its position.
         names: The nodes' names as strings, or None.
-        densities: For each cluster, the sum of its block of the matrix over its size.
+        densities: For each cluster, the sum of its submatrix over its size.
         objective: The sum of the densities.
         upper_bound: No partition has a greater sum. Infinite without a certificate.
     """

@@ -1,14 +1,17 @@
 """From a clique or a biclique to the best matrix witness that the effort allows."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from .._core.effort import Effort
-from .._core.progress import Progress, ProgressCallback
-from .completion import Block, Completions, Descent, Spectrum, usual_steps
+from .._core.progress import ProgressCallback
+from .completion import Completions, Descent, Sides
+from .referee import Ruling
+from .spectrum import Spectrum, usual_steps
+from .steps import reported
 
 SUGGESTIONS = 8
 """After a failed proof, this many of the witness's leading vectors each suggest an answer."""
@@ -22,22 +25,22 @@ _CLOSE = 0.98
 
 
 @dataclass(frozen=True)
-class WitnessSearch:
-    """The search for one answer's witness.
+class MatrixWitness:
+    """The search for one answer's matrix witness.
 
     Attributes:
         completions: The candidate witnesses, with the answer pinned if it is among their edges.
         size: The answer's objective.
-        submit: Hands a matrix to the checker, with the bound that it should give.
+        submit: Hands a matrix to the referee, with the bound that it should give.
     """
 
     completions: Completions
     size: int
-    submit: Callable[[np.ndarray, int], bool]
+    submit: Callable[[np.ndarray, int], Ruling | None]
 
-    def try_start(self) -> bool:
+    def try_start(self) -> None:
         """The checker's one factorisation is cheaper than any estimate of its verdict."""
-        return self.submit(self.completions.start(), self.size)
+        self.submit(self.completions.start(), self.size)
 
     def run(self, effort: Effort, progress: ProgressCallback) -> Spectrum | None:
         """Look for a proof, then for a bound. Without a proof, returns what stood in the way."""
@@ -48,20 +51,15 @@ class WitnessSearch:
             self.submit(matrix, self._bound(self._rough_top(matrix)))
             return None
 
-        def steps(stage: str) -> Iterator[int]:
-            for step in effort.steps(usual):
-                progress(Progress(stage, step, None))
-                yield step
-
         goal = (self.size + 1) ** (1 if pinned.symmetric else 0.5) / _SAFETY
         if pinned.pins:
-            descent = Descent(pinned, matrix)
-            if descent.reach(goal, steps("proving")) and self.submit(descent.matrix, self.size):
+            descent, steps = Descent(pinned, matrix), reported("proving", usual, effort, progress)
+            if descent.reach(goal, steps) and self.submit(descent.matrix, self.size):
                 return None
             matrix = descent.matrix
 
-        descent = Descent(loose, matrix)
-        descent.minimise(lambda: self._settled(descent.floor, descent.best.top), steps("bounding"))
+        descent, steps = Descent(loose, matrix), reported("bounding", usual, effort, progress)
+        descent.minimise(lambda: self._settled(descent.floor, descent.best.top), steps)
         self.submit(descent.matrix, self._bound(descent.best.top))
         return descent.best
 
@@ -86,10 +84,15 @@ class WitnessSearch:
         return float(top * (1 + 4 * _ROUGH_TOLERANCE)) ** (1 if symmetric else 0.5)
 
 
-def located(blocks: Sequence[Block], rows: np.ndarray, cols: np.ndarray) -> list[Block]:
-    """The blocks that lie wholly among these sorted rows and columns, by their places there."""
+def located(answers: Sequence[Sides], rows: np.ndarray, cols: np.ndarray) -> list[Sides]:
+    """The answers that lie wholly among these sorted rows and columns, by their places there."""
     return [
-        (np.searchsorted(rows, block_rows), np.searchsorted(cols, block_cols))
-        for block_rows, block_cols in blocks
-        if np.isin(block_rows, rows).all() and np.isin(block_cols, cols).all()
+        (np.searchsorted(rows, own_rows), np.searchsorted(cols, own_cols))
+        for own_rows, own_cols in answers
+        if np.isin(own_rows, rows).all() and np.isin(own_cols, cols).all()
     ]
+
+
+def upright(vector: np.ndarray) -> np.ndarray:
+    """An eigenvector or a singular vector, with the sign that makes its largest entry positive."""
+    return vector * np.sign(vector[np.abs(vector).argmax()])

@@ -23,7 +23,6 @@ from .graph import (
     has_same_nodes,
     is_symmetric,
     only,
-    row_of_each,
 )
 
 PEEL_ROUNDS = 16
@@ -77,11 +76,14 @@ def folded(edges: sp.csr_array) -> sp.csr_array:
     from scipy.sparse.csgraph import connected_components
 
     count = edges.shape[0]
-    cover = sp.block_array([[None, edges], [edges, None]], format="csr")
-    labels = connected_components(cover, directed=False)[1]
+    indices = np.concatenate([edges.indices + count, edges.indices])
+    pointers = np.concatenate([edges.indptr, edges.indptr[1:] + np.int64(edges.nnz)])
+    cover = sp.csr_array((np.ones(indices.size), indices, pointers), shape=(2 * count, 2 * count))
+    # The cover is symmetric, so its strong components are its components, and need no transpose.
+    labels = connected_components(cover, connection="strong")[1]
     # Name each component by its first node, whatever order the library numbers them in.
     first = np.unique(labels, return_index=True)[1][labels]
-    return only(edges, (first[:count] <= first[count:])[row_of_each(edges)])
+    return only(edges, np.repeat(first[:count] <= first[count:], np.diff(edges.indptr)))
 
 
 def peeled(edges: sp.csr_array, bound: int) -> sp.csr_array:
@@ -98,7 +100,7 @@ def degree_products(edges: sp.csr_array) -> np.ndarray:
     """For each edge, a bound on the size of the bicliques that hold it."""
     row_degrees = np.diff(edges.indptr).astype(np.int64)
     col_degrees = np.bincount(edges.indices, minlength=edges.shape[1])
-    return np.repeat(row_degrees, row_degrees) * col_degrees[edges.indices]
+    return np.repeat(row_degrees, row_degrees) * col_degrees.take(edges.indices)
 
 
 def occupied(edges: sp.csr_array) -> tuple[sp.csr_array, np.ndarray, np.ndarray]:

@@ -1,4 +1,4 @@
-"""No clique has over B nodes: peel by degree, then colour the rest or bound Lovász's ϑ."""
+"""No clique has over B nodes: peel by degree, then colour the rest, search it, or bound ϑ."""
 
 from typing import Any
 
@@ -12,7 +12,8 @@ from ..fields import Fields
 from ..norms import is_positive_definite
 from ..verdict import Verdict, relative_gap
 from .claims import read_bound
-from .graph import row_of_each, stored, undirected_edges
+from .exhaustion import require_no_larger_clique
+from .graph import among, stored, undirected_edges
 
 
 def check_clique(data: Any, certificate: Certificate) -> Verdict:
@@ -30,12 +31,15 @@ def judge_clique(edges: sp.csr_array, certificate: Certificate) -> Verdict:
     require(links.max() < nodes.size, "the stated clique is not maximal")
 
     bound = read_bound(claim, nodes.size)
-    kept = _peel(edges, arrays.floats("ranks", count), bound)
-    core = edges[kept][:, kept]
-    if claim.choice("witness", ("colouring", "matrix")) == "colouring":
-        _require_colouring(core, arrays.floats("colours", kept.size), bound)
+    ranks = arrays.floats("ranks", count)
+    kept = _peel(edges, ranks, bound)
+    witness = claim.choice("witness", ("colouring", "exhaustion", "matrix"))
+    if witness == "colouring":
+        _require_colouring(edges, kept, arrays.floats("colours", kept.size), bound)
+    elif witness == "exhaustion":
+        require_no_larger_clique(among(edges, kept), ranks[kept], bound)
     else:
-        _require_lovasz(core, arrays, bound)
+        _require_lovasz(among(edges, kept), arrays, bound)
     claim.finish()
     arrays.finish()
 
@@ -46,17 +50,23 @@ def judge_clique(edges: sp.csr_array, certificate: Certificate) -> Verdict:
 
 def _peel(edges: sp.csr_array, ranks: np.ndarray, bound: int) -> np.ndarray:
     """The nodes that a clique of more than `bound` nodes could use."""
-    count, rows = ranks.size, row_of_each(edges)
-    later = np.bincount(rows[ranks[edges.indices] >= ranks[rows]], minlength=count)
-    kept = ranks >= count
+    degrees, kept = np.diff(edges.indptr), ranks >= ranks.size
+    is_later = ranks.take(edges.indices) >= np.repeat(ranks, degrees)
+    later, joined = np.zeros_like(degrees), degrees > 0
+    later[joined] = np.add.reduceat(is_later, edges.indptr[:-1][joined], dtype=later.dtype)
     require((later[~kept] < bound).all(), "a peeled node has too many later neighbours")
     return np.flatnonzero(kept)
 
 
-def _require_colouring(core: sp.csr_array, colours: np.ndarray, bound: int) -> None:
+def _require_colouring(
+    edges: sp.csr_array, kept: np.ndarray, colours: np.ndarray, bound: int
+) -> None:
     require(np.unique(colours).size <= bound, "the colouring has too many colours")
+    # NaN differs from every colour, and from itself.
+    by_node = np.full(edges.shape[0], np.nan)
+    by_node[kept] = colours
     require(
-        (colours[row_of_each(core)] != colours[core.indices]).all(),
+        (np.repeat(by_node, np.diff(edges.indptr)) != by_node.take(edges.indices)).all(),
         "the colouring gives two neighbours one colour",
     )
 

@@ -1,6 +1,8 @@
 """The canonical forms of a graph: its edges, its edges between two sides, and its weights."""
 
 import numbers
+from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -14,30 +16,62 @@ NAME = "the adjacency matrix"
 # Enough for similarities that were computed in float32, one triangle at a time.
 _ASYMMETRY = 1e-6
 
+# Rows, columns, and weights where they matter.
+_Entries = tuple[np.ndarray, np.ndarray, np.ndarray | None]
+
+
+def is_networkx(graph: Any) -> bool:
+    return hasattr(graph, "is_directed") and hasattr(graph, "adj")
+
 
 def as_adjacency(graph: Any, weighted: bool) -> tuple[Any, list[Any] | None]:
     """The matrix and the nodes of a NetworkX graph or a list of edges. A matrix passes through."""
-    if hasattr(graph, "is_directed") and hasattr(graph, "adj"):
-        nodes, edges = list(graph), list(graph.edges(data="weight", default=1))
-        mirrored = not graph.is_directed()
+    if is_networkx(graph):
+        nodes, (rows, cols, values) = list(graph), _networkx_entries(graph, weighted)
     elif isinstance(graph, list | set) and graph and all(type(edge) is tuple for edge in graph):
-        (nodes, edges), mirrored = _listed(graph, weighted), True
+        nodes, edges = _listed(graph, weighted)
+        rows, cols, values = _mirrored_entries(nodes, edges, weighted)
     else:
         return graph, None
     if not nodes:
         raise InputError("the graph has no nodes; add some")
-    places = {node: place for place, node in enumerate(nodes)}
-    rows, cols = (np.array([places[edge[end]] for edge in edges], np.int64) for end in (0, 1))
-    values = _weights(edges) if weighted else (rows != cols).astype(np.float64)
-    if mirrored:
-        values = np.concatenate([values, values * (rows != cols)])
-        rows, cols = np.concatenate([rows, cols]), np.concatenate([cols, rows])
+    if values is None:
+        values = (rows != cols).astype(np.float64)
     return sp.coo_array((values, (rows, cols)), shape=(len(nodes), len(nodes))), nodes
 
 
-def _weights(edges: list[Any]) -> np.ndarray:
-    weights = [edge[2] for edge in edges]
-    if not all(isinstance(weight, numbers.Real | np.bool_) for weight in weights):
+def _networkx_entries(graph: Any, weighted: bool) -> _Entries:
+    """NetworkX lists an undirected edge under both its ends, and a self-loop once."""
+    nodes, adjacency = list(graph), dict(graph.adjacency())
+    lists = [adjacency[node] for node in nodes]
+    rows = np.repeat(np.arange(len(nodes)), [len(neighbours) for neighbours in lists])
+    cols = _places(nodes, chain.from_iterable(lists))
+    if not weighted:
+        return rows, cols, None
+    attributes = [each for neighbours in lists for each in neighbours.values()]
+    if graph.is_multigraph():
+        repeats = [len(parallel) for parallel in attributes]
+        rows, cols = np.repeat(rows, repeats), np.repeat(cols, repeats)
+        attributes = [each for parallel in attributes for each in parallel.values()]
+    return rows, cols, _weights([each.get("weight", 1) for each in attributes])
+
+
+def _mirrored_entries(nodes: list[Any], edges: list[tuple[Any, ...]], weighted: bool) -> _Entries:
+    first, second = _places(nodes, (node for edge in edges for node in edge[:2])).reshape(-1, 2).T
+    rows, cols = np.concatenate([first, second]), np.concatenate([second, first])
+    if not weighted:
+        return rows, cols, None
+    values = _weights([edge[2] for edge in edges])
+    return rows, cols, np.concatenate([values, values * (first != second)])
+
+
+def _places(nodes: list[Any], wanted: Iterable[Any]) -> np.ndarray:
+    places = {node: place for place, node in enumerate(nodes)}
+    return np.fromiter(map(places.__getitem__, wanted), np.int64)
+
+
+def _weights(weights: list[Any]) -> np.ndarray:
+    if not all(issubclass(kind, numbers.Real | np.bool_) for kind in set(map(type, weights))):
         raise InputError("an edge's weight is not a real number; correct it, or remove the weights")
     try:
         return np.array(weights, np.float64)
@@ -107,9 +141,13 @@ def is_symmetric(edges: sp.csr_array) -> bool:
         return False
     # One byte for each value halves the time of the transposition.
     marks = np.ones(edges.nnz, bool), edges.indices, edges.indptr
-    mirror = sp.csr_array(marks, shape=edges.shape).tocsc()
-    return np.array_equal(mirror.indptr, edges.indptr) and np.array_equal(
-        mirror.indices, edges.indices
+    return have_same_pattern(edges, sp.csr_array(marks, shape=edges.shape).tocsc())
+
+
+def have_same_pattern(first: Any, second: Any) -> bool:
+    """Whether two compressed matrices have the same pointers and indices."""
+    return np.array_equal(first.indptr, second.indptr) and np.array_equal(
+        first.indices, second.indices
     )
 
 
@@ -134,7 +172,12 @@ def only(edges: sp.csr_array, keep: np.ndarray) -> sp.csr_array:
     """The edges that `keep` marks, in a matrix of the same shape."""
     at = np.flatnonzero(keep)
     pointers = np.searchsorted(at, edges.indptr).astype(edges.indptr.dtype)
-    return sp.csr_array((edges.data[at], edges.indices[at], pointers), shape=edges.shape)
+    return sp.csr_array((edges.data.take(at), edges.indices.take(at), pointers), shape=edges.shape)
+
+
+def among(edges: sp.csr_array, nodes: np.ndarray) -> sp.csr_array:
+    """The graph on these nodes, which are increasing."""
+    return edges if nodes.size == edges.shape[0] else edges[nodes][:, nodes]
 
 
 def _ones(matrix: Stored) -> sp.csr_array:
@@ -147,8 +190,7 @@ def _ones(matrix: Stored) -> sp.csr_array:
 
 
 def _without_loops(edges: sp.csr_array) -> sp.csr_array:
-    proper = row_of_each(edges) != edges.indices
-    return edges if proper.all() else only(edges, proper)
+    return only(edges, row_of_each(edges) != edges.indices) if edges.diagonal().any() else edges
 
 
 def _require_square(matrix: Stored) -> None:

@@ -1,17 +1,15 @@
-"""Duals of the relaxation for clusters. The symbols are those of docs/graph-theorems.md."""
+"""Exact duals, which prove a partition. The symbols are those of docs/graph-theorems.md."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import numpy as np
 
-from .._linalg.excess_search import Excess, least_excess
-from .completion import Spectrum
+from ..._linalg.excess_search import Excess, least_excess
+from ..spectrum import Spectrum
+from .relaxation import top_off_constant
 
 _BACKOFF = 0.03
 _SCALING_ROUNDS = 8
-_RELAXATION = 1.6
-_CONVERGED = 3e-4
 
 
 class ExactDuals:
@@ -40,10 +38,10 @@ class ExactDuals:
         return matrix - (self.averages.T @ matrix)[self.labels]
 
     def could_exist(self) -> bool:
-        """C's blocks within clusters are fixed too, and their eigenvalues must be below t."""
+        """C is fixed within each cluster too, and its eigenvalues there must be below t."""
         members = (np.flatnonzero(self.labels == c) for c in np.flatnonzero(self.sizes > 1))
-        blocks = (self.weights[np.ix_(nodes, nodes)] for nodes in members)
-        return all(_top_off_constant(block) < self.ceiling for block in blocks)
+        parts = (self.weights[np.ix_(nodes, nodes)] for nodes in members)
+        return all(top_off_constant(part) < self.ceiling for part in parts)
 
     def start(self) -> tuple[np.ndarray, float]:
         """N has the means that a high t leaves, mostly where weights are low, to cancel noise."""
@@ -103,52 +101,3 @@ class ExactDuals:
         centred = point[:-1].reshape(first.shape)
         highest = (centred + base - 1e-10 * self._out_of_reach) / slope
         return centred * self.apart, float(highest.min(where=self.apart, initial=self.ceiling))
-
-
-@dataclass(frozen=True)
-class Relaxed:
-    """A dual of the relaxation, and the leading eigenvectors of its approximate solution."""
-
-    y: np.ndarray
-    multipliers: np.ndarray
-    level: float
-    vectors: np.ndarray
-
-
-def solve_relaxation(weights: np.ndarray, k: int, steps: Iterable[int]) -> Relaxed:
-    """ADMM in float32, between the spectral constraints and X ≥ 0, whose multiplier is N."""
-    count = len(weights)
-    data = _double_centred(weights).astype(np.float32)
-    # X has the norm √k, and a penalty near the ratio of the two norms balances the steps.
-    penalty = np.float32(2 * np.linalg.norm(data) / k**0.5 or 1)
-    data /= penalty
-    state = np.full((count, count), 1 / count, np.float32)
-    for _ in steps:
-        target = _double_centred(np.abs(state) + data)
-        # The constant vector has its own, fixed eigenvalue, so it is pushed below the rest.
-        spectrum = Spectrum.of(target - (np.linalg.norm(target) + k) / count, True)
-        values = spectrum.values[:0:-1]
-        cut = ((np.cumsum(values) - (k - 1)) / np.arange(1, count)).max()
-        move = spectrum.excess(float(cut)) + 1 / count - state.clip(0)
-        state += _RELAXATION * move
-        if np.linalg.norm(move) < _CONVERGED * k**0.5:
-            break
-    multipliers = penalty * (-state).clip(0)
-    multipliers = np.tril(multipliers, -1) + np.tril(multipliers, -1).T
-    # The best y for this N makes the constant vector one of the top eigenvectors.
-    total = weights + multipliers
-    level = _top_off_constant(total)
-    y = 2 * total.mean(axis=1) - total.mean() - level / count
-    vectors = np.column_stack([np.full(count, count**-0.5), spectrum.vectors[:, count - k + 1 :]])
-    return Relaxed(y, multipliers, level, vectors)
-
-
-def _double_centred(matrix: np.ndarray) -> np.ndarray:
-    means = matrix.mean(axis=0)
-    return matrix - means - means[:, None] + means.mean()
-
-
-def _top_off_constant(matrix: np.ndarray) -> float:
-    """The top eigenvalue among the vectors that sum to zero."""
-    centred = _double_centred(matrix)
-    return float(np.linalg.eigvalsh(centred - 2 * np.linalg.norm(centred) / len(matrix))[-1])

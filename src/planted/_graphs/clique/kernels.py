@@ -1,56 +1,23 @@
-"""Compiled loops for cliques. A graph is the row pointers and the indices of its CSR matrix."""
+"""Compiled loops for cliques. `pointers` and `inner` are as in `Peeling.inner_neighbours`."""
 
 import numpy as np
 
-from .._linalg.jit import inlined, kernel
+from ..._linalg.jit import inlined, kernel
 
 MOST_WANDERED = 4000
 """`wander` packs a node's number into 12 bits, and a count of nodes into 12 more."""
 
 
 @kernel
-def smallest_last(
-    pointers: np.ndarray,
-    neighbours: np.ndarray,
-    order: np.ndarray,
-    ranks: np.ndarray,
-    degrees: np.ndarray,
-    starts: np.ndarray,
-) -> None:
-    """Remove a node of least degree until none is left, in place and in linear time.
-
-    `order` comes sorted by degree, `ranks` is its inverse, and degree d begins at `starts[d]`. They
-    end as the order of removal, and `degrees` as each node's number of later neighbours.
-    """
-    for step in range(order.size):
-        node = order[step]
-        for at in range(pointers[node], pointers[node + 1]):
-            other = neighbours[at]
-            rank = ranks[other]
-            if rank > step:
-                degree = degrees[other]
-                front = starts[degree] if starts[degree] > step else step + 1
-                displaced = order[front]
-                order[front], order[rank] = other, displaced
-                ranks[displaced], ranks[other] = rank, front
-                starts[degree], degrees[other] = front + 1, degree - 1
-
-
-@kernel
 def colour(
-    pointers: np.ndarray,
-    neighbours: np.ndarray,
-    nodes: np.ndarray,
-    colours: np.ndarray,
-    seen_by: np.ndarray,
+    pointers: np.ndarray, inner: np.ndarray, colours: np.ndarray, seen_by: np.ndarray
 ) -> None:
-    """Give each node in turn the least colour from 1 that its neighbours lack."""
-    for step in range(nodes.size):
-        node = nodes[step]
+    """Give each node in turn the least colour from 1 that its inner neighbours lack."""
+    for node in range(colours.size):
         for at in range(pointers[node], pointers[node + 1]):
-            seen_by[colours[neighbours[at]]] = step + 1
+            seen_by[colours[inner[at]]] = node + 1
         free = 1
-        while seen_by[free] == step + 1:
+        while seen_by[free] == node + 1:
             free += 1
         colours[node] = free
 
@@ -58,7 +25,7 @@ def colour(
 @kernel
 def peel_neighbourhoods(
     pointers: np.ndarray,
-    later: np.ndarray,
+    inner: np.ndarray,
     seeds: np.ndarray,
     best: np.ndarray,
     size: int,
@@ -66,12 +33,12 @@ def peel_neighbourhoods(
     local: np.ndarray,
     degrees: np.ndarray,
 ) -> int:
-    """Peel each seed's later neighbours by least degree, until they are a clique.
+    """Peel each seed's inner neighbours by least degree, until they are a clique.
 
     Writes any clique of more than `size` nodes to `best`, and returns the greatest size.
     """
     for seed in seeds:
-        members = later[pointers[seed] : pointers[seed + 1]]
+        members = inner[pointers[seed] : pointers[seed + 1]]
         count = members.size
         if count < size:
             continue
@@ -82,7 +49,7 @@ def peel_neighbourhoods(
             row[:] = 0
             # Other nodes have place 0, which saves a branch that cannot be predicted.
             for at in range(pointers[members[i]], pointers[members[i] + 1]):
-                row[places[later[at]]] = 1
+                row[places[inner[at]]] = 1
         for i in range(count):
             places[members[i]] = 0
             for j in range(i + 1):

@@ -1,0 +1,1 @@
+"""The biclique with the most edges."""

@@ -1,0 +1,61 @@
+"""The witnesses for one biclique: degrees alone, or a matrix of low norm on the core."""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from ..._core.effort import Effort
+from ..._core.progress import ProgressCallback
+from ...check.data import padded
+from ...check.graphs.graph import is_symmetric
+from ..completion import Completions, Sides
+from ..spectrum import MOST_STORED
+from ..witness import SUGGESTIONS, MatrixWitness, located
+from .polish import area
+from .referee import BicliqueReferee
+
+_PEELING_BISECTIONS = 8
+
+
+class Witnesses:
+    """Submits the cheap witness at once, and the others when asked."""
+
+    def __init__(self, biclique: Sides, referee: BicliqueReferee) -> None:
+        self._referee, self._size = referee, area(biclique)
+        self._matrix: MatrixWitness | None = None
+        referee.begin(biclique)
+        core, rows, self._cols = referee.core(self._size)
+        if not core.nnz:
+            referee.peeling(self._size)
+        elif rows.size * self._cols.size <= MOST_STORED:
+            free, copies = core.toarray() == 0, [biclique]
+            if not np.intersect1d(*biclique).size and is_symmetric(referee.edges):
+                copies.append((biclique[1], biclique[0]))
+            inside = located(copies, rows, self._cols)
+            pins = [pin for pin in inside if not free[np.ix_(*pin)].any()]
+            submit = partial(referee.matrix, (rows, self._cols))
+            self._matrix = MatrixWitness(Completions(free, False, pins), self._size, submit)
+            self._matrix.try_start()
+
+    def lower_norm(self, effort: Effort, progress: ProgressCallback) -> list[np.ndarray]:
+        """Search for the matrix. Without a proof, returns the right vectors in its way."""
+        if not (self._matrix and (obstacle := self._matrix.run(effort, progress))):
+            return []
+        vectors = obstacle.vectors[:, -SUGGESTIONS:]
+        if len(obstacle.matrix) <= self._cols.size:
+            vectors = obstacle.matrix.T @ vectors
+        return list(padded(vectors, self._cols, self._referee.edges.shape[1]).T)
+
+    def bound_by_peeling(self) -> None:
+        """Submit nearly the least bound that leaves no edge, if that beats the matrix's."""
+        referee, low = self._referee, self._size
+        high = int(min(referee.degree_bound(), referee.ruling.upper_bound - 1))
+        if referee.leaves_edges(high):
+            return
+        for _ in range(_PEELING_BISECTIONS):
+            middle = math.isqrt(low * high)
+            if middle == low:
+                break
+            low, high = (middle, high) if referee.leaves_edges(middle) else (low, middle)
+        referee.peeling(high)

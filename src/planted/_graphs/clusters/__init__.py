@@ -1,0 +1,1 @@
+"""The partition with the greatest sum of densities."""

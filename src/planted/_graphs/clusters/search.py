@@ -1,0 +1,40 @@
+"""Spectral starts for a partition. They may leave clusters empty."""
+
+import numpy as np
+import scipy.linalg
+import scipy.sparse as sp
+from scipy.sparse.linalg import ArpackError, eigsh
+
+from ..._linalg.spectral import orthonormal
+
+_MOST_DENSE_NODES = 300
+_SPARE_DIRECTIONS = 4
+
+
+def rounded(vectors: np.ndarray) -> np.ndarray:
+    """Labels from k orthonormal columns, by pivoted QR (Damle, Minden and Ying, 2019)."""
+    pivots = scipy.linalg.qr(vectors.T, mode="r", pivoting=True, check_finite=False)[1]
+    left, _, right = np.linalg.svd(vectors[pivots[: vectors.shape[1]]].T)
+    return np.abs(vectors @ (left @ right)).argmax(axis=1)
+
+
+def rough_start(weights: sp.csr_array, k: int, rng: np.random.Generator) -> np.ndarray:
+    """A few steps of subspace iteration, which are enough where the clusters are clear."""
+    basis = rng.standard_normal((weights.shape[0], k + _SPARE_DIRECTIONS))
+    for _ in range(2):
+        basis = orthonormal(weights @ (weights @ basis))
+    if basis.shape[1] < k:
+        return spectral_start(weights, k, rng)
+    return rounded(basis @ np.linalg.eigh(basis.T @ (weights @ basis))[1][:, -k:])
+
+
+def spectral_start(weights: sp.csr_array, k: int, rng: np.random.Generator) -> np.ndarray:
+    count, single = weights.shape[0], weights.astype(np.float32)
+    if count <= max(_MOST_DENSE_NODES, 8 * k):
+        top = count - k, count - 1
+        return rounded(scipy.linalg.eigh(single.toarray(), subset_by_index=top)[1])
+    start = rng.standard_normal(count, np.float32)
+    try:
+        return rounded(eigsh(single, k, which="LA", v0=start, tol=1e-2, maxiter=100)[1])
+    except ArpackError:
+        return rng.integers(k, size=count)

@@ -1,0 +1,101 @@
+"""The checker's own search for a clique of over B nodes. See docs/graph-theorems.md.
+
+A set of nodes is an integer with a bit for each, so the arithmetic is exact.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import scipy.sparse as sp
+
+from ..errors import require
+from .graph import among, only, row_of_each
+
+MOST_NEIGHBOURS = 4096
+"""The most later neighbours that a node may have."""
+
+# A certificate can ask for only so much work: this many nodes coloured, and more for each edge.
+_MOST_STEPS, _STEPS_PER_EDGE = 2**27, 64
+_PART_NODES = 2048
+_BATCH_PATHS = 2**23
+
+
+def require_no_larger_clique(core: sp.csr_array, ranks: np.ndarray, bound: int) -> None:
+    """Look for `bound` joined nodes among each node's later neighbours, and reject on finding them.
+
+    Any ranks give a sound search, and those of peeling by degree give a short one.
+    """
+    steps_left = _MOST_STEPS + _STEPS_PER_EDGE * (core.nnz // 2)
+    for joined, firsts in _parts(core, np.argsort(ranks, kind="stable"), bound):
+        search = _Search(joined)
+        for first in firsts.tolist():
+            steps_left = search.exhaust(first, bound, steps_left)
+
+
+def _parts(
+    core: sp.csr_array, order: np.ndarray, bound: int
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Dense subgraphs in this order, and the places there of nodes that could begin a clique.
+
+    Each such node is given once, in a subgraph that has all its later neighbours.
+    """
+    if order.size <= _PART_NODES:
+        yield core.astype(bool).toarray()[order][:, order], np.arange(order.size)
+        return
+    ordered = core[order][:, order]
+    later = only(ordered, ordered.indices > row_of_each(ordered))
+    degrees = np.diff(later.indptr)
+    require(degrees.max() <= MOST_NEIGHBOURS, "a node has too many neighbours to search")
+    # Between a clique's first and last nodes lie all the others, each on a path of two edges.
+    firsts, possible = np.flatnonzero(degrees >= bound), np.zeros(order.size, bool)
+    for group in _split(firsts, (later @ degrees.astype(np.float64))[firsts], _BATCH_PATHS):
+        rows = later[group]
+        paths = rows + rows.multiply(rows @ later)
+        possible[group[row_of_each(paths)[paths.data >= bound]]] = True
+    for group in _split(np.flatnonzero(possible), degrees[possible], _PART_NODES):
+        nodes = np.union1d(group, later[group].indices)
+        upper = among(later, nodes).astype(bool).toarray()
+        yield upper | upper.T, np.searchsorted(nodes, group)
+
+
+def _split(nodes: np.ndarray, costs: np.ndarray, most: int) -> list[np.ndarray]:
+    return np.split(nodes, np.flatnonzero(np.diff(np.cumsum(costs) // most)) + 1)
+
+
+class _Search:
+    """Branch and bound on a few thousand nodes. Lists count from 1, as `bit_length` does."""
+
+    def __init__(self, joined: np.ndarray) -> None:
+        everyone = (1 << len(joined)) - 1
+        self._bit = [0, *(1 << node for node in range(len(joined)))]
+        rows = np.packbits(joined, axis=1, bitorder="little")
+        self._joined = [0, *(int.from_bytes(row.tobytes(), "little") for row in rows)]
+        self._apart = [everyone ^ a ^ b for a, b in zip(self._joined, self._bit, strict=True)]
+
+    def exhaust(self, first: int, bound: int, steps_left: int) -> int:
+        """Reject if this node begins a clique of over `bound`. Returns the steps then left."""
+        bit, joined, apart = self._bit, self._joined, self._apart
+        # Each entry asks for `wanted` joined nodes of `seen | rest`, with at least one in `rest`.
+        stack = [(bound + 1, -bit[first + 1] << 1, bit[first + 1])]
+        while stack:
+            wanted, seen, rest = stack.pop()
+            require(wanted > 1, "the graph has a clique above the bound")
+            node = rest.bit_length()
+            if rest != bit[node]:
+                stack.append((wanted, seen | bit[node], rest ^ bit[node]))
+            candidates = uncoloured = seen & joined[node]
+            count = candidates.bit_count()
+            steps_left -= 1 + count
+            require(steps_left >= 0, "the search for a larger clique takes too long")
+            if count < wanted - 1:
+                continue
+            # A clique has at most one node of each colour, so one of the others is uncoloured.
+            for _ in range(wanted - 2):
+                free = uncoloured
+                while free:
+                    node = free.bit_length()
+                    uncoloured ^= bit[node]
+                    free &= apart[node]
+            if uncoloured:
+                stack.append((wanted - 1, candidates ^ uncoloured, uncoloured))
+        return steps_left
