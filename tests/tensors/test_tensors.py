@@ -5,9 +5,12 @@ from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 
+import array_api_strict as strict
+import dask.array as da
 import numpy as np
 import pytest
 import scipy.sparse as sp
+import zarr
 
 from planted import Certificate, InputError, decompose_tensor, tensor_pca, verify
 from planted.check.digest import digest
@@ -181,6 +184,32 @@ def test_storage_and_type_do_not_matter(solve, tmp_path):
         before = pickle.dumps(form)
         assert np.allclose(vectors(solve(form)), vectors(expected))
         assert pickle.dumps(form) == before
+
+
+@both
+@pytest.mark.parametrize(
+    "place",
+    [
+        partial(strict.asarray, device=strict.Device("device1")),
+        strict.asarray,
+        partial(zarr.array, chunks=(2, 4, 6)),
+        partial(da.from_array, chunks=4),
+    ],
+)
+def test_arrays_on_devices_and_in_stores_are_read_into_memory(solve, place):
+    single = SMALL.tensor.astype(np.float32)
+    expected, found = solve(single), solve(place(single))
+    assert (repr(found), vectors(found).tolist()) == (repr(expected), vectors(expected).tolist())
+    assert not expected.certificate or verify(place(single), expected.certificate)
+
+
+@both
+def test_an_interrupt_gets_through(solve):
+    def interrupt(step):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        solve(planted_spike(6, 0).tensor, progress=interrupt)
 
 
 @both

@@ -1,6 +1,117 @@
-"""The public tensor functions."""
+"""The public tensor functions: validate, run the steps, and build the result."""
 
-from .decompose import decompose_tensor
-from .pca import tensor_pca
+import math
+from itertools import count
 
-__all__ = ["decompose_tensor", "tensor_pca"]
+import numpy as np
+
+from .._core.effort import Effort
+from .._core.inputs import Seed, as_choice, as_count, as_generator
+from .._core.progress import Progress, ProgressCallback, as_callback
+from .._core.result import Status
+from .._linalg.threads import serial_blas
+from ..check import InputError
+from .decomposition.search import best_fit
+from .inputs import Tensor, TensorLike
+from .pca.polish import polished
+from .pca.referee import Referee
+from .pca.search import climbed, partial_trace, starts
+from .pca.witness import norm_and_vectors
+from .products import slices, unit_rows
+from .results import Decomposition, TensorComponent
+
+
+def tensor_pca(
+    T: TensorLike,
+    *,
+    method: str = "auto",
+    prove: bool | float = True,
+    rng: Seed = 0,
+    progress: ProgressCallback | None = None,
+) -> TensorComponent:
+    """Find the unit vector x that maximises T(x, x, x), for a symmetric 3-tensor.
+
+    The answer is `bounded` by the spectral norm of T's unfolding. That is tight for a tensor of
+    rank one, and loose in noise, even where x is right.
+
+    Args:
+        T: A symmetric d x d x d array.
+        method: "partial-trace" returns the top eigenvector of Σ tr(Tᵢ) Tᵢ as it is (Hopkins,
+            Schramm, Shi and Steurer, 2016). "auto" takes that as one of its starts.
+        prove: False skips the bound, whose cost is fixed.
+        rng: The seed of the random starts.
+        progress: Called with a `Progress` between steps.
+    """
+    Effort.of(prove)
+    as_choice("method", method, ("auto", "partial-trace"))
+    generator, report, tensor = as_generator(rng), as_callback(progress), Tensor.of(T)
+    vector, value, ruling = np.zeros(len(tensor.values)), 0.0, None
+    status = Status.UNPROVED if tensor.single.any() else Status.NOTHING
+    if status == Status.UNPROVED:
+        referee = Referee(tensor) if prove else None
+        with serial_blas():
+            norm, singular_vectors = norm_and_vectors(tensor.single)
+            if method == "auto":
+                first = starts(tensor.values, singular_vectors, generator)
+                vector = polished(tensor.values, climbed(tensor.single, first, report))
+            else:
+                vector = partial_trace(tensor.values)
+            value = float(slices(tensor.values, vector) @ vector @ vector)
+            vector = math.copysign(1, value) * vector
+            ruling = referee.submit(vector, norm) if referee else None
+    return TensorComponent(
+        status=Status.BOUNDED if ruling else status,
+        gap=ruling.gap if ruling else math.inf,
+        certificate=ruling.certificate if ruling else None,
+        vector=vector,
+        objective=ruling.certificate.claim["objective"] if ruling else abs(value) * tensor.unit,
+        upper_bound=ruling.certificate.claim["upper_bound"] if ruling else math.inf,
+    )
+
+
+def decompose_tensor(
+    T: TensorLike, rank: int, *, rng: Seed = 0, progress: ProgressCallback | None = None
+) -> Decomposition:
+    """Write a symmetric 3-tensor as a sum of `rank` terms weight · a ⊗ a ⊗ a.
+
+    The rank may exceed the dimension d. The status is `unproved`: `exact` says that the terms add
+    up to T, not that no fewer could. If fewer are found to be enough, only those are returned.
+
+    Args:
+        T: A symmetric d x d x d array.
+        rank: The most terms.
+        rng: The seed of the random slices that give the starts.
+        progress: Called with a `Progress` between steps.
+    """
+    rank, generator, report = as_count("rank", rank), as_generator(rng), as_callback(progress)
+    tensor, steps = Tensor.of(T), count()
+    side, norm = len(tensor.values), float(np.linalg.norm(tensor.values))
+    if rank > (most := side * (side + 1) // 2):
+        raise InputError(f"rank is {rank:,}, but {most:,} terms fit any tensor of this size")
+    factor, error, level = np.empty((0, side)), 0.0, tensor.rounding_level
+    if norm:
+        with serial_blas():
+            fit = best_fit(
+                tensor.values / norm,
+                rank,
+                level,
+                generator,
+                lambda: report(Progress("fitting", next(steps), None)),
+            )
+        factor, error = fit.factor[fit.factor.any(axis=1)], fit.error
+    lengths = np.linalg.norm(factor, axis=1)
+    order = np.argsort(-lengths, kind="stable")
+    if error > level:
+        reason = "restarts no longer improve the fit"
+    else:
+        reason = "the fit is exact" if len(factor) == rank else "fewer components fit exactly"
+    return Decomposition(
+        status=Status.UNPROVED if norm else Status.NOTHING,
+        gap=math.inf,
+        certificate=None,
+        weights=lengths[order] ** 3 * (norm * tensor.unit),
+        components=unit_rows(factor[order]),
+        residual=error,
+        exact=error <= level,
+        stop_reason=reason if norm else "the tensor is zero",
+    )

@@ -5,10 +5,22 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from ..data import canonical, normalise
-from ..errors import InputError
+from ..data import canonical, in_host_memory, normalise
+from ..errors import InputError, reading
 
 _ALWAYS_DENSE_ENTRIES = 2**26
+
+
+def as_array(tensor: Any) -> Any:
+    """A NumPy or sparse array in this machine's memory. A file's table passes through."""
+    if hasattr(tensor, "row_names"):
+        return tensor
+    with reading("the tensor"):
+        tensor = in_host_memory(tensor)
+    try:
+        return tensor if sp.issparse(tensor) else np.asanyarray(tensor)
+    except (TypeError, ValueError) as cause:
+        raise InputError(f"the tensor is not a rectangular array: {cause}") from cause
 
 
 def unfolding(tensor: Any) -> np.ndarray:
@@ -20,10 +32,7 @@ def unfolding(tensor: Any) -> np.ndarray:
                 f"the table has shape {matrix.shape}; give a tensor as d lines of d² numbers"
             )
     else:
-        try:
-            cube = tensor if sp.issparse(tensor) else np.asanyarray(tensor)
-        except (TypeError, ValueError) as cause:
-            raise InputError(f"the tensor is not a rectangular array: {cause}") from cause
+        cube = as_array(tensor)
         if cube.ndim != 3 or len(set(cube.shape)) != 1 or 0 in cube.shape:
             raise InputError(f"the tensor has shape {cube.shape}; give a d x d x d array")
         side = cube.shape[0]

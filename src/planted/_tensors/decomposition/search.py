@@ -1,20 +1,12 @@
-"""`decompose_tensor`: fit from spectral starts, and replace the components that do least."""
+"""The search for a decomposition: fit from spectral starts, and replace the terms that do least."""
 
 import math
 from collections.abc import Callable
-from itertools import count
 
 import numpy as np
 
-from .._core.inputs import Seed, as_count, as_generator
-from .._core.progress import Progress, ProgressCallback, as_callback
-from .._core.result import Status
-from .._linalg.threads import serial_blas
-from ..check import InputError
-from .fit import Fit, refined
-from .results import Decomposition
+from .polish import Fit, refined
 from .starts import by_deflation, from_pencil, from_slices
-from .tensor import Tensor, TensorLike, unit_rows
 
 _MOST_STARTS, _MOST_REPAIRS = 4, 20
 # The share of terms that a repair replaces, after each number of repairs that gained nothing.
@@ -26,66 +18,14 @@ _NEARLY_EXACT = 1e-3
 _NUDGE = 1e-5
 
 
-def decompose_tensor(
-    T: TensorLike, rank: int, *, rng: Seed = 0, progress: ProgressCallback | None = None
-) -> Decomposition:
-    """Write a symmetric 3-tensor as a sum of `rank` terms weight · a ⊗ a ⊗ a.
-
-    The rank may exceed the dimension d. The status is `unproved`: `exact` says that the terms add
-    up to T, not that no fewer could. If fewer are found to be enough, only those are returned.
-
-    Args:
-        T: A symmetric d x d x d array.
-        rank: The most terms.
-        rng: The seed of the random slices that give the starts.
-        progress: Called with a `Progress` between steps.
-    """
-    rank, generator, report = as_count("rank", rank), as_generator(rng), as_callback(progress)
-    tensor, steps = Tensor.of(T), count()
-    side, norm = len(tensor.values), float(np.linalg.norm(tensor.values))
-    if rank > (most := side * (side + 1) // 2):
-        raise InputError(f"rank is {rank:,}, but {most:,} terms fit any tensor of this size")
-    factor, error, level = np.empty((0, side)), 0.0, _rounding_level(T)
-    if norm:
-        with serial_blas():
-            fit = _search(
-                tensor.values / norm,
-                rank,
-                level,
-                generator,
-                lambda: report(Progress("fitting", next(steps), None)),
-            )
-        factor, error = fit.factor[fit.factor.any(axis=1)], fit.error
-    lengths = np.linalg.norm(factor, axis=1)
-    order = np.argsort(-lengths, kind="stable")
-    if error > level:
-        reason = "restarts no longer improve the fit"
-    else:
-        reason = "the fit is exact" if len(factor) == rank else "fewer components fit exactly"
-    return Decomposition(
-        status=Status.UNPROVED if norm else Status.NOTHING,
-        gap=math.inf,
-        certificate=None,
-        weights=lengths[order] ** 3 * (norm * tensor.unit),
-        components=unit_rows(factor[order]),
-        residual=error,
-        exact=error <= level,
-        stop_reason=reason if norm else "the tensor is zero",
-    )
-
-
-def _rounding_level(data: TensorLike) -> float:
-    dtype = np.dtype(getattr(getattr(data, "values", data), "dtype", np.float64))
-    return max(4 * float(np.finfo(dtype).eps), 1e-12) if dtype.kind == "f" else 1e-12
-
-
-def _search(
+def best_fit(
     matrix: np.ndarray,
     rank: int,
     level: float,
     rng: np.random.Generator,
     tick: Callable[[], object],
 ) -> Fit:
+    """For an unfolding of unit norm. An error of `level` is exact, and `tick` marks each step."""
     # The triangle keeps singular values that the Gram matrix would lose to rounding.
     _, sizes, directions = np.linalg.svd(np.linalg.qr(matrix.T, mode="r"))
     spanned = max(int(np.count_nonzero(sizes > level)), 1)

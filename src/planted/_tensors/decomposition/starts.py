@@ -3,8 +3,7 @@
 import numpy as np
 import scipy.linalg
 
-from .fit import outer_squares
-from .tensor import slices, unit_rows
+from ..products import outer_squares, slices, unit_rows
 
 _RIVALS, _POWER_STEPS = 8, 8
 

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..products import outer_squares
+
 _MOST_STEPS = 300
 _MOST_INNER_STEPS = 25
 _STALL_STEPS, _STALL_GAIN = 6, 0.01
@@ -34,10 +36,6 @@ class Fit:
 
     def cost(self, ridge: float) -> float:
         return self.error**2 + 3 * ridge * float(np.vdot(self.factor, self.factor))
-
-
-def outer_squares(factor: np.ndarray) -> np.ndarray:
-    return np.einsum("ri,rj->rij", factor, factor).reshape(len(factor), factor.shape[1] ** 2)
 
 
 def refined(

@@ -6,7 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..check import InputError
-from ..check.tensors.tensor import in_units, unfolding
+from ..check.tensors.tensor import as_array, in_units, unfolding
+from .products import slices
 
 TensorLike: TypeAlias = Any
 """A d x d x d array, or a `Table` that holds its d x d² unfolding."""
@@ -23,30 +24,28 @@ class Tensor:
         given: The user's values, which must not be written.
         values: Those over `unit`, a power of two that brings them near 1.
         single: `values` in float32.
+        rounding_level: The relative error that the input's type accounts for.
     """
 
     given: np.ndarray
     values: np.ndarray
     unit: float
     single: np.ndarray
+    rounding_level: float
 
     @classmethod
     def of(cls, data: TensorLike) -> "Tensor":
+        data = as_array(data)
         given = unfolding(data)
         values, unit = in_units(given)
         single = values.astype(np.float32)
         _require_symmetric(single.reshape((len(single),) * 3))
-        return cls(given, values, unit, single)
+        return cls(given, values, unit, single, _rounding_level(data))
 
 
-def slices(matrix: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    """T(x, ·, ·) for a vector x, or for each row of a matrix."""
-    return (vectors @ matrix).reshape(*vectors.shape, len(matrix))
-
-
-def unit_rows(vectors: np.ndarray) -> np.ndarray:
-    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return vectors / np.where(lengths > 0, lengths, 1)
+def _rounding_level(data: TensorLike) -> float:
+    dtype = np.dtype(getattr(getattr(data, "values", data), "dtype", np.float64))
+    return max(4 * float(np.finfo(dtype).eps), 1e-12) if dtype.kind == "f" else 1e-12
 
 
 def _require_symmetric(cube: np.ndarray) -> None:

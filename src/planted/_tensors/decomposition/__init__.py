@@ -1,0 +1,1 @@
+"""A sum of terms a ⊗ a ⊗ a that fits T."""

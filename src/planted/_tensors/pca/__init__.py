@@ -1,0 +1,1 @@
+"""The unit vector x with the greatest T(x, x, x)."""

@@ -1,0 +1,44 @@
+"""Spectral starts, and power steps from all of them at once in float32."""
+
+import math
+
+import numpy as np
+import scipy.linalg
+
+from ..._core.progress import Progress, ProgressCallback
+from ..products import slices, unit_rows
+
+_SPECTRAL_STARTS, _RANDOM_STARTS = 11, 4
+_POWER_STEPS = 60
+_SHIFT = 0.15
+
+
+def partial_trace(matrix: np.ndarray) -> np.ndarray:
+    side = len(matrix)
+    traces = matrix[:, :: side + 1].sum(axis=1)
+    return scipy.linalg.eigh(slices(matrix, traces), subset_by_index=(side - 1, side - 1))[1][:, 0]
+
+
+def starts(
+    matrix: np.ndarray, singular_vectors: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """The partial trace's vector, the last columns of `singular_vectors`, and a few at random."""
+    randoms = unit_rows(rng.standard_normal((_RANDOM_STARTS, len(matrix))))
+    return np.vstack([partial_trace(matrix), singular_vectors.T[-_SPECTRAL_STARTS:], randoms])
+
+
+def climbed(single: np.ndarray, vectors: np.ndarray, progress: ProgressCallback) -> np.ndarray:
+    """The best of these vectors after power steps, once it has settled well clear of the noise."""
+    vectors = vectors.astype(np.float32)
+    for step in range(_POWER_STEPS):
+        progress(Progress("power steps", step, _POWER_STEPS))
+        images = (slices(single, vectors) @ vectors[:, :, None])[:, :, 0]
+        values = np.einsum("ij,ij->i", images, vectors)
+        best = np.abs(values).argmax()
+        leader = vectors[best] * math.copysign(1, values[best])
+        # A start that is still wandering can overtake a local maximum of the noise.
+        cosines = np.abs(values) / np.maximum(np.linalg.norm(images, axis=1), 1e-30)
+        if cosines.min() > 0.999 or (cosines[best] > 0.9995 and step < _POWER_STEPS // 3):
+            break
+        vectors = unit_rows(unit_rows(images) + _SHIFT * np.sign(values)[:, None] * vectors)
+    return unit_rows(leader.astype(np.float64))

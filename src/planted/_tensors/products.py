@@ -1,0 +1,17 @@
+"""Products with a tensor's d x d² unfolding. Vectors are rows."""
+
+import numpy as np
+
+
+def slices(matrix: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """T(x, ·, ·) for a vector x, or for each row of a matrix."""
+    return (vectors @ matrix).reshape(*vectors.shape, len(matrix))
+
+
+def unit_rows(vectors: np.ndarray) -> np.ndarray:
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return vectors / np.where(lengths > 0, lengths, 1)
+
+
+def outer_squares(factor: np.ndarray) -> np.ndarray:
+    return np.einsum("ri,rj->rij", factor, factor).reshape(len(factor), factor.shape[1] ** 2)
