@@ -36,7 +36,7 @@ def verify(data: Any, certificate: Certificate | str | os.PathLike[str]) -> Verd
 
     Args:
         data: The first argument of the call that made the certificate, before any weighting, or a
-            tuple of its data arguments.
+            tuple of its data arguments. A matrix may be given as `chunks_of` it.
         certificate: A result's `certificate`, or the path of a saved one.
 
     Returns:
