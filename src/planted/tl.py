@@ -1,6 +1,7 @@
 """Tools for AnnData objects, in scanpy's conventions: results are written into the object."""
 
 import json
+from operator import getitem
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,11 +9,13 @@ import pandas as pd
 
 from ._blocks.api import find_blocks
 from ._blocks.results import Blocks
-from ._core.inputs import Seed
+from ._core.inputs import Seed, from_cluster
 from ._core.result import Interrupted
-from .check import Certificate, InputError
+from .check import Certificate, Chunks, InputError, chunks_of
 from .check import verify as verify_certificate
+from .check.sources import validated
 from .check.verdict import Verdict
+from .io.memory import allowance, fits
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -30,6 +33,7 @@ def blocks(
     key_added: str = "blocks",
     random_state: Seed = 0,
     copy: bool = False,
+    memory: float | str = "auto",
     **options: Any,
 ) -> "AnnData | None":
     """Find blocks of cells and genes, and store them in `adata`.
@@ -49,11 +53,15 @@ def blocks(
         use_raw: Use `adata.raw`'s values for the genes of `adata`.
         mask_var: The genes to use: a boolean array, or the name of a column of `var`.
         copy: Return a changed copy, and leave `adata` as it is.
+        memory: The allowance, as for `read_matrix`. A backed matrix that is too large for it is
+            read in chunks. A Dask array always is, on its own scheduler.
         options: Those of `planted.find_blocks`, such as `weighting="counts"` for raw counts.
     """
     mask = _gene_mask(adata, mask_var)
-    matrix = _matrix(adata, layer, use_raw, mask)
+    matrix = _matrix(adata, layer, use_raw, mask, memory)
     if copy:
+        if adata.isbacked and isinstance(matrix, Chunks):
+            raise InputError("copy=True would load a file that is too large for `memory`; omit it")
         adata = adata.to_memory(copy=True) if adata.isbacked else adata.copy()
     params = {"n_blocks": n_blocks, "layer": layer, "use_raw": use_raw, **options}
     params |= {"mask_var": mask_var if isinstance(mask_var, str) else None}
@@ -69,7 +77,7 @@ def blocks(
     return adata if copy else None
 
 
-def verify(adata: "AnnData", key: str = "blocks") -> Verdict:
+def verify(adata: "AnnData", key: str = "blocks", *, memory: float | str = "auto") -> Verdict:
     """Recheck the certificate that `blocks` stored against the values that it used."""
     stored = adata.uns.get(key, {})
     if "certificate" not in stored:
@@ -78,7 +86,8 @@ def verify(adata: "AnnData", key: str = "blocks") -> Verdict:
     certificate = Certificate(**json.loads(arrays.pop("header")), arrays=arrays)
     if len(mask := stored["genes_used"]) != adata.n_vars:
         return Verdict(ok=False, reason="the certificate is for other data")
-    matrix = _matrix(adata, stored["params"].get("layer"), stored["params"]["use_raw"], mask)
+    params = stored["params"]
+    matrix = _matrix(adata, params.get("layer"), params["use_raw"], mask, memory)
     return verify_certificate(matrix, certificate)
 
 
@@ -93,20 +102,45 @@ def _gene_mask(adata: "AnnData", mask_var: str | np.ndarray | None) -> np.ndarra
     return mask
 
 
-def _matrix(adata: "AnnData", layer: str | None, use_raw: bool, mask: np.ndarray) -> Any:
+def _matrix(
+    adata: "AnnData", layer: str | None, use_raw: bool, mask: np.ndarray, memory: float | str
+) -> Any:
     if use_raw and (layer is not None or adata.raw is None):
         raise InputError("use_raw=True needs adata.raw, and cannot go with a layer")
     if layer is not None and layer not in adata.layers:
         raise InputError(f"adata has no layer {layer!r}; it has {list(adata.layers)}")
-    if use_raw:
-        matrix = adata.raw[:, adata.var_names].X
-    else:
-        matrix = adata.X if layer is None else adata.layers[layer]
+    if adata.isbacked and adata.is_view:
+        raise InputError("adata is a view of a backed file; save it with copy(FILE), and use that")
+    matrix = adata.raw.X if use_raw else adata.X if layer is None else adata.layers[layer]
     if matrix is None:
         raise InputError(f"adata has no X; give one of its layers, {list(adata.layers)}")
-    if adata.isbacked:
-        matrix = matrix[:]
-    return matrix if mask.all() else matrix[:, mask]
+    genes = _places_in_raw(adata)[mask] if use_raw else np.flatnonzero(mask)
+    every_gene = np.array_equal(genes, np.arange(matrix.shape[1]))
+    chunks, allowed = from_cluster(matrix), allowance(memory)
+    if hasattr(matrix, "group") or hasattr(matrix, "chunks") or isinstance(matrix, np.memmap):
+        if chunks is matrix and not fits(matrix, allowed):
+            chunks = chunks_of(matrix, memory=allowed)
+        if isinstance(chunks, Chunks):
+            return chunks if every_gene else _columns(chunks, genes)
+        matrix = matrix.to_memory() if hasattr(matrix, "group") else np.asarray(matrix[:])
+    return matrix if every_gene else matrix[:, genes]
+
+
+def _places_in_raw(adata: "AnnData") -> np.ndarray:
+    names = adata.raw.var_names
+    if names.equals(adata.var_names):
+        return np.arange(adata.n_vars)
+    if not names.is_unique or (places := names.get_indexer(adata.var_names)).min() < 0:
+        raise InputError("use_raw=True needs each gene of adata exactly once in adata.raw")
+    return places
+
+
+def _columns(chunks: Chunks, genes: np.ndarray) -> Chunks:
+    """Chosen before validation, so that the genes left out may hold anything."""
+    workers, place = chunks.workers, chunks.workers.shared((slice(None), genes))
+    parts = [workers.later(getitem, part, place) for part in chunks.parts]
+    lengths = [run.stop - run.start for run in chunks.runs]
+    return validated(parts, lengths, genes.size, workers, "the matrix")
 
 
 def _store(adata: "AnnData", key: str, found: Blocks, mask: np.ndarray, params: dict) -> None:

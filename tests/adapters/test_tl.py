@@ -1,12 +1,14 @@
 """`planted.tl` follows scanpy's conventions, and leaves an AnnData that can be saved."""
 
 import anndata
+import dask.array
 import numpy as np
 import pytest
 import scipy.sparse as sp
 
 import planted
 from planted import tl
+from planted.check import Chunks
 
 SEARCH = {"n_blocks": 2, "theta": 0.15}
 
@@ -89,3 +91,40 @@ def test_bad_options_change_nothing(adata, options, cause):
     with pytest.raises(planted.InputError, match=cause):
         tl.blocks(adata, **SEARCH, **options)
     assert not adata.uns
+
+
+@pytest.mark.parametrize("storage", ["backed", "backed dense", "raw", "dask"])
+def test_large_matrices_stay_where_they_are(tmp_path, monkeypatch, storage):
+    values = np.random.default_rng(0).poisson(0.7, (300, 80)).astype(np.float32)
+    values[:30, :20] += 9
+    values[100:120, 40:60] += 6
+    values[5, 0] = np.nan
+    adata = anndata.AnnData(values if storage == "backed dense" else sp.csr_matrix(values))
+    options = {"theta": 0.05, "mask_var": np.arange(80) >= 20, "use_raw": storage == "raw"}
+    adata.raw = adata
+    adata.write_h5ad(tmp_path / "a.h5ad")
+    large = anndata.read_h5ad(tmp_path / "a.h5ad", backed=storage != "dask" and "r")
+    if storage == "dask":
+        large.X = dask.array.from_array(large.X, (100, -1), asarray=False)
+    tl.blocks(adata, 1, **options)
+
+    to_memory, given = Chunks.to_memory, []
+
+    def small_only(chunks):
+        assert chunks.shape not in ((300, 80), (300, 60))
+        return to_memory(chunks)
+
+    def find_blocks(matrix, *others, **keywords):
+        given.append(matrix)
+        return planted.find_blocks(matrix, *others, **keywords)
+
+    monkeypatch.setattr(Chunks, "to_memory", small_only)
+    monkeypatch.setattr(tl, "find_blocks", find_blocks)
+    tl.blocks(large, 1, **options, memory="1MiB")
+    assert (type(given[0]), given[0].shape) == (Chunks, (300, 60))
+    assert large.obs["blocks"].equals(adata.obs["blocks"])
+    assert np.flatnonzero(large.varm["blocks"]).tolist() == list(range(40, 60))
+    assert tl.verify(large, memory="1MiB").ok
+    if large.isbacked:
+        with pytest.raises(planted.InputError, match="copy=True would load"):
+            tl.blocks(large, 1, **options, memory="1MiB", copy=True)

@@ -148,16 +148,22 @@ def test_no_block_is_an_answer(planted):
         ("blocks data.csv --image-shape 28", "HEIGHTxWIDTH"),
         ("blocks data.csv --sheet one", "--sheet does not apply to a text table"),
         ("blocks absent.csv", "cannot read absent.csv: No such file"),
-        ("blocks gaps.csv", "1 missing value, the first in row 'gene2', column 's3'; give"),
         ("blokcs data.csv", "blokcs"),
         ("verify out", "planted verify FILE DIR"),
     ],
 )
 def test_bad_usage_is_one_line_and_status_2(planted, frame, line, cause):
     frame.to_csv("data.csv")
+    assert cause in planted(line).error
+
+
+def test_a_missing_value_is_named_and_stops_the_run(planted, frame):
     frame.iloc[2, 3] = np.nan
     frame.to_csv("gaps.csv")
-    assert cause in planted(line).error
+    outcome = planted("blocks gaps.csv")
+    assert (outcome.status, outcome.out) == (2, "")
+    assert "1, the first in row 'gene2', column 's3'. (See --fill" in outcome.err
+    assert "1 NaN" in outcome.err.splitlines()[-1]
 
 
 @pytest.mark.parametrize(

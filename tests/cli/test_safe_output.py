@@ -14,8 +14,10 @@ LINE = "blocks data.csv -k 1 --theta 0.15"
 
 
 def contents():
-    """Everything under the current folder, hidden files included."""
-    return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
+    """Everything under the current folder, hidden files included, but for a run's saved state."""
+    state = [*Path().rglob("planted-checkpoint"), *Path().rglob("planted-checkpoint/*")]
+    paths = set(Path().rglob("*")).difference(state)
+    return {path: path.is_file() and path.read_bytes() for path in paths}
 
 
 def block_count():
@@ -66,8 +68,12 @@ def test_overwriting_spares_the_input_and_whatever_is_outside(planted, saved):
 def test_a_full_disk_changes_nothing_and_the_answer_is_still_shown(
     planted, saved, monkeypatch, folder
 ):
-    def full(*_):
-        raise OSError(errno.ENOSPC, "No space left on device")
+    save = Certificate.save
+
+    def full(certificate, path):
+        if path.name == "certificate.npz":
+            raise OSError(errno.ENOSPC, "No space left on device")
+        save(certificate, path)
 
     monkeypatch.setattr(Certificate, "save", full)
     before = contents()
@@ -77,7 +83,9 @@ def test_a_full_disk_changes_nothing_and_the_answer_is_still_shown(
         f"planted: cannot write to {Path(folder)}: No space left on device\n"
     )
     assert "1 block in" in outcome.out
-    assert contents() == before
+    assert contents() == before | dict.fromkeys([Path(folder), Path(Path(folder).parts[0])], False)
+    monkeypatch.setattr(Certificate, "save", save)
+    assert "Continuing" in planted(f"{LINE} -o {folder} --overwrite --resume").err
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")

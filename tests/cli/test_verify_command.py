@@ -167,3 +167,8 @@ def test_proofs_are_kept_when_a_later_block_has_none(planted, frame, monkeypatch
     assert "8 x 6 block" in planted("verify data.csv out").out
     edit_record(Path("out"), lambda record: record["blocks"][1].update(status="proved"))
     assert planted("verify data.csv out").status == 1
+
+
+def test_a_number_beyond_floating_point_is_an_error(planted, saved):
+    edit_record(saved, lambda record: record.update(gap=10**400))
+    assert "does not follow the format" in planted("verify data.csv out").error

@@ -1,6 +1,7 @@
 import pytest
 
 import planted
+from planted.io import coordinates
 
 
 @pytest.fixture
@@ -12,3 +13,10 @@ def read(tmp_path):
         return planted.read_matrix(tmp_path / name, **options)
 
     return read
+
+
+@pytest.fixture(params=["short", "long"])
+def either_parser(request, monkeypatch):
+    """Runs a test again with the parsers that are kept for long files."""
+    if request.param == "long":
+        monkeypatch.setattr(coordinates, "_WORTH_ARROW_BYTES", 0)

@@ -2,7 +2,6 @@
 
 import datetime
 import gzip
-import sys
 from pathlib import Path
 
 import anndata
@@ -127,6 +126,7 @@ def test_names_can_come_from_files(tmp_path):
 
 @pytest.mark.parametrize("symmetry", ["general", "symmetric", "skew-symmetric"])
 @pytest.mark.parametrize("store", [np.asarray, sp.coo_array])
+@pytest.mark.usefixtures("either_parser")
 def test_matrix_market_agrees_with_scipy(tmp_path, symmetry, store):
     square = np.random.default_rng(0).normal(size=(4, 4))
     matrix = square + {"general": 0, "symmetric": 1, "skew-symmetric": -1}[symmetry] * square.T
@@ -143,6 +143,9 @@ MARKET = "%%MatrixMarket matrix coordinate integer general\n% note\n2 3 2\n1 1 5
     [
         (MARKET + "2 2 1,5\n", "a.mtx", "line 5 has '2 2 1,5'"),
         (MARKET + "2 2 1.0D+03\n", "a.mtx", "line 5 has"),
+        (MARKET + "0x2 2 1\n", "a.mtx", "line 5 has"),
+        (MARKET + f"2 2 {'9' * 10**5}z\n", "a.mtx", "line 5 has"),
+        (f"p edge {'9' * 5000} 1\ne 1 2\n", "a.clq", "no line 'p edge"),
         (MARKET + "2 2\n", "a.mtx", "line 5 has '2 2' where there should be 3 numbers"),
         (MARKET + "0 2 1\n", "a.mtx", r"entry 2 is at \(0, 2\), outside the declared 2 x 3"),
         (MARKET + "2 2 1\n2 3 1\n", "a.mtx", "declares 2 entries but has 3"),
@@ -151,7 +154,9 @@ MARKET = "%%MatrixMarket matrix coordinate integer general\n% note\n2 3 2\n1 1 5
         ("#1.2\n3\t1\nName\tDescription\ta\nx\tna\t1\n", "a.gct", "declares 3 rows but has 1"),
         ('!Series_title\t"x"\n!series_matrix_table_begin\nID\ta\nx\t1\n', "a.txt", "cut short"),
     ],
+    ids=lambda value: value[-20:],
 )
+@pytest.mark.usefixtures("either_parser")
 def test_contents_that_disagree_with_the_header_are_refused(read, text, name, cause):
     with pytest.raises(planted.InputError, match=cause):
         read(text, name)
@@ -198,9 +203,3 @@ def test_a_tenx_folder_from_geo_has_prefixed_names(tmp_path):
     (tmp_path / "GSM2_matrix.mtx.gz").touch()
     with pytest.raises(planted.InputError, match="several samples"):
         planted.read_matrix(tmp_path)
-
-
-def test_a_missing_extra_is_named(monkeypatch):
-    monkeypatch.setitem(sys.modules, "anndata", None)
-    with pytest.raises(planted.InputError, match="needs anndata; install planted with its `bio`"):
-        planted.read_matrix(FILES / "counts.h5ad")

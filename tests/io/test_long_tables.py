@@ -47,6 +47,9 @@ def test_pairs_without_values_are_ones(read):
         ("# An undirected graph\n1 2\n2 3\n", "a.txt"),
         ("1 2\n2 3\n2 3\n", "a.edges"),
         ("ann bo\nbo cy\n", "a.txt"),
+        ("source,target\n000,001\n001,002\n", "a.csv"),
+        ("from,to\n100,001\n100,200\n", "a.csv"),
+        ("000,001\n001,002\n", "a.edges"),
         ("from,to,weight\nann,bo,1\nbo,ann,1\nbo,cy,1\n", "a.csv"),
     ],
 )

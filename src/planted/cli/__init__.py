@@ -9,6 +9,7 @@ from importlib import import_module
 
 from cyclopts import App, CycloptsError, Parameter
 
+from .process import tune_process
 from .terminal import fail, note, prepare_streams
 
 COMMANDS = (
@@ -32,6 +33,8 @@ INTERRUPTED = 130
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. The status is 0 for an answer, 1 for a rejection and 2 for bad input."""
     prepare_streams()
+    if arguments is None:
+        tune_process()
     try:
         command, bound, _ = _app().parse_args(arguments, print_error=False, exit_on_error=False)
         return command(*bound.args, **bound.kwargs) or 0

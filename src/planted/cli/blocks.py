@@ -7,7 +7,20 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from .options import EFFORT, OUTPUT, READING, SEARCH, Effort, Output, Reading, Switch
+from .options import (
+    EFFORT,
+    OUTPUT,
+    READING,
+    SCALE,
+    SEARCH,
+    Device,
+    Effort,
+    Output,
+    Reading,
+    Resume,
+    Scale,
+    Switch,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,25 +66,30 @@ def blocks(
     image_shape: Annotated[str | None, Parameter(group=SEARCH)] = None,
     effort: Effort = EFFORT,
     output: Output = OUTPUT,
+    resume: Resume = False,
+    scale: Scale = SCALE,
+    device: Device = "cpu",
     reading: Reading = READING,
 ) -> int:
     """Find the blocks of a matrix: rows and columns that share a pattern.
 
     Args:
-        file: A table (CSV, TSV, Excel, Parquet, GCT, GEO), an array (.npy, .npz, .mat, .mtx),
-            single-cell data (.h5ad, 10x) or a graph.
+        file: A table (CSV, TSV, Excel, Parquet, GCT, GEO), an array (.npy, .npz, .mat, .mtx,
+            Zarr), single-cell data (.h5ad, 10x) or a graph.
         weighting: tfidf for documents x words, counts for cells x genes, and zscore for
             columns in different units.
         image_shape: HEIGHTxWIDTH, if the rows or the columns are images. Writes features.png.
     """
+    from ..jobs.placement import Placement
     from ..jobs.sources import Source
     from .run import run
 
     settings = search.settings(weighting) | effort.settings()
     if image_shape is not None:
         settings["image_shape"] = parse_shape(image_shape)
-        output = output.with_folder("planted-blocks")
-    return run("blocks", [Source(file, reading)], settings, output)
+        output = output if resume else output.with_folder("planted-blocks")
+    placement = Placement(scale.memory, scale.scheduler, device)
+    return run("blocks", [Source(file, reading)], settings, output, placement, resume=resume)
 
 
 def parse_shape(text: str) -> tuple[int, int]:

@@ -31,4 +31,4 @@ def complete(
     from .run import run
 
     settings = asdict(fit) | {"offsets": offsets} | effort.settings()
-    return run("complete", [Source(file, reading, may_have_gaps=True)], settings, output)
+    return run("complete", [Source(file, reading)], settings, output)

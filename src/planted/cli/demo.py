@@ -12,4 +12,5 @@ def demo(*, output: Output = OUTPUT) -> int:
     output, table = output.with_folder("planted-demo"), demo.digits()
     assert output.output is not None
     source = Source(output.output / demo.FILE, READING)
-    return run("blocks", [source], demo.SETTINGS, output, [table], {demo.FILE: demo.as_csv(table)})
+    extras = {demo.FILE: demo.as_csv(table)}
+    return run("blocks", [source], demo.SETTINGS, output, data=[table], extras=extras)

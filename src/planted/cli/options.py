@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
@@ -54,16 +54,35 @@ class EffortOptions:
         return {"prove": self.proof_seconds if timed else self.prove, "rng": self.seed}
 
 
+@dataclass(frozen=True, kw_only=True)
+class ScaleOptions:
+    """For a matrix that is too large for memory.
+
+    Attributes:
+        memory: The allowance, such as 2GB. A .npy, .h5ad, .h5 or Zarr matrix that needs more is
+            read in chunks. By default, half the machine's memory.
+        scheduler: The address of a Dask scheduler, whose workers then read the file.
+    """
+
+    memory: str = "auto"
+    scheduler: str | None = None
+
+
 SEARCH = Group("Search", sort_key=1)
 Effort = Annotated[EffortOptions, Parameter(name="*", group=SEARCH)]
-Output = Annotated[OutputOptions, Parameter(name="*", group=Group("Output", sort_key=2))]
-_READING = Parameter(name="*", group=Group("Reading", sort_key=3))
+_OUTPUT = Group("Output", sort_key=2)
+Output = Annotated[OutputOptions, Parameter(name="*", group=_OUTPUT)]
+Resume = Annotated[
+    Switch, Parameter(group=_OUTPUT, help="Continue the unfinished run in the output folder.")
+]
+_PLACEMENT = Group("Where it runs", sort_key=3)
+Scale = Annotated[ScaleOptions, Parameter(name="*", group=_PLACEMENT)]
+Device = Annotated[
+    Literal["cpu", "cuda"], Parameter(group=_PLACEMENT, help="cuda searches on a GPU, with CuPy.")
+]
+_READING = Parameter(name="*", group=Group("Reading", sort_key=4))
 Reading = Annotated[ReadOptions, _READING]
 TextReading = Annotated[TextOptions, _READING]
 
-EFFORT, OUTPUT, READING, TEXT_READING = (
-    EffortOptions(),
-    OutputOptions(),
-    ReadOptions(),
-    TextOptions(),
-)
+EFFORT, OUTPUT, SCALE = EffortOptions(), OutputOptions(), ScaleOptions()
+READING, TEXT_READING = ReadOptions(), TextOptions()

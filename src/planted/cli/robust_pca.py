@@ -7,7 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from .blocks import parse_shape
-from .options import EFFORT, OUTPUT, READING, SEARCH, Effort, Output, Reading
+from .options import EFFORT, OUTPUT, READING, SEARCH, Device, Effort, Output, Reading
 from .pursuit import FIT, Fit
 
 
@@ -20,6 +20,7 @@ def robust_pca(
     image_shape: Annotated[str | None, Parameter(group=SEARCH)] = None,
     effort: Effort = EFFORT,
     output: Output = OUTPUT,
+    device: Device = "cpu",
     reading: Reading = READING,
 ) -> int:
     """Split a matrix into a low-rank part and sparse corruptions.
@@ -29,6 +30,7 @@ def robust_pca(
         lam: The price of a corruption. By default, 1 / sqrt(the longer side).
         image_shape: HEIGHTxWIDTH, if the rows or the columns are frames. Writes frames.png.
     """
+    from ..jobs.placement import Placement
     from ..jobs.sources import Source
     from .run import run
 
@@ -36,4 +38,5 @@ def robust_pca(
     if image_shape is not None:
         settings["image_shape"] = parse_shape(image_shape)
         output = output.with_folder("planted-robust-pca")
-    return run("robust-pca", [Source(file, reading, may_have_gaps=True)], settings, output)
+    placement = Placement(device=device)
+    return run("robust-pca", [Source(file, reading)], settings, output, placement)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from .options import EFFORT, OUTPUT, READING, SEARCH, Effort, Output, Reading
+from .options import EFFORT, OUTPUT, READING, SCALE, SEARCH, Device, Effort, Output, Reading, Scale
 
 Method = Literal["auto", "partial-trace", "degree4", "sos", "lp", "adm"]
 NullSpace = Annotated[bool, Parameter(negative=(), group=SEARCH)]
@@ -20,6 +20,8 @@ def sparse_vector(
     search_effort: Annotated[float, Parameter(name="--effort", group=SEARCH)] = 1,
     effort: Effort = EFFORT,
     output: Output = OUTPUT,
+    scale: Scale = SCALE,
+    device: Device = "cpu",
     reading: Reading = READING,
 ) -> int:
     """Find the sparsest combination of a matrix's columns.
@@ -31,8 +33,12 @@ def sparse_vector(
         method: The other methods are published algorithms, and return their own estimates.
         search_effort: Multiplies the number of starts tried before giving up.
     """
+    from ..jobs.placement import Placement
     from ..jobs.sources import Source
     from .run import run
 
     settings = {"null_space": null_space, "method": method, "effort": search_effort}
-    return run("sparse-vector", [Source(file, reading)], settings | effort.settings(), output)
+    placement = Placement(scale.memory, scale.scheduler, device)
+    return run(
+        "sparse-vector", [Source(file, reading)], settings | effort.settings(), output, placement
+    )

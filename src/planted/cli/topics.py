@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from .blocks import DEFAULT_SEARCH, Search, Weighting
-from .options import EFFORT, OUTPUT, TEXT_READING, Effort, Output, TextReading
+from .options import EFFORT, OUTPUT, TEXT_READING, Device, Effort, Output, Resume, TextReading
 
 
 def topics(
@@ -14,6 +14,8 @@ def topics(
     weighting: Weighting = "tfidf",
     effort: Effort = EFFORT,
     output: Output = OUTPUT,
+    resume: Resume = False,
+    device: Device = "cpu",
     reading: TextReading = TEXT_READING,
 ) -> int:
     """Find the topics of a set of texts, with their words and documents.
@@ -23,8 +25,10 @@ def topics(
             file with a text on each line.
         weighting: How to weigh the word counts. The default is tfidf.
     """
+    from ..jobs.placement import Placement
     from ..jobs.sources import Source
     from .run import run
 
     settings = search.settings(weighting) | effort.settings()
-    return run("topics", [Source(texts, reading)], settings, output)
+    placement = Placement(device=device)
+    return run("topics", [Source(texts, reading)], settings, output, placement, resume=resume)

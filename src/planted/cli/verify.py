@@ -3,13 +3,13 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from .options import Switch
+from .options import SCALE, Scale, Switch
 from .terminal import answer, progress_bar
 
 _RISK = "The check is randomised: it accepts a false claim with probability at most 1e-12.\n"
 
 
-def verify(*paths: Path, json: Switch = False) -> int:
+def verify(*paths: Path, json: Switch = False, scale: Scale = SCALE) -> int:
     """Recheck a saved result against its data.
 
     The exit status is 0 if the certificate holds and the result's tables agree with it, 1 if not,
@@ -22,12 +22,14 @@ def verify(*paths: Path, json: Switch = False) -> int:
     from .._text import printable
     from ..check import InputError
     from ..jobs.job import as_json, finite
+    from ..jobs.placement import Placement
     from ..jobs.recheck import recheck
 
     if len(paths) < 2:
         raise InputError("give the data and then the result folder: planted verify FILE DIR")
-    with progress_bar("Rechecking"):
-        verdict = recheck(list(paths[:-1]), paths[-1])
+    placement = Placement(scale.memory, scale.scheduler)
+    with placement.ready(), progress_bar("Rechecking"):
+        verdict = recheck(list(paths[:-1]), paths[-1], placement)
     if json:
         answer(as_json(asdict(verdict) | {"gap": finite(verdict.gap)}))
     elif verdict.ok:

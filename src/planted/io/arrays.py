@@ -2,6 +2,8 @@
 
 import math
 import zipfile
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
@@ -11,8 +13,10 @@ from numpy.lib import format as npy
 
 from .._core.inputs import Table
 from ..check import InputError
+from ..check.data import Stored
 from .files import choose
-from .limits import check_expansion, check_zip
+from .limits import check_expansion, check_matrix, check_zip
+from .on_disk import Address, DenseOnDisk
 from .options import ReadOptions
 
 _MATLAB_NUMBERS = ("double", "single", "logical", "sparse", "int", "uint")
@@ -20,8 +24,25 @@ _MATLAB_NUMBERS = ("double", "single", "logical", "sparse", "int", "uint")
 
 def read_npy(path: Path, options: ReadOptions) -> Table:
     with path.open("rb") as file:
-        _declared(file, path.stat().st_size)
-    return Table(np.load(path))
+        shape, dtype = _declared(file, path.stat().st_size)
+    if len(shape) != 2 or dtype.hasobject:
+        return Table(np.load(path))
+    check_matrix(shape, dtype)
+    return Table(_Npy(Address(path.absolute(), _mapped, ""), dtype, shape))
+
+
+class _Npy(DenseOnDisk):
+    def load(self) -> Stored:
+        return replace(self, address=replace(self.address, opener=_loaded))[:, :]
+
+
+def _mapped(path: Path) -> nullcontext[dict[str, np.ndarray]]:
+    """The map goes with the last view of it, so the pages of old chunks do not stay resident."""
+    return nullcontext({"": np.load(path, mmap_mode="r")})
+
+
+def _loaded(path: Path) -> nullcontext[dict[str, np.ndarray]]:
+    return nullcontext({"": np.load(path)})
 
 
 def read_npz(path: Path, options: ReadOptions) -> Table:

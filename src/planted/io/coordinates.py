@@ -1,7 +1,8 @@
 """Files that list entries by their coordinates: MatrixMarket and DIMACS.
 
 SciPy's MatrixMarket reader takes the first digits of a malformed number and goes on, and doubles a
-symmetric file that stores both triangles. So the numbers are parsed by NumPy, which is strict.
+symmetric file that stores both triangles. So the numbers are parsed by Arrow or NumPy, which
+are strict.
 """
 
 import io
@@ -20,11 +21,13 @@ from .options import ReadOptions
 
 _MARKET_HEADER = re.compile(
     rb"\s*%%MatrixMarket\s+matrix\s+(?P<layout>coordinate|array)\s+(?P<field>\w+)\s+"
-    rb"(?P<symmetry>[\w-]+)\s*+(?:%[^\n]*\s*+)*+(?P<sizes>\d+(?:[ \t]+\d+){1,2})[ \t\r]*(?:\n|\Z)",
+    rb"(?P<symmetry>[\w-]+)\s*+(?:%[^\n]*\s*+)*+"
+    rb"(?P<sizes>\d{1,18}(?:[ \t]+\d{1,18}){1,2})[ \t\r]*(?:\n|\Z)",
     re.IGNORECASE,
 )
+_WORTH_ARROW_BYTES = 2**21
 _MIRROR_SIGNS = {"general": 0, "symmetric": 1, "hermitian": 1, "skew-symmetric": -1}
-_DIMACS_PROBLEM = re.compile(rb"^p[ \t]+\w+[ \t]+(\d+)[ \t]+(\d+)", re.MULTILINE)
+_DIMACS_PROBLEM = re.compile(rb"^p[ \t]+\w+[ \t]+(\d{1,18})[ \t]+(\d{1,18})\b", re.MULTILINE)
 
 
 def read_market(path: Path, options: ReadOptions) -> Table:
@@ -45,15 +48,18 @@ def parse_market(raw: bytes) -> Table:
     if sign and shape[0] != shape[1]:
         raise InputError(f"it is called {symmetry}, but its shape is {shape[0]} x {shape[1]}")
     width = 1 if layout == "array" else 2 if field == "pattern" else 3
-    lines = _numbers(raw, raw.count(b"\n", 0, header.end()), width)
+    columns = _plain_entries(raw, header.end(), width) or list(
+        _numbers(raw, raw.count(b"\n", 0, header.end()), width).T
+    )
     if layout == "array":
-        return Table(_dense(lines[:, 0], shape, sign))
+        return Table(_dense(columns[0], shape, sign))
 
-    _check_count(len(lines), sizes[2], "entries")
-    check_sparse_shape(shape, len(lines))
-    values = lines[:, 2] if width == 3 else np.ones(len(lines))
-    matrix = sp.csr_array((values, _indices(lines, shape)), shape=shape)
-    notes = ["Entries listed more than once were added up."] * (matrix.nnz < len(lines))
+    count = len(columns[0])
+    _check_count(count, sizes[2], "entries")
+    check_sparse_shape(shape, count)
+    values = columns[2] if width == 3 else np.ones(count)
+    matrix = sp.csr_array((values, _indices(columns[0], columns[1], shape)), shape=shape)
+    notes = ["Entries listed more than once were added up."] * (matrix.nnz < count)
     if sign:
         below, above = sp.tril(matrix, -1), sp.triu(matrix, 1)
         if (below != 0).multiply(above.T != 0).nnz:
@@ -76,11 +82,33 @@ def read_dimacs(path: Path, options: ReadOptions) -> Table:
     if 2 * len(edges) != declared:  # Some generators count each edge in both directions.
         _check_count(len(edges), declared, "edges")
     check_sparse_shape((nodes, nodes), len(edges))
-    rows, cols = _indices(edges, (nodes, nodes))
+    rows, cols = _indices(edges[:, 0], edges[:, 1], (nodes, nodes))
     one_way = sp.csr_array((np.ones(len(edges)), (rows, cols)), shape=(nodes, nodes))
     names = [str(node + 1) for node in range(nodes)]
     note = f"An undirected graph with {nodes:,} nodes, read as its adjacency matrix."
     return Table((one_way + one_way.T).sign(), names, names.copy(), [note])
+
+
+def _plain_entries(raw: bytes, start: int, width: int) -> list[np.ndarray] | None:
+    """The columns of a long file with single spaces, read on all cores; or else None."""
+    # Arrow would take a hexadecimal index.
+    if len(raw) < _WORTH_ARROW_BYTES or max(raw.find(b"x", start), raw.find(b"X", start)) >= 0:
+        return None
+    import pyarrow as pa
+    from pyarrow import csv
+
+    types = [pa.float64()] if width == 1 else [pa.int32(), pa.int32(), pa.float64()][:width]
+    schema = dict(zip("ijv", types, strict=False))
+    try:
+        table = csv.read_csv(
+            pa.BufferReader(pa.py_buffer(raw)[start:]),
+            csv.ReadOptions(column_names=list(schema)),
+            csv.ParseOptions(delimiter=" ", quote_char=False),
+            csv.ConvertOptions(column_types=schema, null_values=[]),
+        )
+    except pa.ArrowInvalid:
+        return None
+    return [np.concatenate([np.from_dlpack(piece) for piece in c.chunks]) for c in table.columns]
 
 
 def _numbers(raw: bytes, skip: int, width: int) -> np.ndarray:
@@ -92,7 +120,7 @@ def _numbers(raw: bytes, skip: int, width: int) -> np.ndarray:
             return lines.reshape(-1, width)
     except ValueError:
         pass
-    number = rb"[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|[+-]?(?:nan|inf|infinity)"
+    number = rb"[+-]?(?:\d++\.?\d*+|\.\d++)(?:e[+-]?\d+)?|[+-]?(?:nan|inf|infinity)"
     valid = re.compile(rb"(?:\s*(?:%b)(?!\S)){%d}\s*|\s*(?:%%.*)?" % (number, width), re.IGNORECASE)
     for line_number, line in enumerate(raw.splitlines()[skip:], skip + 1):
         if not valid.fullmatch(line):
@@ -109,16 +137,18 @@ def _check_count(found: int, declared: int, what: str) -> None:
         raise InputError(f"it declares {declared:,} {what} but has {found:,}{hint}")
 
 
-def _indices(lines: np.ndarray, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-    places = lines[:, :2]
-    inside = ((places >= 1) & (places <= shape) & (places == np.floor(places))).all(axis=1)
+def _indices(rows: np.ndarray, cols: np.ndarray, shape: tuple[int, int]) -> tuple[np.ndarray, ...]:
+    inside = (rows >= 1) & (rows <= shape[0]) & (cols >= 1) & (cols <= shape[1])
+    if rows.dtype.kind == "f":
+        inside &= (rows == np.floor(rows)) & (cols == np.floor(cols))
     if not inside.all():
-        row, col = places[inside.argmin()]
+        first = inside.argmin()
         raise InputError(
-            f"entry {inside.argmin() + 1:,} is at ({row:.15g}, {col:.15g}), outside the declared "
-            f"{shape[0]:,} x {shape[1]:,}; positions count from 1"
+            f"entry {first + 1:,} is at ({rows[first]:.15g}, {cols[first]:.15g}), outside the "
+            f"declared {shape[0]:,} x {shape[1]:,}; positions count from 1"
         )
-    return places[:, 0].astype(np.int64) - 1, places[:, 1].astype(np.int64) - 1
+    index_type = sp.get_index_dtype(maxval=max(shape))
+    return tuple(side.astype(index_type, copy=False) - 1 for side in (rows, cols))
 
 
 def _dense(values: np.ndarray, shape: tuple[int, int], sign: int) -> np.ndarray:

@@ -10,7 +10,8 @@ from pathlib import Path
 from ..check import InputError
 from .limits import allowed_bytes, check_expansion
 
-_CHUNK_BYTES = 2**24
+_READ_BYTES = 2**24
+_EXTRAS = {"h5py": "bio", "zarr": "zarr", "dask": "dask", "distributed": "dask"}
 
 
 @contextmanager
@@ -30,9 +31,7 @@ def reading(path: Path, form: str) -> Iterator[None]:
     except MemoryError as cause:
         raise InputError(f"{path} does not fit in memory") from cause
     except ModuleNotFoundError as cause:
-        raise InputError(
-            f"{path}: reading {form} needs {cause.name}; install planted with its `bio` extra"
-        ) from cause
+        raise missing_extra(f"{path}: reading {form}", cause) from cause
     except Exception as cause:
         # Each format's library has its own exceptions for a damaged file, most undocumented.
         if isinstance(cause, OSError) and cause.strerror and cause.filename:
@@ -41,6 +40,12 @@ def reading(path: Path, form: str) -> Iterator[None]:
         raise InputError(
             f"cannot read {path} as {form}; it may be damaged or cut short: {detail}"
         ) from cause
+
+
+def missing_extra(task: str, cause: ModuleNotFoundError) -> InputError:
+    module = (cause.name or "").partition(".")[0]
+    remedy = f"planted with its `{_EXTRAS[module]}` extra" if module in _EXTRAS else "it"
+    return InputError(f"{task} needs {module}; install {remedy}")
 
 
 def suffix(path: Path) -> str:
@@ -53,8 +58,8 @@ def read_bytes(path: Path) -> bytes:
         return path.read_bytes()
     stored, expanded = path.stat().st_size, io.BytesIO()
     with gzip.open(path) as file:
-        while expanded.tell() <= allowed_bytes(stored) and (chunk := file.read(_CHUNK_BYTES)):
-            expanded.write(chunk)
+        while expanded.tell() <= allowed_bytes(stored) and (piece := file.read(_READ_BYTES)):
+            expanded.write(piece)
     check_expansion(expanded.tell(), stored)
     return expanded.getvalue()
 

@@ -2,6 +2,7 @@
 
 import zipfile
 from pathlib import Path
+from typing import Any
 
 from ..check import InputError
 
@@ -27,6 +28,13 @@ def check_expansion(expanded_bytes: int, stored_bytes: int) -> None:
 def check_zip(path: Path) -> None:
     with zipfile.ZipFile(path) as archive:
         check_expansion(sum(part.file_size for part in archive.infolist()), path.stat().st_size)
+
+
+def check_matrix(shape: tuple[int, ...], dtype: Any) -> None:
+    if dtype.kind not in "biuf":
+        raise InputError(f"it holds {dtype} values, not real numbers")
+    if len(shape) != 2 or min(shape) < 1:
+        raise InputError(f"it has the shape {shape}; a matrix has rows and columns")
 
 
 def check_sparse_shape(shape: tuple[int, ...], entries: int) -> None:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from .._core.inputs import Table
 from ..check import InputError
@@ -24,9 +25,20 @@ def drop_named(table: Table, unwanted: tuple[str, ...]) -> Table:
     for axis, names in enumerate(sides):
         if names is not None:
             kept = [index for index, name in enumerate(names) if name not in unwanted]
-            values = values[:, kept] if axis else values[kept]
+            if not kept:
+                raise InputError(f"--drop leaves no {('row', 'column')[axis]}")
+            values = taken(values, kept, axis)
             sides[axis] = [names[index] for index in kept]
     return Table(values, sides[0], sides[1], [*table.notes, f"Left out {listed(unwanted)}."])
+
+
+def taken(values: Any, kept: Any, axis: int) -> Any:
+    """Only these rows, for axis 0, or columns."""
+    if len(kept) == values.shape[axis]:
+        return values
+    if hasattr(values, "take"):
+        return values.take(kept, axis)
+    return values[:, kept] if axis else values[kept]
 
 
 def labelled(table: Table, options: ReadOptions) -> Table:

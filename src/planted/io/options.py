@@ -11,8 +11,8 @@ class ReadOptions:
     Attributes:
         transpose: Swap rows and columns after reading.
         sheet: The sheet of a workbook, by name.
-        layer: The layer of an .h5ad file, or "raw"; the feature type of 10x data.
-        variable: The variable of a .mat or .npz file.
+        layer: The layer of AnnData, or "raw"; the feature type of 10x data.
+        variable: The variable of a .mat or .npz file, or the array of a Zarr group.
         layout: What each line of a table is: a row of the matrix (wide); a row's name, a column's
             name and a value (long); or an edge of an undirected graph (edges).
         header: Whether a table starts with column names.

@@ -13,6 +13,7 @@ from .tables.lines import first_rows
 
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 _GCT = re.compile(rb"#1\.[23][\t ]*[\r\n]")
+_GCT_SIZES = re.compile(r"\d{1,18} \d{1,18}( \d{1,18} \d{1,18})?")
 _GEO = re.compile(rb'"?!(Series|Sample|series)_')
 _GEO_BEGIN, _GEO_END = b"!series_matrix_table_begin", b"!series_matrix_table_end"
 
@@ -43,7 +44,7 @@ def check_is_text(raw: bytes) -> None:
 def _gct(raw: bytes, options: ReadOptions) -> Table:
     """Line 2 gives the sizes and, from version 1.3, the numbers of annotation columns and rows."""
     rows = first_rows(raw, "\t", 3)
-    if len(rows) < 3 or not re.fullmatch(r"\d+ \d+( \d+ \d+)?", " ".join(rows[1].trimmed)):
+    if len(rows) < 3 or not _GCT_SIZES.fullmatch(" ".join(rows[1].trimmed)):
         raise InputError("line 2 of a GCT file must give the sizes, and line 3 the column names")
     height, width, annotation_columns, annotation_rows = [*map(int, rows[1].trimmed), 1, 0][:4]
     names = rows[2].trimmed[1:]

@@ -131,6 +131,7 @@ def _kind(words: Words) -> Kind:
         summary=partial(blocks_report.summary, words),
         present=partial(blocks_report.present, words),
         certificate=_certificate,
+        takes_chunks=words.block == "block",
     )
 
 

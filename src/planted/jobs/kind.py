@@ -11,6 +11,7 @@ from .._core.progress import ProgressCallback
 from ..check import Certificate
 from ..report import Listing, Picture, Section
 from . import sources
+from .placement import Placement
 
 KINDS = {
     "blocks": "blocks:BLOCKS",
@@ -71,8 +72,8 @@ class Kind:
         summary: The short table for the terminal, which also opens the report.
         present: The rest of the report.
         certificate: The certificate to save.
-        checked_data: What `planted.verify` is to be given, from the data and the settings.
         read_again: Reads a data file for `verify`, given its entry in result.json.
+        takes_chunks: Whether `verify` may leave the data on disk or on a cluster.
     """
 
     name: str
@@ -85,10 +86,8 @@ class Kind:
     summary: Callable[[Record], Listing]
     present: Callable[[Solved, Record], Presentation]
     certificate: Callable[[Any], Certificate | None] = lambda result: result.certificate
-    checked_data: Callable[[list[Table], Settings], Any] = lambda data, _: (
-        data[0] if len(data) == 1 else tuple(data)
-    )
-    read_again: Callable[[Path, Record], Table] = sources.read_again
+    read_again: Callable[[Path, Record, Placement], Table] = sources.read_again
+    takes_chunks: bool = False
 
 
 def kind_named(name: str) -> Kind:

@@ -4,18 +4,23 @@ import math
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from .._core.result import Status
 from ..check import Certificate, InputError, Verdict, verify
 from ..check.errors import Rejected, require
 from .folder import CERTIFICATE, RESULT, read_record
 from .kind import Rows, kind_named
+from .placement import IN_MEMORY, Placement
 from .tables import as_stored, read_table
 
 # Enough for a table that a spreadsheet saved again, and for another machine's rounding.
 _TOLERANCE = 1e-9
+_MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 
-def recheck(paths: list[Path], folder: Path) -> Verdict:
+@np.errstate(all="ignore")  # An absurd number fails the comparison that it reaches.
+def recheck(paths: list[Path], folder: Path, placement: Placement) -> Verdict:
     """The verdict on everything in `folder` that its certificate speaks of.
 
     Raises:
@@ -23,6 +28,13 @@ def recheck(paths: list[Path], folder: Path) -> Verdict:
     """
     record = read_record(folder)
     kind = kind_named(record["kind"])
+    if not kind.takes_chunks:
+        if placement != Placement(memory="auto"):
+            raise InputError(
+                f"a result of `{kind.name}` is rechecked in memory; leave out --memory and "
+                "--scheduler"
+            )
+        placement = IN_MEMORY
     try:
         if (
             record["status"] in (Status.UNPROVED, Status.NOTHING)
@@ -36,8 +48,9 @@ def recheck(paths: list[Path], folder: Path) -> Verdict:
             names = " ".join(entry["name"] for entry in record["inputs"])
             raise InputError(f"give the files that the result was made from, in order: {names}")
         certificate = Certificate.load(folder / CERTIFICATE)
-        data = [kind.read_again(*pair) for pair in zip(paths, record["inputs"], strict=True)]
-        verdict = verify(kind.checked_data(data, record["settings"]), certificate)
+        entries = zip(paths, record["inputs"], strict=True)
+        data = [kind.read_again(path, entry, placement) for path, entry in entries]
+        verdict = verify(data[0] if len(data) == 1 else tuple(data), certificate)
         if verdict.ok:
             shapes = {"inputs": [{"shape": list(table.values.shape)} for table in data]}
             _compare(shapes | kind.certified(certificate, data, record), record, "")
@@ -47,7 +60,7 @@ def recheck(paths: list[Path], folder: Path) -> Verdict:
         return Verdict(ok=False, reason=str(rejection))
     except InputError:
         raise
-    except (LookupError, TypeError, ValueError, AttributeError) as cause:
+    except _MALFORMED as cause:
         raise InputError(
             f"{folder / RESULT} does not follow the format of its version: {cause!r}"
         ) from cause

@@ -1,12 +1,14 @@
 """Sparse vectors and bases as saved results: fields, tables, and what a certificate fixes."""
 
+from operator import getitem
 from typing import Any
 
 import numpy as np
 
-from .._core.inputs import Table, names_at
+from .._core.inputs import Table, as_chunked_table, names_at
 from .._core.progress import ProgressCallback
 from ..check import Certificate
+from ..check.chunks import ByRow
 from ..check.data import padded
 from ..check.errors import Rejected, require
 from ..check.verdict import relative_gap
@@ -115,8 +117,9 @@ def _require_values(certificate: Certificate, table: Table, saved: Record) -> No
         require(saved["coefficients"] is None, "result.json has coefficients for a null space")
     else:
         x = padded(arrays["coefficients"], arrays["kept"], scales.size) * scales
-        rows = table.values[arrays["support"]]
-        values, sizes = rows @ x, abs(rows) @ np.abs(x)
+        on_support = np.isin(np.arange(table.values.shape[0]), arrays["support"])
+        rows = as_chunked_table(table).values.then(getitem, ByRow(on_support))
+        values, sizes = rows.times(x), rows.then(abs).times(np.abs(x))
         pairs = {"values": values, "coefficients": x}
     peak = values[np.abs(values).argmax()]
     # Entries that tie for the largest size leave the sign to rounding.
@@ -147,6 +150,7 @@ SPARSE_VECTOR = Kind(
     lead=report.vector_lead,
     summary=report.vector_summary,
     present=report.present_vector,
+    takes_chunks=True,
 )
 SPARSE_BASIS = Kind(
     name="sparse-basis",

@@ -16,6 +16,7 @@ from ..io.options import ReadOptions
 from ..report import Listing, Picture
 from .job import finite
 from .kind import Kind, Presentation, Record, Rows, Settings, Solved
+from .placement import Placement
 from .sources import Source, read_again
 
 _MOST_LINES = 12
@@ -29,16 +30,16 @@ _BOUNDED = (
 class TensorSource(Source):
     """A three-dimensional .npy file, or any table that holds a tensor's unfolding."""
 
-    def read(self) -> Table:
+    def read(self, placement: Placement) -> Table:
         if (table := _read_cube(self.path)) is None:
-            return super().read()
+            return super().read(placement)
         if self.options != type(self.options)():
             raise InputError("the reading options are for tables; leave them out for a 3-D array")
         return table
 
 
-def _read_again(path: Path, entry: Record) -> Table:
-    return _read_cube(path) or read_again(path, entry)
+def _read_again(path: Path, entry: Record, placement: Placement) -> Table:
+    return _read_cube(path) or read_again(path, entry, placement)
 
 
 def _read_cube(path: Path) -> Table | None:

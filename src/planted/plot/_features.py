@@ -8,7 +8,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 
 from .._blocks.results import Block
-from .._core.inputs import MatrixLike, as_table
+from .._core.inputs import MatrixLike, as_chunked_table
 from ..check import InputError
 from ._canvas import INK, axes, first_blocks
 
@@ -64,18 +64,17 @@ def features(
         result: What `find_block` or `find_blocks` returned.
         image_shape: An image's height and width. Pixels are stored row by row.
     """
-    values, blocks = as_table(A).values, first_blocks(result, MOST_BLOCKS)
+    values, blocks = as_chunked_table(A).values, first_blocks(result, MOST_BLOCKS)
     in_rows = pixel_axis(values.shape, image_shape)
-    images = values if in_rows else values.T
+    shares = np.column_stack([_heaviest(block.u if in_rows else block.v) for block in blocks])
+    means = values.transposed_times(shares) if in_rows else values.times(shares)
     rows, columns = _grid_size(len(blocks), image_shape)
     height, width = image_shape
     step_x, step_y = _steps(image_shape)
     ax = axes(ax, *figure_size(len(blocks), image_shape))
     thinning = math.ceil(math.sqrt(len(blocks) * height * width / _MOST_PIXELS))
     for index, block in enumerate(blocks):
-        pixels, members = (block.v, block.u) if in_rows else (block.u, block.v)
-        heaviest = np.argsort(-np.abs(members))[: min(np.count_nonzero(members), _MEAN_OF)]
-        tile = _tile(pixels, images[heaviest].mean(axis=0)).reshape(height, width, 3)
+        tile = _tile(block.v if in_rows else block.u, means[:, index]).reshape(height, width, 3)
         left, top = index % columns * step_x, index // columns * step_y
         extent = (left, left + width, top + height, top)
         ax.imshow(tile[::thinning, ::thinning], extent=extent, interpolation="none")
@@ -86,6 +85,13 @@ def features(
     )
     ax.set_axis_off()
     return ax
+
+
+def _heaviest(weights: np.ndarray) -> np.ndarray:
+    """Each image's share in the mean of the heaviest."""
+    shares, count = np.zeros(weights.size), min(int(np.count_nonzero(weights)), _MEAN_OF)
+    shares[np.argsort(-np.abs(weights))[:count]] = 1 / count
+    return shares
 
 
 def _tile(weights: np.ndarray, backdrop: np.ndarray) -> np.ndarray:

@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import getitem
 
 import numpy as np
-import scipy.sparse as sp
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.patches import Rectangle
 
 from .._blocks.results import Block, Blocks
-from .._core.inputs import MatrixLike, as_table
+from .._core.inputs import MatrixLike, as_chunked_table
 from .._core.weighting import weigh
 from .._text import printable
-from ..check import InputError
+from ..check import Chunks, InputError
+from ..check.chunks import ByRow
 from ._canvas import ACCENT, axes, first_blocks
 
 MOST_BLOCKS = 20
@@ -66,17 +67,18 @@ def heatmap(
         result: What `find_block` or `find_blocks` returned.
         weighting: The weighting that they were given.
     """
-    table, subtracted = as_table(A), backdrop(result)
+    table, subtracted = as_chunked_table(A), backdrop(result)
     every = first_blocks(result, MOST_BLOCKS + len(subtracted))
     blocks = {index + 1: block for index, block in enumerate(every) if index not in subtracted}
     if table.values.shape != (every[0].u.size, every[0].v.size):
         raise InputError(f"the blocks were not found in a matrix of shape {table.values.shape}")
     weighted = weigh(table.values, weighting)
-    filled = weighted.values != 0
-    rows = _Bands.of([block.u for block in blocks.values()], filled.sum(axis=1) > 0)
-    cols = _Bands.of([block.v for block in blocks.values()], filled.sum(axis=0) > 0)
-    shown = weighted.values[np.ix_(rows.indices, cols.indices)]
-    shown = shown.toarray() if sp.issparse(shown) else shown
+    sizes, (height, width) = weighted.chunks.then(abs), table.values.shape
+    rows = _Bands.of([block.u for block in blocks.values()], sizes.times(np.ones(width)) > 0)
+    cols = _Bands.of(
+        [block.v for block in blocks.values()], sizes.transposed_times(np.ones(height)) > 0
+    )
+    shown = _sample(weighted.chunks, rows.indices, cols.indices)
     if weighted.centres is not None:
         shown = shown - weighted.centres[cols.indices]
     label = f"value after {weighting} weighting" if weighting else "value"
@@ -97,6 +99,14 @@ def heatmap(
     _label(ax.yaxis, rows, list(blocks), table.row_names, "rows")
     _label(ax.xaxis, cols, list(blocks), table.col_names, "columns")
     return ax
+
+
+def _sample(matrix: Chunks, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+    """The entries in these rows and columns, which may repeat, in one pass."""
+    distinct, order = np.unique(rows, return_inverse=True)
+    wanted = np.isin(np.arange(matrix.shape[0]), distinct)
+    values = matrix.then(getitem, ByRow(wanted)).stacked(getitem, (slice(None), cols))
+    return (values if isinstance(values, np.ndarray) else values.toarray())[order]
 
 
 def backdrop(result: Block | Sequence[Block]) -> list[int]:

@@ -13,7 +13,7 @@ from typing import Any
 from ...check import InputError
 from ..options import ReadOptions
 from .numbers import Kind, kind_of
-from .words import COMMENT
+from .words import COMMENT, KEY, NODE
 
 _NAMES = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", "::": "'::'", " ": "spaces"}
 _ALIASES = {"tab": "\t", r"\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
@@ -153,7 +153,12 @@ def _refuse_split_decimals(lines: list[str]) -> None:
     pairs = [line.strip() for line in lines[1:] if "," in line]
     if not pairs or not all(re.fullmatch(r"-?\d+,\d+", pair) for pair in pairs):
         return
-    if "," not in lines[0] or re.search(r"(?m)^-0,|,0\d|,\d{12}", "\n".join(pairs)):
+    headings = [cell.strip(' "\r\n') for cell in lines[0].split(",")]
+    names_pairs = all(NODE.fullmatch(cell) or KEY.fullmatch(cell) for cell in headings)
+    text = "\n".join(pairs)
+    # A zero after the comma suggests decimals, but zeros before it are the padding of names.
+    has_decimals = re.search(r"(?m)^-0,|,0\d|,\d{12}", text) and not re.search(r"(?m)^0\d", text)
+    if len(headings) == 1 or (has_decimals and not names_pairs):
         raise InputError(
             f"{pairs[0]!r} could be one number or two; give --separator semicolon for one, or "
             "--separator comma for two"

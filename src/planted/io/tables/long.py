@@ -145,7 +145,7 @@ def _numbered(texts: list[str]) -> tuple[list[str], np.ndarray]:
     """The distinct names, sorted if all are numbers and else as met, and each text's place."""
     names = list(dict.fromkeys(texts))
     if all(name.isdecimal() for name in names):
-        names.sort(key=int)
+        names.sort(key=lambda name: (len(digits := name.lstrip("0")), digits))
     places = {name: place for place, name in enumerate(names)}
     return names, np.array([places[text] for text in texts])
 
