@@ -1,11 +1,6 @@
-"""False findings and the calibration of p-values, on random subspaces with awkward rows.
+"""False findings and the calibration of p-values, on random subspaces with awkward rows."""
 
-python benchmarks/sparse_vector_nulls.py [search auto partial-trace degree4] [--seeds FIRST STOP]
-"""
-
-import argparse
-from collections import Counter
-
+import harness
 import numpy as np
 
 import planted
@@ -25,23 +20,21 @@ def null(seed):
     return basis.astype(np.float32) if seed & 8 else basis
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=["search", "auto", "partial-trace", "degree4"])
-    parser.add_argument("--seeds", nargs=2, type=int, default=(0, 1000))
-    options = parser.parse_args()
-    for name in options.names:
-        nulls = map(null, range(*options.seeds))
+def nulls(options):
+    harness.header("Call", "Subspaces", "Found, or rejected at 5%", "Rejected at 1%")
+    for name in harness.chosen(options, ["search", "auto", "degree4", "partial-trace"]):
         if name == "search":
-            results = map(planted.sparsest_vector, nulls)
-            print(name, dict(Counter(f"{one.status}, exact={one.exact}" for one in results)))
+            found = [planted.sparsest_vector(null(seed)).status != "nothing" for seed in range(200)]
+            harness.row("`sparsest_vector`", len(found), f"{np.mean(found):.1%}", "")
             continue
-        p = np.array(
-            [planted.detect_sparse_vector(b, method=name, prove=False).p_value for b in nulls]
+        results = (
+            planted.detect_sparse_vector(null(seed), method=name, prove=False)
+            for seed in range(1000)
         )
-        counts = (f"{np.count_nonzero(p <= level)} at {level}" for level in (0.01, 0.05, 0.2))
-        print(f"{name}: of {p.size}, rejected", ", ".join(counts), flush=True)
+        p = np.array([result.p_value for result in results])
+        shares = (f"{np.mean(p <= level):.1%}" for level in (0.05, 0.01))
+        harness.row(f"`detect_sparse_vector`, `{name}`", p.size, *shares)
 
 
 if __name__ == "__main__":
-    main()
+    harness.main(__doc__, [nulls])

@@ -1,26 +1,22 @@
 """How large a subspace each method can search, at n = 2000.
 
-    python benchmarks/sparse_vector_recovery.py targets
-    python benchmarks/sparse_vector_recovery.py frontier --figure docs/figures/sparse-frontier.svg
-
-Each trial is appended to a log and never repeated, so an interrupted run resumes. The peers need
-`pip install python-picard`.
+The peers need `pip install python-picard`. The figure is redrawn when every method is run.
 """
 
-import argparse
-import json
-import sys
 import time
 import warnings
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
+import harness
 import numpy as np
 
 import planted
 from planted._subspace import l1, sos
 from planted.models import PlantedSubspace, planted_subspace
 
+FIGURE = Path(__file__).parents[1] / "docs" / "figures" / "sparse-frontier.svg"
 N = 2000
 TARGETS = {
     ("gaussian", 0.1): 900,
@@ -84,46 +80,39 @@ METHODS = {
 }
 
 
-class Trials:
-    def __init__(self, log: Path, seconds: float) -> None:
-        self.log, self.deadline = log, time.monotonic() + seconds
-        lines = log.read_text().splitlines() if log.exists() else []
-        self.known = {tuple(entry[:-2]): entry[-2:] for entry in map(json.loads, lines)}
+ONE_SEED = ("FastICA", "Picard", "lp")
 
-    def run(self, method: str, nonzeros: str, density: float, d: int, seed: int) -> list:
-        """Whether the method succeeded, and its seconds."""
-        key = method, nonzeros, density, d, seed
-        if key not in self.known:
-            if time.monotonic() > self.deadline:
-                sys.exit("out of time; run again to go on")
-            model = planted_subspace(N, d, density, nonzeros=nonzeros, rng=seed)
-            start = time.perf_counter()
-            self.known[key] = [METHODS[method][0](model), time.perf_counter() - start]
-            with self.log.open("a") as file:
-                print(json.dumps([*key, *self.known[key]]), file=file)
-        return self.known[key]
 
-    def passes(self, method: str, cell: tuple[str, float], d: int) -> bool:
-        """Four of five seeds. For the slowest methods, one seed decides."""
-        if method in ("FastICA", "Picard", "lp"):
-            return self.run(method, *cell, d, 500)[0]
-        outcomes: list[bool] = []
-        while outcomes.count(True) < 4 and outcomes.count(False) < 2:
-            outcomes.append(self.run(method, *cell, d, 500 + len(outcomes))[0])
-        return outcomes.count(True) == 4
+def trial(method: str, cell: tuple[str, float], d: int, seed: int) -> tuple[bool, float]:
+    """Whether the method succeeded, and its processor seconds."""
+    model = planted_subspace(N, d, cell[1], nonzeros=cell[0], rng=seed)
+    start = time.process_time()
+    return METHODS[method][0](model), time.process_time() - start
 
-    def frontier(self, method: str, cell: tuple[str, float]) -> int:
-        """A grid point that passes while the next fails, found by walking from a guess."""
-        grid = [d for d in GRID if method != "sos" or d <= sos.MAX_DIMENSION]
-        guess = METHODS[method][1][list(TARGETS).index(cell)]
-        at = int(np.abs(np.log(np.array(grid) / guess)).argmin())
-        while not self.passes(method, cell, grid[at]):
-            if not at:
-                return 0
-            at -= 1
-        while at + 1 < len(grid) and self.passes(method, cell, grid[at + 1]):
-            at += 1
-        return grid[at]
+
+@cache
+def passes(method: str, cell: tuple[str, float], d: int) -> bool:
+    """Four of five seeds. For the slowest methods, one seed decides."""
+    if method in ONE_SEED:
+        return trial(method, cell, d, 500)[0]
+    outcomes: list[bool] = []
+    while outcomes.count(True) < 4 and outcomes.count(False) < 2:
+        outcomes.append(trial(method, cell, d, 500 + len(outcomes))[0])
+    return outcomes.count(True) == 4
+
+
+def reach(method: str, cell: tuple[str, float]) -> int:
+    """A grid point that passes while the next fails, found by walking from a guess."""
+    grid = [d for d in GRID if method != "sos" or d <= sos.MAX_DIMENSION]
+    guess = METHODS[method][1][list(TARGETS).index(cell)]
+    at = int(np.abs(np.log(np.array(grid) / guess)).argmin())
+    while not passes(method, cell, grid[at]):
+        if not at:
+            return 0
+        at -= 1
+    while at + 1 < len(grid) and passes(method, cell, grid[at + 1]):
+        at += 1
+    return grid[at]
 
 
 def draw(frontiers: dict[str, list[int]], path: Path) -> None:
@@ -148,32 +137,33 @@ def draw(frontiers: dict[str, list[int]], path: Path) -> None:
         figure.savefig(path, metadata={"Date": None})
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["targets", "frontier"])
-    parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
-    parser.add_argument("--first-seed", type=int, default=200, help="of the targets' 20")
-    parser.add_argument("--log", type=Path, default=Path("sparse-vector-trials.jsonl"))
-    parser.add_argument("--seconds", type=float, default=np.inf, help="start no trial after this")
-    parser.add_argument("--figure", type=Path)
-    options = parser.parse_args()
+def label(cell: tuple[str, float]) -> str:
+    return f"{'±1' if cell[0] == 'signs' else 'Gaussian'}, {cell[1]}"
+
+
+def targets(options) -> None:
+    harness.header("Nonzeros, density", "d", "Exact support", "Processor time")
+    cells = {str(d): cell for cell, d in TARGETS.items()}
+    for d in harness.chosen(options, cells):
+        trials = [trial("planted", cells[d], int(d), seed) for seed in range(200, 220)]
+        successes, seconds = zip(*trials, strict=True)
+        harness.row(
+            label(cells[d]), d, f"{sum(successes)} of 20", harness.duration(np.median(seconds))
+        )
+
+
+def frontier(options) -> None:
     warnings.filterwarnings("ignore", message=".*converge")
-    trials = Trials(options.log, options.seconds)
-    if options.what == "targets":
-        for cell, d in TARGETS.items():
-            seeds = range(options.first_seed, options.first_seed + 20)
-            successes, seconds = zip(
-                *(trials.run("planted", *cell, d, s) for s in seeds), strict=True
-            )
-            print(*cell, f"d={d}: {sum(successes)} of 20 exact, median {np.median(seconds):.2f} s")
-        return
+    harness.header("Method", *map(label, TARGETS))
     frontiers = {}
-    for method in options.methods:
-        frontiers[method] = [trials.frontier(method, cell) for cell in TARGETS]
-        print(f"{method:18}", *(f"{d:5}" for d in frontiers[method]), flush=True)
-    if options.figure:
-        draw(frontiers, options.figure)
+    for method in harness.chosen(options, METHODS):
+        frontiers[method] = [reach(method, cell) for cell in TARGETS]
+        harness.row(method + "†" * (method in ONE_SEED), *frontiers[method])
+    if len(frontiers) == len(METHODS):
+        gains = np.divide(frontiers["planted"], frontiers["adm"])
+        harness.row("planted over adm", *(f"{gain:.2f}" for gain in gains))
+        draw(frontiers, FIGURE)
 
 
 if __name__ == "__main__":
-    main()
+    harness.main(__doc__, [targets, frontier])

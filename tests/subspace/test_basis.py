@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.linalg as la
+import scipy.sparse as sp
+from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -53,6 +55,13 @@ def test_awkward_dictionaries(change):
     assert result.exact
     supports = [{tuple(np.flatnonzero(v)) for v in side.T} for side in (result.vectors, codes)]
     assert supports[0] == supports[1]
+
+
+@pytest.mark.parametrize("seed", [16, 17, 56])
+def test_no_trace_of_one_very_sparse_vector_stays_in_another(seed):
+    model = planted_subspace(3000, 40, 0.02, n_sparse=40, orthonormal=False, rng=seed)
+    found = matched(planted.sparse_basis(model.basis).vectors, model.vectors)
+    np.testing.assert_array_equal(found != 0, model.vectors != 0)
 
 
 def test_only_the_vectors_that_exist_are_exact():
@@ -115,3 +124,35 @@ def test_a_pipeline_returns_named_frames(estimator):
     codes = pipeline.set_output(transform="pandas").fit_transform(frame)
     assert list(codes.columns) == [f"{type(estimator).__name__.lower()}{k}" for k in range(3)]
     assert codes.index.equals(frame.index)
+
+
+def test_clear_noise_ends_the_search_on_the_first_sample():
+    model, steps = planted_subspace(9000, 10, 0.2, n_sparse=10, noise=0.01), []
+    result = planted.sparse_basis(model.basis, progress=steps.append)
+    assert [(step.done, step.total) for step in steps] == [(0, 3)]
+    assert np.vecdot(matched(result.vectors, model.vectors).T, model.vectors.T).min() > 0.9999
+
+
+@pytest.mark.parametrize("shape", [(300, 50), (50, 300), (40, 12)])
+@pytest.mark.parametrize("storage", [np.asarray, sp.csr_array])
+def test_the_rotation_spans_the_leading_components(storage, shape):
+    rng = np.random.default_rng(0)
+    data = rng.standard_normal(shape) + 3 * rng.standard_normal((shape[0], 2)) @ rng.random(
+        (2, shape[1])
+    )
+    model, reference = (
+        SparseRotationPCA(2).fit(storage(data + 5)),
+        PCA(2, svd_solver="arpack").fit(data),
+    )
+    assert la.subspace_angles(model.components_.T, reference.components_.T).max() < 1e-9
+    assert model.explained_variance_ratio_ == pytest.approx(
+        reference.explained_variance_ratio_.sum()
+    )
+
+
+def test_fitting_gives_the_codes_of_transform():
+    data = planted_subspace(400, 6, 0.2, n_sparse=6, orthonormal=False).basis
+    model = ExactDictionary()
+    codes = model.fit_transform(data)
+    np.testing.assert_array_equal(codes != 0, model.transform(data) != 0)
+    np.testing.assert_allclose(model.inverse_transform(codes), data, atol=1e-12)

@@ -27,6 +27,7 @@ def assert_recovers(basis, model, **options):
         (800, 12, 0.45, "signs"),
         (2000, 30, 0.45, "signs"),
         (600, 4, 0.8, "gaussian"),
+        (1000, 8, 0.85, "gaussian"),
         (300, 2, 0.6, "gaussian"),
         (300, 40, 1 / 300, "gaussian"),
         (30_000, 20, 0.2, "gaussian"),

@@ -14,11 +14,12 @@ from .._core import device
 
 Array: TypeAlias = Any
 
+_HOST_TYPES = (np.ndarray, np.generic)
 _INDEPENDENT = 1e-4
 
 
 def on_host(array: Array) -> bool:
-    return isinstance(array, np.ndarray | np.generic)
+    return isinstance(array, _HOST_TYPES)
 
 
 def library(array: Array) -> Any:
@@ -64,10 +65,8 @@ def stack(*parts: Array, axis: int = 0) -> Array:
     return library(parts[0]).concat([beside(part, parts[0]) for part in parts], axis=axis)
 
 
-def identity(like: Array) -> Array:
-    """The identity matrix for `like`'s columns, of its type."""
-    places = beside(np.arange(like.shape[1]), like)
-    return library(like).astype(places[:, None] == places[None, :], like.dtype)
+def identity(size: int, like: Array) -> Array:
+    return library(like).eye(size, dtype=like.dtype, device=like.device)
 
 
 def diagonal(square: Array) -> np.ndarray:
@@ -76,12 +75,6 @@ def diagonal(square: Array) -> np.ndarray:
 
 def scale_rows(rows: Array, factors: np.ndarray) -> Array:
     return rows * beside(factors, rows)[:, None]
-
-
-def masked(values: Array, mask: Array) -> Array:
-    """Zero where the mask is false. The values are used up."""
-    values *= mask if on_host(values) else library(values).astype(mask, values.dtype)
-    return values
 
 
 def clipped(values: Array, low: float, high: float, reuse: Array | None = None) -> Array:
@@ -114,18 +107,22 @@ def row_counts(mask: Array) -> np.ndarray:
 
 
 def row_dots(left: Array, right: Array) -> Array:
-    return np.vecdot(left, right) if on_host(left) else library(left).sum(left * right, axis=1)
+    if not on_host(left):
+        return library(left).sum(left * right, axis=1)
+    # `vecdot` calls BLAS for each row, which repays itself only on few or long ones.
+    is_tall = left.shape[0] > 16 * left.shape[1]
+    return np.einsum("ij,ij->i", left, right) if is_tall else np.vecdot(left, right)
 
 
 def squared_lengths(rows: Array) -> Array:
-    return np.einsum("ij,ij->i", rows, rows) if on_host(rows) else row_dots(rows, rows)
+    return row_dots(rows, rows)
 
 
 def unit_rows(rows: Array) -> Array:
     """Rows of length 1. A zero row stays zero."""
     xp = library(rows)
-    least = float(xp.finfo(rows.dtype).smallest_normal)
-    return rows / xp.sqrt(squared_lengths(rows) + least)[:, None]
+    least = 1e-37 if rows.dtype == xp.float32 else 1e-307
+    return rows / xp.sqrt(row_dots(rows, rows) + least)[:, None]
 
 
 def orthogonal_to(rows: Array, units: Array) -> Array:
@@ -146,7 +143,24 @@ def triangle(rows: Array) -> Array:
 def triangular_inverse(upper: Array) -> Array:
     if on_host(upper):
         return la.get_lapack_funcs("trtri", (upper,))(upper)[0]
-    return inverse(upper)
+    size = upper.shape[0]
+    padded = identity(1 << (size - 1).bit_length(), upper)
+    padded[:size, :size] = upper
+    with np.errstate(all="ignore"):
+        return _inverses_by_halves(padded[None, ...])[0, :size, :size]
+
+
+def _inverses_by_halves(uppers: Array) -> Array:
+    """Each level is two batched products, where a general inverse would pivot on every column."""
+    count, half = uppers.shape[0], uppers.shape[1] // 2
+    if not half:
+        return 1 / uppers
+    both = _inverses_by_halves(stack(uppers[:, :half, :half], uppers[:, half:, half:]))
+    first, last = both[:count, ...], both[count:, ...]
+    result = library(uppers).zeros_like(uppers)
+    result[:, :half, :half], result[:, half:, half:] = first, last
+    result[:, :half, half:] = -(first @ uppers[:, :half, half:]) @ last
+    return result
 
 
 def inverse(square: Array) -> Array:
@@ -163,7 +177,8 @@ def inverse_factor(gram: Array) -> Array:
     else:
         root = triangular_inverse(library(gram).linalg.cholesky(gram).T)
         probe = library(gram).astype(beside(np.cos(np.arange(gram.shape[0])), gram), gram.dtype)
-        failed = not peaks(root.T @ (gram @ (root @ probe)) - probe) < 0.5
+        with np.errstate(all="ignore"):
+            failed = not peaks(root.T @ (gram @ (root @ probe)) - probe) < 0.5
     if failed:
         raise np.linalg.LinAlgError("the Gram matrix is not positive definite")
     return root

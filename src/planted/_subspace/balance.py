@@ -13,7 +13,6 @@ from .arrays import (
     exponents,
     fetch,
     library,
-    masked,
     peaks,
     product,
     scale_rows,
@@ -72,8 +71,8 @@ def _shows_every_column(rows: Array, scaled_rows: Array) -> bool:
     # The factor keeps the sums finite.
     mass, factors = library(rows).abs(rows), np.full(rows.shape[0], 2.0**-40)
     whole = product(factors, mass)
-    faint = product(factors, masked(mass, is_faint))
-    return _are_visible(peaks(scaled_rows, 0)) and not (2 * faint > whole).any()
+    mass *= cast(is_faint, "float64")
+    return _are_visible(peaks(scaled_rows, 0)) and not (2 * product(factors, mass) > whole).any()
 
 
 def _unit_exponents(rows: Array) -> np.ndarray:

@@ -23,10 +23,10 @@ from .arrays import (
     times,
     unit_rows,
 )
-from .exact import UNLIKELY, Exact, classify, log_chance, near_zeros, zero_cosine
+from .exact import DEVIATIONS, UNLIKELY, Exact, classify, log_chance, near_zeros, zero_cosine
 from .finish import SETTLED, finish
 from .polish import polish, relatives
-from .rotate import rival_weights, rotate, shrink
+from .rotate import LEAST_THRESHOLD, rotate, shrink, tangled
 from .sample import Sample, Sampler, ratios, sample_sizes
 from .tall import Tall
 from .vertices import support_sizes, vertices
@@ -36,7 +36,8 @@ _ROWS_PER_DIMENSION = 40
 _CLEAN_THRESHOLD = 0.4
 _INDEPENDENT = 1e-4
 _PATIENCE = 4
-_TANGLED = 0.9
+# With this many zeros for each dimension, shrinking does not stall short of an exact vector.
+_CONCLUSIVE = 12
 _BATCH = 64
 _MOST_CHUNKED_ENTRIES = 2**28
 
@@ -68,7 +69,7 @@ def solve_basis(tall: Tall, rng: np.random.Generator, progress: ProgressCallback
             return Basis(np.empty((count, 0)), np.empty((width, 0)), np.empty(0))
         collection = _Collection(sample, rng)
         estimates = collection.search(thorough=size == sizes[-1])
-        if collection.complete:
+        if collection.finished:
             break
     return _on_all_rows(sample, collection.chosen, collection.completed_by(estimates))
 
@@ -114,11 +115,13 @@ class _Collection:
     def __init__(self, sample: Sample, rng: np.random.Generator) -> None:
         self.sample, self.rng = sample, rng
         self.chosen: list[Exact] = []
+        self._noisy = 0
         self._span = _Span(sample.base)
 
     @property
-    def complete(self) -> bool:
-        return len(self.chosen) == self.sample.rank
+    def finished(self) -> bool:
+        """Whether every axis is exact, or has clear zeros that only noise keeps from being so."""
+        return len(self.chosen) + self._noisy >= self.sample.rank
 
     def search(self, thorough: bool) -> np.ndarray:
         """Collect what can be made exact. Returns an estimate of every vector, as rows of x."""
@@ -128,27 +131,33 @@ class _Collection:
         start = cast(library(start).linalg.qr(start)[0], "float32")
         z = rotate(view.single, start, 1, 60, 0.1)
         estimates = self._collect(view, z)
-        if not self.complete and thorough:
+        if not self.finished and thorough:
             estimates = self._collect(view, rotate(view.single, z, 0, 300, 1e-5))
-        if not self.complete and thorough:
+        if not self.finished and thorough:
             self._collect(sample.even, rotate(sample.even.single, start, 1, 60, 0.1))
-        if not self.complete and view.count >= sample.rank:
+        if not self.finished:
             self._collect_vertices(view)
         return estimates
 
     def _collect(self, view: View, z: Array) -> np.ndarray:
-        shrunk, thresholds = shrink(view.y, z)
-        limits = beside(np.maximum(thresholds, 1e-12)[:, None], z)
-        zeros = fetch(library(z).abs(shrunk @ view.y.T) <= limits)
-        x = product(shrunk, view.transform.T)
+        shrunk, thresholds = shrink(view, z)
+        sizes = library(z).abs(shrunk @ view.y.T)
+        limits = beside(np.maximum(thresholds, LEAST_THRESHOLD)[:, None], z)
+        zeros, x = fetch(sizes <= limits), product(shrunk, view.transform.T)
         found = list(map(self._exact, x, self._ratios(x), zeros))
         self._add(found)
         self._untangle()
-        if not self.complete:
-            self._finish(view, take(z, np.flatnonzero([vector is None for vector in found])))
+        inexact, counts = np.array([vector is None for vector in found]), row_counts(zeros)
         # With noise, shrinking still sharpens an axis that has a clear set of zeros.
         sharper = (thresholds < _CLEAN_THRESHOLD) & (np.abs(fetch(row_dots(shrunk, z))) > 0.9)
-        sharper &= row_counts(zeros) > 4 * len(x)
+        sharper &= counts > 4 * len(x)
+        if not self.finished:
+            # Gaussian noise has 68% within one deviation. Rows of mixed scales have far more.
+            is_noise = row_counts(sizes <= limits / DEVIATIONS) < 0.76 * counts
+            is_noise &= inexact & sharper & (counts > _CONCLUSIVE * len(x))
+            self._noisy = int(inexact.sum()) if (is_noise == inexact).all() else 0
+        if not self.finished:
+            self._finish(view, take(z, np.flatnonzero(inexact)))
         return np.where(sharper[:, None], x, product(z, view.transform.T))
 
     def _ratios(self, x: np.ndarray) -> np.ndarray:
@@ -160,7 +169,8 @@ class _Collection:
     def _exact(self, x: np.ndarray, entries: np.ndarray, guess: np.ndarray) -> Exact | None:
         sample = self.sample
         vector, zeros = classify(sample, x, entries, guess)
-        if vector is None:
+        # Errors that are themselves sparse leave the typical zero exact, and several others not.
+        if vector is None or np.count_nonzero(guess & ~zeros) > 1:
             return None
         # Rows with one nonzero are parallel, so simple structure shows only in the counts.
         total = sample.counts.sum()
@@ -178,7 +188,7 @@ class _Collection:
             zeros = np.array([[vector.threshold] for vector in fresh]) >= self._ratios(x)
             z = self._span.directions(x)
             found: list[Exact | None] = []
-            for at in np.flatnonzero(rival_weights(view.single, z, ~zeros, self.rng) > _TANGLED):
+            for at in tangled(view.single, z, ~zeros, self.rng):
                 found += relatives(sample, view, fetch(z[int(at), :]), zeros[at], self.rng)
             self._add(found)
             if before == (sum(vector.size for vector in self.chosen), len(self.chosen)):

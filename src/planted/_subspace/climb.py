@@ -76,9 +76,8 @@ def climb(y: Array, starts: Array, legs: Sequence[Leg]) -> Array:
 
 
 def _widened(z: Array, width: int) -> Array:
-    # Spread on the device, where the host would have to send every zero.
-    zero, xp = z[:, :1] * 0, library(z)
-    return stack(z, xp.broadcast_to(zero, (z.shape[0], width - z.shape[1])), axis=1)
+    shape = z.shape[0], width - z.shape[1]
+    return stack(z, library(z).zeros(shape, dtype=z.dtype, device=z.device), axis=1)
 
 
 def _descend_in_threads(y: Array, z: Array, leg: Leg) -> tuple[Array, np.ndarray]:

@@ -17,6 +17,9 @@ from .whiten import View
 UNLIKELY = -18.0
 """The logarithm of the largest chance of such zeros at which they are believed."""
 
+DEVIATIONS = 3.5
+"""While a vector is made exact, its zeros are the values within so many of their deviations."""
+
 
 @dataclass(frozen=True, eq=False)
 class Exact:
@@ -35,6 +38,11 @@ class Exact:
     nested: bool = False
 
 
+def median(values: np.ndarray) -> float:
+    """The upper one, at a third of the cost of NumPy's."""
+    return float(np.partition(values, values.size // 2)[values.size // 2])
+
+
 def classify(
     sample: Sample, x: np.ndarray, entries: np.ndarray, guess: np.ndarray
 ) -> tuple[Exact | None, np.ndarray]:
@@ -45,7 +53,7 @@ def classify(
     largest = float(entries.max())
     # Where rows round unequally, the median understates the worst of them.
     floor = max(min(level / 2, 1e-8 * largest), min(level / 8, 1e-5 * largest))
-    threshold = max(12 * float(np.median(entries[guess])), floor)
+    threshold = max(12 * median(entries[guess]), floor)
     zeros = entries <= threshold
     if threshold > level or largest < CONTRAST * threshold:
         return None, zeros
@@ -58,7 +66,7 @@ def log_chance(sample: Sample, entries: np.ndarray, zeros: np.ndarray) -> float:
     extra = int(np.count_nonzero(zeros)) - (sample.rank - 1)
     if extra < 2:
         return 0.0
-    each = max(float(entries[zeros].max() / np.median(entries[~zeros])), 1e-16)
+    each = max(float(entries[zeros].max() / median(entries[~zeros])), 1e-16)
     ways = gammaln(free + 1) - gammaln(extra + 1) - gammaln(free - extra + 1)
     return float(ways) + extra * math.log(each)
 

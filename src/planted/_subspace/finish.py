@@ -35,20 +35,21 @@ class Finished:
 
 def finish(y: Array, z: Array, share: float, narrow: float, grace: int = 5) -> Finished:
     """Iterate from these float32 starts and this mixture, until `grace` steps after one settles."""
-    xp, (count, width), active = library(y), y.shape, np.arange(z.shape[0])
+    (count, width), active = y.shape, np.arange(z.shape[0])
     result = Finished(np.empty(z.shape, np.float32), *np.empty((2, active.size), np.float32))
     shares, narrows = (beside(np.full((active.size, 1), v, np.float32), y) for v in (share, narrow))
+    average = beside(np.full((count, 1), 1 / count, np.float32), y)
     values, last = z @ y.T, _STEPS - 1
     for step in range(_STEPS):
         values = unit_rows(values) * math.sqrt(count)
         squares = values * values
         wide = _posterior(squares, shares, narrows)[0]
-        shares = clipped(xp.mean(wide, axis=1, keepdims=True), 0.5 / count, 0.95)
+        shares = clipped(wide @ average, 0.5 / count, 0.95)
         energy = row_dots(1 - wide, squares)[:, None] / (count * (1 - shares))
         narrows = clipped(energy, _LEAST_VARIANCE, narrow)
         wide, slope = _posterior(squares, shares, narrows)
         derivative = wide + 2 * slope * squares * wide * (1 - wide)
-        shrunk = values * (wide - xp.mean(derivative, axis=1, keepdims=True))
+        shrunk = values * (wide - derivative @ average)
         image = shrunk @ y
         z = unit_rows(image + 1e-6 * z)
         result.narrow[active] = fetch(narrows)[:, 0]

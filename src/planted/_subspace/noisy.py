@@ -22,6 +22,7 @@ CONVINCING = 10.0
 
 _LEAST_CONTRAST = 3.0
 _NEARLY_GAUSSIAN = 100
+_CONVERGED = 2e-3
 _FIT_VALUES = 2**16
 _REFINING_WORK = 4e10
 
@@ -44,9 +45,11 @@ class Mixture:
             is_wide = squares >= np.quantile(squares, 1 - share)
             narrow = float(np.median(squares[~is_wide])) if not is_wide.all() else 0.0
             wide = float(squares[is_wide].mean())
-            fit = cls(share, narrow + 1e-30 * wide, wide, degrees)
+            fit = cls(share, narrow + 1e-30 * wide + 1e-300, wide, degrees)
             for _ in range(30):
-                fit = fit._refitted(squares)
+                fit, last = fit._refitted(squares), fit
+                if abs(fit.share / last.share - 1) + abs(fit.narrow / last.narrow - 1) < _CONVERGED:
+                    break
             fits.append(fit)
         return max(fits, key=lambda fit: fit.log_likelihood(squares))
 

@@ -21,14 +21,22 @@ from .arrays import (
     triangle,
     unit_rows,
 )
-from .exact import UNLIKELY, Exact, classify, log_chance, near_zeros, zero_cosine
+from .exact import (
+    DEVIATIONS,
+    UNLIKELY,
+    Exact,
+    classify,
+    log_chance,
+    median,
+    near_zeros,
+    zero_cosine,
+)
 from .sample import Sample
 from .vertices import support_sizes, vertices
 from .whiten import View
 
 _ROUNDS = 14
 _RIDGE = 1e-11
-_DEVIATIONS = 3.5
 _MEDIAN_SIZE = 0.6745
 
 
@@ -39,7 +47,7 @@ class _ZeroRows:
         self.sample, self.view, self.zeros = sample, view, zeros
         self.y = y = take(view.y, np.flatnonzero(zeros))
         pin = beside(z, y)
-        pinned = y.T @ y / view.count + pin[:, None] * pin[None, :] + _RIDGE * identity(y)
+        pinned = y.T @ y / view.count + pin[:, None] * pin[None, :] + _RIDGE * identity(z.size, y)
         self.root = inverse_factor(pinned)
 
     def solve(self, x: np.ndarray) -> np.ndarray:
@@ -79,10 +87,10 @@ def polish(
             continue
         # The fit has used up d - 1 of the residuals' degrees of freedom.
         freedom = math.sqrt(1 - (sample.rank - 1) / count)
-        previous, deviation = deviation, float(np.median(values[zeros])) / _MEDIAN_SIZE / freedom
+        previous, deviation = deviation, median(values[zeros]) / _MEDIAN_SIZE / freedom
         if deviation > 0.95 * previous:
             return None
-        zeros = values <= _DEVIATIONS * deviation
+        zeros = values <= DEVIATIONS * deviation
     return None
 
 

@@ -35,7 +35,7 @@ class Reweighting:
         self._y = y
         width = y.shape[1]
         spread = np.full(width, 1 / width, np.float32)
-        self.belief = Belief(identity(y), spread, fetch(squared_lengths(y)) / width)
+        self.belief = Belief(identity(width, y), spread, fetch(squared_lengths(y)) / width)
         self._previous: tuple[np.ndarray, Array] | None = None
 
     def step(self) -> Belief:

@@ -9,8 +9,8 @@ from .arrays import (
     clipped,
     fetch,
     library,
-    masked,
     orthogonal_to,
+    product,
     row_counts,
     scale_rows,
     singular_triples,
@@ -19,12 +19,18 @@ from .arrays import (
     take,
     unit_rows,
 )
+from .exact import DEVIATIONS
+from .whiten import View
+
+LEAST_THRESHOLD = 1e-8
+"""Below this, a trace of another sparse vector could pass for nonzeros, and never shrink away."""
 
 _KNEE = 1.0
 _FIRST_THRESHOLD = 0.5
-_DEVIATIONS = 3.5
 _SHRINKING_STEPS = 80
+_SINGLE_RANGE = 1e-5
 _POWER_STEPS = 10
+_TANGLED = 0.9
 
 
 def rotate(y: Array, z: Array, boldness: float, steps: int, stop: float) -> Array:
@@ -46,39 +52,64 @@ def rotate(y: Array, z: Array, boldness: float, steps: int, stop: float) -> Arra
     return z
 
 
-def shrink(y: Array, z: Array) -> tuple[Array, np.ndarray]:
+def shrink(view: View, z: Array) -> tuple[Array, np.ndarray]:
     """Drive each axis's small values to zero, under a threshold that falls as they do.
 
     The zero rows' Gram matrix is close to a multiple of I, so each step is nearly Newton's and
     costs two products. The axes need not stay orthogonal. Returns them and their last thresholds.
     """
+    y, (count, width) = view.single, view.y.shape
     xp, z, active = library(y), unit_rows(cast(z, "float64")), np.arange(z.shape[0])
     thresholds, ends, places = np.full(active.size, _FIRST_THRESHOLD), [], []
+    step, refreshed = cast(z, "float32") * 0, np.full(active.size, np.inf)
     for _ in range(_SHRINKING_STEPS):
-        values = z @ y.T
-        zeros = xp.abs(values) <= beside(thresholds[active, None], y)
-        values, counts = masked(values, zeros), row_counts(zeros) + 1e-9
-        following = _DEVIATIONS * np.sqrt(fetch(squared_lengths(values)) / counts)
-        z = unit_rows(z - orthogonal_to(scale_rows(values @ y, 1 / counts), z))
+        # Steps are in float32. The values are worked out afresh before its errors would show.
+        if (thresholds[active] < _SINGLE_RANGE * refreshed[active]).any():
+            z, refreshed = unit_rows(z), thresholds.copy()
+            values = cast(z @ view.y.T, "float32")
+        else:
+            values -= step @ y.T
+        limits = np.maximum(thresholds[active, None], LEAST_THRESHOLD).astype(np.float32)
+        zeros = xp.abs(values) <= beside(limits, y)
+        counts = row_counts(zeros).astype(np.float32) + 1e-9
+        small = cast(zeros, "float32")
+        small *= values
+        following = DEVIATIONS * np.sqrt(fetch(squared_lengths(small)) / counts)
+        # The best momentum for the spread of that Gram matrix's eigenvalues, if rows are random.
+        momentum = np.minimum(width * (1 / counts - 1 / count), 0.5)
+        step = scale_rows(small @ y, (1 + momentum) / counts) + scale_rows(step, momentum)
+        step = orthogonal_to(step, unit_rows(cast(z, "float32")))
+        z = z - step
         going = (following < 0.97 * thresholds[active]) & (following > 1e-14)
         thresholds[active] = following
         if not going.all():
             ends.append(take(z, np.flatnonzero(~going)))
             places.append(active[~going])
-            z, active = take(z, np.flatnonzero(going)), active[going]
+            state = active, z, step, values
+            active, z, step, values = (take(array, np.flatnonzero(going)) for array in state)
             if not active.size:
                 break
-    return take(stack(*ends, z), np.argsort(np.concatenate([*places, active]))), thresholds
+    order = np.argsort(np.concatenate([*places, active]))
+    return unit_rows(take(stack(*ends, z), order)), thresholds
 
 
-def rival_weights(y: Array, z: Array, supports: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """For each axis, about the largest share of an orthogonal vector's energy on its support.
+def tangled(y: Array, z: Array, supports: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The axes for which an orthogonal vector has nearly all its energy on the same support.
 
-    It is 1 if a second vector has all of the axis's zeros. These are power steps, for all at once.
+    These are power steps, for all the axes at once.
     """
-    z, mask = cast(z, "float32"), beside(supports, y)
-    rivals = beside(rng.standard_normal(z.shape, np.float32), y)
-    for _ in range(_POWER_STEPS):
-        values = masked(unit_rows(orthogonal_to(rivals, z)) @ y.T, mask)
+    z, mask = cast(z, "float32"), cast(beside(supports, y), "float32")
+    rivals = unit_rows(beside(rng.standard_normal(z.shape, np.float32), y))
+    if is_basis := z.shape[0] == z.shape[1]:
+        # Some rival is then close to another axis, so a few steps show whether there are any.
+        energies = product(mask, library(y).square(y @ z.T))
+        np.fill_diagonal(energies, 0)
+        rivals += take(z, energies.argmax(axis=1))
+    for step in range(_POWER_STEPS):
+        values = unit_rows(orthogonal_to(rivals, z)) @ y.T
+        values *= mask
         rivals = values @ y
-    return fetch(squared_lengths(values)) / y.shape[0]
+        found = np.flatnonzero(fetch(squared_lengths(rivals)) > (_TANGLED * y.shape[0]) ** 2)
+        if is_basis and step == 2 and not found.size:
+            break
+    return found

@@ -103,7 +103,7 @@ def quartic_top(q: Array, rng: np.random.Generator, tolerance: float) -> tuple[f
 
 def _traceless_gram(q: Array, weights: np.ndarray) -> Array:
     gram = scale_rows(q, weights).T @ q
-    return gram - float(diagonal(gram).mean()) * identity(gram)
+    return gram - float(diagonal(gram).mean()) * identity(q.shape[1], q)
 
 
 def degree4(q: np.ndarray, rng: np.random.Generator) -> np.ndarray:

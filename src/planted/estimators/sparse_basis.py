@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
+import scipy.linalg as la
 import scipy.sparse as sp
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.decomposition import PCA
@@ -13,6 +14,8 @@ from .._core.inputs import as_count
 from .._subspace.api import sparse_basis
 from ..check import InputError
 from ..check.subspace.rows import precision, rounding_level
+
+_MOST_GRAM_SIDE = 1000
 
 
 class _LinearCodes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -80,22 +83,38 @@ class SparseRotationPCA(_LinearCodes):
                 f"n_features={X.shape[1]}; ask for fewer, and give at least two samples"
             )
         seed = self._seed()
-        # The randomised solver's errors would be far above rounding level, and hide exact zeros.
-        complete = "covariance_eigh" if sp.issparse(X) else "full"
-        solver = "arpack" if 10 * count < most else complete
-        with np.errstate(invalid="ignore"):
-            pca = PCA(count, svd_solver=solver, random_state=seed).fit(X)
+        self.mean_ = np.asarray(X.mean(axis=0)).ravel()
+        axes, shares = _principal_axes(X, self.mean_, count, seed)
         # Beyond the data's rank, principal directions are arbitrary.
-        real = pca.explained_variance_ > 1e-13 * pca.explained_variance_[0]
-        loadings = pca.components_[real].T
+        loadings = axes[:, shares > 1e-13 * shares.max()]
         if not loadings.size:
             raise InputError("all the samples are equal, so there are no components")
         basis = sparse_basis(loadings, rng=seed)
         self.components_, self.exact_ = basis.vectors.T, basis.exact_vectors
-        self.mean_, self.n_components_ = pca.mean_, basis.rank
-        self.explained_variance_ratio_ = float(pca.explained_variance_ratio_.sum())
+        self.n_components_ = basis.rank
+        self.explained_variance_ratio_ = float(shares.sum())
         self._decoder = np.linalg.pinv(self.components_)
         return self
+
+
+def _principal_axes(
+    X: Any, mean: np.ndarray, count: int, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The leading axes as columns, and their shares of the variance.
+
+    A randomised solver's errors would be far above rounding level, and hide exact zeros.
+    """
+    side, are_few = min(X.shape), 10 * count < min(X.shape)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        if are_few and side <= _MOST_GRAM_SIDE and not sp.issparse(X):
+            centred, is_tall = X - mean, side == X.shape[1]
+            gram = centred.T @ centred if is_tall else centred @ centred.T
+            values, vectors = la.eigh(gram, subset_by_index=(side - count, side - 1))
+            axes = vectors if is_tall else centred.T @ vectors / np.sqrt(values)
+            return axes, values / gram.trace()
+        complete = "covariance_eigh" if sp.issparse(X) else "full"
+        pca = PCA(count, svd_solver="arpack" if are_few else complete, random_state=seed).fit(X)
+    return pca.components_.T, pca.explained_variance_ratio_
 
 
 class ExactDictionary(_LinearCodes):
@@ -116,18 +135,26 @@ class ExactDictionary(_LinearCodes):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        self.fit_transform(X)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         X = self._validated(X, reset=True)
         basis = sparse_basis(X, rng=self._seed())
         if basis.coefficients is None or not basis.rank:
             raise InputError("X is all zeros, so there are no atoms")
         codes = basis.vectors
-        atoms = np.linalg.solve(codes.T @ codes, (X.T @ codes).T)
+        if basis.rank == X.shape[1]:
+            atoms = np.linalg.inv(basis.coefficients)
+        else:
+            atoms = np.linalg.solve(codes.T @ codes, (X.T @ codes).T)
         lengths = np.linalg.norm(atoms, axis=1)
         self.components_, self.exact_ = atoms / lengths[:, None], basis.exact_vectors
         self.mean_, self.n_components_ = np.zeros(X.shape[1]), basis.rank
         self._decoder = np.linalg.pinv(self.components_)
         self._level = rounding_level([precision(X)])
-        return self
+        codes *= lengths
+        return codes
 
     def transform(self, X: Any) -> np.ndarray:
         """The codes, with true zeros where an exact atom's is at the data's rounding level."""
