@@ -157,6 +157,19 @@ def test_noise_gives_a_close_fit_that_is_not_called_exact(rank):
     assert (components @ found.components.T).max(axis=1).min() > 0.99
 
 
+def test_terms_that_stand_clear_of_the_noise_need_no_restart():
+    T, _, components = planted_components(20, 8, noise=0.002)
+    steps = []
+    found = decompose_tensor(T, 8, progress=steps.append)
+    assert (components @ found.components.T).max(axis=1).min() > 0.999
+    assert len(steps) < 20
+
+
+def test_a_wide_tensor_of_few_terms_is_decomposed():
+    T, weights, _ = planted_components(70, 3)
+    assert decompose_tensor(T, 10).weights == pytest.approx(weights)
+
+
 def test_rounding_level_follows_the_type():
     single = SMALL.tensor.astype(np.float32)
     assert decompose_tensor(single, 5).weights == pytest.approx(SMALL.weights, rel=1e-5)

@@ -102,7 +102,7 @@ def decompose_tensor(
     lengths = np.linalg.norm(factor, axis=1)
     order = np.argsort(-lengths, kind="stable")
     if error > level:
-        reason = "restarts no longer improve the fit"
+        reason = "no better fit was found"
     else:
         reason = "the fit is exact" if len(factor) == rank else "fewer components fit exactly"
     return Decomposition(

@@ -81,10 +81,10 @@ def _edges(
     rng: np.random.Generator,
 ) -> np.ndarray | sp.csr_array:
     p, total = as_number("p", p, 0, 1), int(shape[0]) * int(shape[1])
-    block = (rows[:, None] * shape[1] + cols).ravel()
+    planted = (rows[:, None] * shape[1] + cols).ravel()
     if sparse:
-        places = np.union1d(rng.choice(total, rng.binomial(total, p), replace=False), block)
+        places = np.union1d(rng.choice(total, rng.binomial(total, p), replace=False), planted)
         return sp.csr_array((np.ones(places.size), np.divmod(places, shape[1])), shape=shape)
     edges = (rng.random(shape) < p).astype(np.float64)
-    edges.flat[block] = 1
+    edges.flat[planted] = 1
     return edges

@@ -16,6 +16,8 @@ from .polish import area
 from .referee import BicliqueReferee
 
 _PEELING_BISECTIONS = 8
+# Ctrl-C cannot interrupt the checker's one product, which takes about a second at this size.
+_MOST_GRAM_WORK = 4000**3
 
 
 class Witnesses:
@@ -28,7 +30,7 @@ class Witnesses:
         core, rows, self._cols = referee.core(self._size)
         if not core.nnz:
             referee.peeling(self._size)
-        elif rows.size * self._cols.size <= MOST_STORED:
+        elif math.prod(core.shape) <= min(MOST_STORED, _MOST_GRAM_WORK // min(core.shape)):
             free, copies = core.toarray() == 0, [biclique]
             if not np.intersect1d(*biclique).size and is_symmetric(referee.edges):
                 copies.append((biclique[1], biclique[0]))

@@ -13,6 +13,7 @@ from ...check.graphs.exhaustion import MOST_NEIGHBOURS
 # A step colours one node, or reads this many edges.
 _EDGES_PER_STEP = 32
 _BATCH_STEPS = 2**21
+_MOST_SPARSITY = 4
 _ONE = np.uint64(1)
 
 
@@ -33,22 +34,19 @@ class Exhaustion:
         if self._width > MOST_NEIGHBOURS:
             return np.empty(0, np.int32)
         allowed += 4 * self._graph[1].size
-        levels, words = self._width + 2, self._width // 64 + 1
-        best, path, members = np.empty((3, levels), np.int32)
-        sets, places = np.empty((3, levels, words), np.uint64), np.zeros(self._count, np.int32)
-        found = size
+        # In a dense graph, longer rows of bits cost less than making short ones for each seed.
+        whole = self._count <= min(MOST_NEIGHBOURS, _MOST_SPARSITY * self._width)
+        side, found = self._count if whole else self._width, size
+        best, path = np.empty((2, self._width + 2), np.int32)
+        members, places = np.arange(side, dtype=np.int32), np.zeros(self._count, np.int32)
+        joined, seen, rest = np.empty((3, side + 2, side // 64 + 1), np.uint64)
+        if whole:
+            _join(*self._graph, members, places, path, joined)
+        space = places, path, members, joined, seen, rest
         while not self.finished and self._steps < allowed:
             progress(Progress("exhaustive search", self._done, self._count))
             self._done, found, steps = _branch(
-                *self._graph,
-                self._done,
-                allowed - self._steps,
-                best,
-                found,
-                places,
-                path,
-                members,
-                *sets,
+                *self._graph, whole, self._done, allowed - self._steps, best, found, *space
             )
             self._steps += steps
         return best[: found if found > size else 0]
@@ -70,9 +68,39 @@ def _bit(node: Any) -> np.uint64:
 
 
 @kernel
+def _join(
+    pointers: np.ndarray,
+    inner: np.ndarray,
+    members: np.ndarray,
+    places: np.ndarray,
+    common: np.ndarray,
+    joined: np.ndarray,
+) -> int:
+    """Write the graph on these increasing members as rows of bits. Returns the edges read."""
+    read = 0
+    for i in range(members.size):
+        neighbours, count = inner[pointers[members[i]] : pointers[members[i] + 1]], 0
+        places[members[i]], read = i + 1, read + neighbours.size
+        for w in range((members.size + 63) >> 6):
+            joined[i, w] = 0
+        # Listing the common neighbours first saves a branch that cannot be predicted.
+        for other in neighbours:
+            common[np.uint32(count)] = place = places[np.uint32(other)]
+            count += place > 0
+        for place in common[:count]:
+            j = np.uint32(place - 1)
+            joined[i, j >> 6] |= _bit(j)
+            joined[j, i >> 6] |= _bit(i)
+    for member in members:
+        places[member] = 0
+    return read
+
+
+@kernel
 def _branch(
     pointers: np.ndarray,
     inner: np.ndarray,
+    whole: bool,
     seed: int,
     allowed: int,
     best: np.ndarray,
@@ -87,7 +115,7 @@ def _branch(
     """One batch, from `seed` on. Returns the next seed, the size of `best`, and the steps taken.
 
     At each level, the nodes of `rest` are still to be added to the `path`, each with those of
-    `seen` as its candidates.
+    `seen` as its candidates. `joined` holds the `whole` graph, or is refilled for each seed.
     """
     steps, free = 0, joined[-1]
     while seed < places.size and steps < _BATCH_STEPS:
@@ -95,28 +123,22 @@ def _branch(
         if count < size:
             seed += 1
             continue
-        words, read = (count + 63) >> 6, 0
-        for w in range(words):
-            rest[0, w] = 0
-        for i in range(count):
-            members[i] = inner[pointers[seed] + i]
-            places[members[i]] = i + 1
-            rest[0, i >> 6] |= _bit(i)
+        if whole:
+            words = (seed + 63) >> 6
             for w in range(words):
-                joined[i, w] = 0
-            read += pointers[members[i] + 1] - pointers[members[i]]
-            # Listing the common neighbours first saves a branch that cannot be predicted.
-            common = 0
-            for other in inner[pointers[members[i]] : pointers[members[i] + 1]]:
-                path[np.uint32(common)] = place = places[np.uint32(other)]
-                common += place > 0
-            for place in path[:common]:
-                j = np.uint32(place - 1)
-                joined[i, j >> 6] |= _bit(j)
-                joined[j, i >> 6] |= _bit(i)
-        for i in range(count):
-            places[members[i]] = 0
-        steps += 1 + read // _EDGES_PER_STEP
+                rest[0, w] = 0
+            for node in inner[pointers[seed] : pointers[seed + 1]]:
+                rest[0, node >> 6] |= _bit(node)
+        else:
+            words = (count + 63) >> 6
+            for w in range(words):
+                rest[0, w] = 0
+            for i in range(count):
+                members[i] = inner[pointers[seed] + i]
+                rest[0, i >> 6] |= _bit(i)
+            read = _join(pointers, inner, members[:count], places, path, joined)
+            steps += read // _EDGES_PER_STEP
+        steps += 1
 
         level = 0
         while level >= 0:

@@ -17,6 +17,7 @@ from ...check.graphs.graph import as_csr
 
 # A cluster that is joined by a node with the weight w gains SLOPE * w - LOSS.
 _SIZE, _SUM, _SLOPE, _LOSS = range(4)
+_LEAST_DENSE = 0.1
 _MOST_SWEEPS = 100
 # Work is counted in entries touched by one sweep. A call takes well under a second.
 _CALL_WORK = 2**27
@@ -29,6 +30,7 @@ class Partitions:
 
     Attributes:
         weights: The graph's, over `unit`, which is their largest size.
+        single: Those in float32, and dense where that makes products faster.
     """
 
     def __init__(self, matrix: Stored, k: int) -> None:
@@ -36,6 +38,10 @@ class Partitions:
         self.unit = float(np.abs(entries(self.weights)).max(initial=0))
         unit_exponent(self.unit)  # Refuses sizes whose sums could overflow.
         self.weights.data = self.weights.data / (self.unit or 1)
+        parts = self.weights.data.astype(np.float32), self.weights.indices, self.weights.indptr
+        single = sp.csr_array(parts, shape=matrix.shape)
+        is_dense = single.nnz > _LEAST_DENSE * matrix.shape[0] ** 2
+        self.single = single.toarray() if is_dense else single
         self._loops = self.weights.diagonal()
         self._graph = self.weights.indptr, self.weights.indices, self.weights.data, self._loops
         self._sweep_work = self.weights.nnz + self._loops.size * k

@@ -1,11 +1,11 @@
-"""Spectral starts for a partition. They may leave clusters empty."""
+"""Spectral starts for a partition, from weights in float32. They may leave clusters empty."""
 
 import numpy as np
 import scipy.linalg
-import scipy.sparse as sp
 from scipy.sparse.linalg import ArpackError, eigsh
 
 from ..._linalg.spectral import orthonormal
+from ...check.data import Stored
 
 _MOST_DENSE_NODES = 300
 _SPARE_DIRECTIONS = 4
@@ -18,23 +18,23 @@ def rounded(vectors: np.ndarray) -> np.ndarray:
     return np.abs(vectors @ (left @ right)).argmax(axis=1)
 
 
-def rough_start(weights: sp.csr_array, k: int, rng: np.random.Generator) -> np.ndarray:
+def rough_start(weights: Stored, k: int, rng: np.random.Generator) -> np.ndarray:
     """A few steps of subspace iteration, which are enough where the clusters are clear."""
-    basis = rng.standard_normal((weights.shape[0], k + _SPARE_DIRECTIONS))
-    for _ in range(2):
-        basis = orthonormal(weights @ (weights @ basis))
+    basis = rng.standard_normal((weights.shape[0], k + _SPARE_DIRECTIONS), np.float32)
+    for _ in range(4):
+        basis = orthonormal(weights @ basis)
     if basis.shape[1] < k:
         return spectral_start(weights, k, rng)
     return rounded(basis @ np.linalg.eigh(basis.T @ (weights @ basis))[1][:, -k:])
 
 
-def spectral_start(weights: sp.csr_array, k: int, rng: np.random.Generator) -> np.ndarray:
-    count, single = weights.shape[0], weights.astype(np.float32)
+def spectral_start(weights: Stored, k: int, rng: np.random.Generator) -> np.ndarray:
+    count = weights.shape[0]
     if count <= max(_MOST_DENSE_NODES, 8 * k):
-        top = count - k, count - 1
-        return rounded(scipy.linalg.eigh(single.toarray(), subset_by_index=top)[1])
+        dense = weights if isinstance(weights, np.ndarray) else weights.toarray()
+        return rounded(scipy.linalg.eigh(dense, subset_by_index=(count - k, count - 1))[1])
     start = rng.standard_normal(count, np.float32)
     try:
-        return rounded(eigsh(single, k, which="LA", v0=start, tol=1e-2, maxiter=100)[1])
+        return rounded(eigsh(weights, k, which="LA", v0=start, tol=1e-2, maxiter=100)[1])
     except ArpackError:
-        return rng.integers(k, size=count)
+        return rng.permutation(np.arange(count) % k)

@@ -32,7 +32,7 @@ def solve_clusters(
     rng: np.random.Generator,
     progress: ProgressCallback,
 ) -> np.ndarray:
-    weights, k, count = partitions.weights, partitions.k, partitions.weights.shape[0]
+    weights, k, count = partitions.single, partitions.k, partitions.weights.shape[0]
     usual = usual_steps(weights.shape)
     best, objective = np.empty(0, np.int64), -np.inf
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,8 @@ _FIRST_RESTRAINT = 0.3
 _REPAIR_GAIN, _AGREEMENT = 0.01, 1e-3
 _NEARLY_EXACT = 1e-3
 _NUDGE = 1e-5
+_CLEAR_OF_NOISE = 4
+_BATCH_COLUMNS = 2048
 
 
 def best_fit(
@@ -26,14 +29,16 @@ def best_fit(
     tick: Callable[[], object],
 ) -> Fit:
     """For an unfolding of unit norm. An error of `level` is exact, and `tick` marks each step."""
-    # The triangle keeps singular values that the Gram matrix would lose to rounding.
-    _, sizes, directions = np.linalg.svd(np.linalg.qr(matrix.T, mode="r"))
+    _, sizes, directions = np.linalg.svd(_triangle(matrix, tick))
     spanned = max(int(np.count_nonzero(sizes > level)), 1)
     # With more terms than dimensions, the pencil is tried once in case that many are enough.
     pencil = from_pencil(matrix, directions[: min(rank, spanned)].T, rng)
     fits = []
     if rank <= spanned or Fit.of(matrix, pencil).error < _NEARLY_EXACT:
-        fits.append(_repaired(matrix, refined(matrix, pencil, tick), level, rng, tick))
+        start = refined(matrix, pencil, tick)
+        if rank <= spanned and start.error > _NEARLY_EXACT and _leaves_only_noise(start):
+            return start
+        fits.append(_repaired(matrix, start, level, rng, tick))
     while not _is_settled(sorted(fit.error for fit in fits), level):
         start = refined(matrix, from_slices(matrix, rank, rng), tick, _FIRST_RESTRAINT)
         fits.append(_repaired(matrix, start, level, rng, tick))
@@ -46,6 +51,27 @@ def best_fit(
             break
         best = trial
     return best
+
+
+def _triangle(matrix: np.ndarray, tick: Callable[[], object]) -> np.ndarray:
+    """R of the unfolding's transpose. It keeps singular values that a Gram matrix would lose."""
+    side = len(matrix)
+    triangle: Any = np.empty((0, side))
+    first, second = np.triu_indices(side)
+    # A column off the diagonal stands for its mirror image too.
+    columns, scales = first * side + second, np.where(first == second, 1, math.sqrt(2))
+    for start in range(0, columns.size, _BATCH_COLUMNS):
+        tick()
+        batch = slice(start, start + _BATCH_COLUMNS)
+        rows = (matrix.take(columns[batch], axis=1) * scales[batch]).T
+        triangle = np.linalg.qr(np.vstack([triangle, rows]), mode="r")
+    return triangle
+
+
+def _leaves_only_noise(fit: Fit) -> bool:
+    """Whether any term for what remains would gain far less than the least needed one does."""
+    most_gain = np.linalg.eigvalsh(fit.rest @ fit.rest.T)[-1]
+    return bool(_CLEAR_OF_NOISE * most_gain < _losses(fit.factor).min())
 
 
 def _is_settled(errors: list[float], level: float) -> bool:
@@ -74,9 +100,13 @@ def _repaired(
 
 def _most_needed(factor: np.ndarray, dropped: int) -> np.ndarray:
     """The factor without the terms that the others could best make up for."""
+    return factor[np.argsort(_losses(factor))[dropped:]]
+
+
+def _losses(factor: np.ndarray) -> np.ndarray:
+    """The squared error that dropping each term would add, once the others are reweighted."""
     gram = (factor @ factor.T) ** 3
-    losses = 1 / np.linalg.inv(gram + 1e-12 * (gram.trace() or 1) * np.eye(len(gram))).diagonal()
-    return factor[np.argsort(losses)[dropped:]]
+    return 1 / np.linalg.inv(gram + 1e-12 * (gram.trace() or 1) * np.eye(len(gram))).diagonal()
 
 
 def _is_loose(

@@ -87,9 +87,9 @@ def total_density(weights: np.ndarray, labels: np.ndarray) -> tuple[float, float
 def _means(matrix: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A symmetric matrix's row means over each cluster, and means over each pair of clusters."""
     sizes = np.bincount(labels)
-    order, starts = np.argsort(labels, kind="stable"), np.cumsum(sizes) - sizes
-    row_means = np.add.reduceat(matrix[order], starts).T / sizes
-    return row_means, np.add.reduceat(row_means[order], starts) / sizes[:, None]
+    members = (labels[:, None] == np.arange(sizes.size)).astype(np.float64)
+    row_means = matrix @ members / sizes
+    return row_means, members.T @ row_means / sizes[:, None]
 
 
 def _require_optimum(
@@ -99,12 +99,12 @@ def _require_optimum(
     same, sizes = labels[:, None] == labels, np.bincount(labels)[labels]
     require(not cross[same].any(), "the witness has entries inside a cluster")
     centred = np.where(same, weights, cross)
-    row_means, block_means = _means(centred, labels)
+    row_means, pair_means = _means(centred, labels)
     centred -= row_means[:, labels]
     centred -= row_means.T[labels]
-    centred += block_means[labels][:, labels]
+    centred += pair_means[labels][:, labels]
     own_means = row_means[np.arange(labels.size), labels]
-    y = 2 * own_means - block_means.diagonal()[labels] - level / sizes
+    y = 2 * own_means - pair_means.diagonal()[labels] - level / sizes
 
     scale = above(max(_largest(weights), _largest(cross)) + abs(level))
     error = above(16 * gamma(labels.size + 8) * scale)

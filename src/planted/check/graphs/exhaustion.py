@@ -42,8 +42,9 @@ def _parts(
     if order.size <= _PART_NODES:
         yield core.astype(bool).toarray()[order][:, order], np.arange(order.size)
         return
-    ordered = core[order][:, order]
-    later = only(ordered, ordered.indices > row_of_each(ordered))
+    places = np.argsort(order).astype(core.indices.dtype)
+    later = only(core, places.take(core.indices) > np.repeat(places, np.diff(core.indptr)))[order]
+    later = sp.csr_array((later.data, places.take(later.indices), later.indptr), shape=core.shape)
     degrees = np.diff(later.indptr)
     require(degrees.max() <= MOST_NEIGHBOURS, "a node has too many neighbours to search")
     # Between a clique's first and last nodes lie all the others, each on a path of two edges.

@@ -126,6 +126,8 @@ def has_same_nodes(data: Any) -> bool:
 
 def require_symmetric_weights(matrix: Stored) -> None:
     _require_square(matrix)
+    if isinstance(matrix, np.ndarray) and np.array_equal(matrix, matrix.T):
+        return
     difference = 0.5 * matrix - 0.5 * matrix.T
     tolerance = _ASYMMETRY * np.abs(entries(matrix)).max(initial=0)
     if abs(difference).max() > tolerance:
@@ -186,7 +188,8 @@ def _ones(matrix: Stored) -> sp.csr_array:
             f"{NAME} has negative entries, and any nonzero is an edge; give A > 0 or A != 0"
         )
     edges = as_csr(matrix)
-    return sp.csr_array((np.ones(edges.nnz), edges.indices, edges.indptr), shape=edges.shape)
+    edges.data = np.ones(edges.nnz)
+    return edges
 
 
 def _without_loops(edges: sp.csr_array) -> sp.csr_array:
