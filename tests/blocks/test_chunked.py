@@ -3,6 +3,7 @@
 import os
 import signal
 import tracemalloc
+from contextlib import suppress
 
 import dask.array as da
 import numpy as np
@@ -11,8 +12,9 @@ import scipy.sparse as sp
 from blocks.storages import Counted, outline
 
 import planted
-from planted._blocks import search
+from planted._blocks import polish, search
 from planted._linalg import chunked
+from planted.check import sources
 from planted.models import planted_blocks
 
 DENSE = planted_blocks((900, 200), (40, 15), 2, rng=1).matrix
@@ -102,20 +104,34 @@ def test_the_other_block_functions():
     assert outline(next(paths)) == outline(next(paths))
 
 
-@pytest.mark.parametrize("noise", ["uniform", "poisson"])
-def test_ten_blocks_take_at_most_sixty_passes(monkeypatch, noise):
-    # Scaled down: a matrix that needs chunks is large enough to spare fresh starts.
-    monkeypatch.setattr(search, "_LAZY_ENTRIES", 0)
-    level, strength = (1, 1) if noise == "uniform" else (0.1, 3)
-    A, rows, _ = planted_blocks(
-        (2000, 1000), (40, 30), 10, strength=strength, noise=noise, noise_level=level
-    )
+@pytest.fixture
+def counts_as_large(monkeypatch):
+    """Small matrices are searched as those are that need chunks."""
+    for module in (search, polish):
+        monkeypatch.setattr(module, "LARGE_ENTRIES", 0)
+
+
+@pytest.mark.usefixtures("counts_as_large")
+@pytest.mark.parametrize(("noise", "side"), [("uniform", 25), ("uniform", 70), ("poisson", 30)])
+def test_ten_blocks_in_four_times_the_memory_take_at_most_sixty_passes(monkeypatch, noise, side):
+    monkeypatch.setattr(sources, "_CHUNKS_IN_MEMORY", 1)  # Fewer chunks make the test quicker.
+    level, strength = (1, 1.3) if noise == "uniform" else (0.1, 3)
+    options = {"strength": strength, "noise": noise, "noise_level": level}
+    A, rows, _ = planted_blocks((1500, 1400), (side, side), 10, **options)
     store = Counted(A)
-    found = planted.find_blocks(
-        planted.chunks_of(store, memory=24 * A.size), 10, theta=0.04, prove=False
-    )
+    chunks = planted.chunks_of(store, memory=max(2 * A.size, 2**20))
+    found = planted.find_blocks(chunks, 10, theta=1 / side, prove=False)
     assert {tuple(b.rows) for b in found} == {tuple(np.flatnonzero(row)) for row in rows}
     assert 2 < store.passes <= 60
+
+
+@pytest.mark.parametrize("case", ["dense", "signed", "signed sparse", "tfidf"])
+@pytest.mark.parametrize("theta", [None, 0.02])
+def test_polishing_on_a_core_reaches_the_same_optimum(request, case, theta):
+    A, weighting = CASES[case]
+    expected = planted.find_blocks(A, 2, theta=theta, weighting=weighting)
+    request.getfixturevalue("counts_as_large")
+    assert outline(planted.find_blocks(A, 2, theta=theta, weighting=weighting)) == outline(expected)
 
 
 def test_a_memory_map_is_never_held_whole(tmp_path):
@@ -147,11 +163,10 @@ def test_a_worker_is_killed_between_blocks_and_within_a_pass(cluster, tmp_path):
             os.kill(next(iter(cluster.run(os.getpid).values())), signal.SIGKILL)
 
     def die_once(chunk):
-        try:
+        with suppress(FileExistsError):
             (tmp_path / "died").touch(exist_ok=False)
-        except FileExistsError:
-            return chunk
-        os.kill(os.getpid(), signal.SIGKILL)
+            os.kill(os.getpid(), signal.SIGKILL)
+        return chunk
 
     before = set(cluster.run(os.getpid).values())
     data = in_dask(DENSE).map_blocks(die_once, meta=DENSE[:0, :0])
@@ -175,3 +190,8 @@ def test_faults_in_a_dask_array_are_named(cluster):
     whole = in_dask(DENSE)
     with pytest.raises(planted.InputError, match="compute_chunk_sizes"):
         planted.find_block(whole[whole[:, 0] > 0.5])
+    masked = da.ma.masked_greater(da.from_array(DENSE, chunks=(500, 120)), 2)
+    with pytest.raises(planted.InputError, match="masked"):
+        planted.find_block(masked)
+    with pytest.raises(planted.InputError, match="no-such-file"):
+        planted.find_block(whole.map_blocks(lambda _: np.load("no-such-file"), meta=DENSE[:0, :0]))

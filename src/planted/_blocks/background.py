@@ -31,7 +31,7 @@ class Totals:
         in_rows = padded(np.ones((extent.rows.size, 1)), extent.rows, matrix.shape[0])
         in_cols = padded(np.ones((extent.cols.size, 1)), extent.cols, matrix.shape[1])
         rows, cols = matrix.times(in_cols), matrix.transposed_times(in_rows)
-        self.extent, self.nonnegative = extent, nonnegative
+        self.extent = extent
         self.original, self.mean = original, float(rows.sum()) / extent.entries
         self.residual_mean = self.mean
         self._deflated: list[tuple[np.ndarray, np.ndarray]] = []
@@ -41,14 +41,10 @@ class Totals:
             self.predicted = LowRank(rows / (extent.cols.size or 1) - self.mean * in_rows, in_cols)
             self.predicted += LowRank(in_rows, cols / (extent.rows.size or 1))
 
-    def take_out(self, residual: Matrix, removal: Deflation) -> Matrix:
-        """The next residual. Its mean follows from the block's rows alone, which saves a pass."""
-        rows = (removal.w != 0)[:, None] * 1.0
-        before = residual.transposed_times(rows).sum()
-        residual = removal.apply(residual, self.nonnegative)
-        self.residual_mean -= (before - residual.transposed_times(rows).sum()) / self.extent.entries
+    def note(self, removal: Deflation) -> None:
+        """Keep up with the residual, which saves passes over it."""
+        self.residual_mean -= removal.removed / self.extent.entries
         self._deflated.append((np.flatnonzero(removal.w), np.flatnonzero(removal.h)))
-        return residual
 
     def origin(self, residual: Matrix, theta: float, pair: Pair) -> Origin:
         """What lifts this block of the latest residual above that residual's mean."""

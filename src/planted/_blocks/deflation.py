@@ -13,11 +13,15 @@ _SAME_BLOCK = 0.8
 
 @dataclass(frozen=True)
 class Deflation:
-    """The block's best rank-one fit w hᵀ, and whether to zero the block in place of subtracting."""
+    """The block's best rank-one fit w hᵀ, and whether to zero the block in place of subtracting.
+
+    `removed` is how much that takes from the sum of the entries.
+    """
 
     w: np.ndarray
     h: np.ndarray
     cleared: bool
+    removed: float
 
     def apply(self, matrix: Matrix, nonnegative: bool) -> Matrix:
         if self.cleared:
@@ -33,20 +37,29 @@ def deflation(
     A block of counts is mostly zeros, where a subtraction is lost to the clip at zero, so it would
     be found again. It is cleared if what is left has its shape and a mean over `clear_above`.
     """
-    may_clear = nonnegative and clear_above is not None
-    block = matrix.restrict(pair.rows, pair.cols) if may_clear else None
     start = pair.v[pair.cols]
-    fit = polish(
-        block or matrix.window(pair.rows, pair.cols), 0.0, np.abs(start) if nonnegative else start
-    )
-    u, v = (np.abs(fit.u), np.abs(fit.v)) if nonnegative else (fit.u, fit.v)
-    cleared = False
-    if block and clear_above is not None and u.all() and v.all():
+    if nonnegative:
+        block = matrix.restrict(pair.rows, pair.cols)
+        fit = polish(block, 0.0, np.abs(start))
+        u, v, total = np.abs(fit.u), np.abs(fit.v), _total(block)
         rest = block.deflated(fit.value * u, v, True)
-        images = rest.times(v[:, None])[:, 0], rest.transposed_times(u[:, None])[:, 0]
-        left = float(u @ images[0])
-        cleared = left > max(clear_above * u.sum() * v.sum(), 1e-9 * fit.value) and all(
-            left > _SAME_BLOCK * np.linalg.norm(image) for image in images
-        )
+        cleared = clear_above is not None and _survives(rest, u, v, fit.value, clear_above)
+        removed = total if cleared else total - _total(rest)
+    else:
+        fit = polish(matrix.window(pair.rows, pair.cols), 0.0, start)
+        u, v, cleared, removed = fit.u, fit.v, False, fit.value * fit.u.sum() * fit.v.sum()
     w, h = padded(fit.value * u, pair.rows, matrix.shape[0]), padded(v, pair.cols, matrix.shape[1])
-    return Deflation(w, h, bool(cleared))
+    return Deflation(w, h, cleared, float(removed))
+
+
+def _total(block: Matrix) -> float:
+    return float(block.transposed_times(np.ones((block.shape[0], 1))).sum())
+
+
+def _survives(rest: Matrix, u: np.ndarray, v: np.ndarray, strength: float, mean: float) -> bool:
+    if not (u.all() and v.all()):
+        return False
+    images = rest.times(v[:, None])[:, 0], rest.transposed_times(u[:, None])[:, 0]
+    left = float(u @ images[0])
+    is_strong = left > max(mean * u.sum() * v.sum(), 1e-9 * strength)
+    return bool(is_strong) and all(left > _SAME_BLOCK * np.linalg.norm(image) for image in images)

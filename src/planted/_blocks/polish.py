@@ -6,23 +6,33 @@ from functools import cached_property
 import numpy as np
 
 from .._linalg.anderson import Anderson
-from .._linalg.operators import LowRank, Operator
+from .._linalg.matrix import Matrix
+from .._linalg.operators import LowRank, Operator, padded
 from .shrink import shrink
 
 ROUGH = 3e-3
 """A change per step at which the value and the lines' means are good to a few digits."""
 
+LARGE_ENTRIES = 2**22
+"""Beyond this size, it is passes over the matrix that take the time."""
+
 _MAX_STEPS = 500
+_NEAR_CUT = 0.8
+_CORE_SHARE = 1 / 4
 _NEGLIGIBLE = 1e-12
 
 
 @dataclass(frozen=True)
 class Pair:
-    """Unit vectors, and their value uᵀAv / (1 + θ‖u‖₁‖v‖₁): the reciprocal of the objective."""
+    """Unit vectors, and their value uᵀAv / (1 + θ‖u‖₁‖v‖₁): the reciprocal of the objective.
+
+    `is_rough` says that they were not taken all the way to a stationary point.
+    """
 
     u: np.ndarray
     v: np.ndarray
     value: float
+    is_rough: bool = False
 
     @property
     def factors(self) -> LowRank:
@@ -40,6 +50,35 @@ class Pair:
     @cached_property
     def cols(self) -> np.ndarray:
         return np.flatnonzero(self.v)
+
+
+def polish_block(matrix: Matrix, theta: float, start: np.ndarray, tolerance: float = 0) -> Pair:
+    """As `polish`. A large matrix is left for a core of lines, which grows until no other joins."""
+    if matrix.stored_entries <= LARGE_ENTRIES:
+        return polish(matrix, theta, start, tolerance)
+    v = start.astype(np.float64)
+    v /= np.linalg.norm(v) or 1
+    products, level = matrix.times(v[:, None]), np.zeros(1)
+    shrink(products.copy(), theta * np.abs(v).sum(keepdims=True), level)
+    in_rows, in_cols = _shares(products, v, theta * level[0]) > _NEAR_CUT, v != 0
+    while 0 < in_rows.mean() * in_cols.mean() <= _CORE_SHARE:
+        rows, cols = np.flatnonzero(in_rows), np.flatnonzero(in_cols)
+        core, last = polish(matrix.restrict(rows, cols), theta, v[cols]), v
+        u, v = padded(core.u, rows, matrix.shape[0]), padded(core.v, cols, matrix.shape[1])
+        # So small a move brings no row from outside the margin up to the cut.
+        if min(np.linalg.norm(v - last), np.linalg.norm(v + last)) > ROUGH:
+            products = matrix.times(v[:, None])
+        of_rows = _shares(products, v, theta * core.value)
+        of_cols = _shares(matrix.transposed_times(u[:, None]), u, theta * core.value)
+        if not ((of_rows[~in_rows] > 1).any() or (of_cols[~in_cols] > 1).any()):
+            return Pair(u, v, core.value)
+        in_rows, in_cols = in_rows | (of_rows > _NEAR_CUT), in_cols | (of_cols > _NEAR_CUT)
+    return polish(matrix, theta, v, tolerance)
+
+
+def _shares(products: np.ndarray, weights: np.ndarray, tau: float) -> np.ndarray:
+    """Each line's weighted mean over the level, which it must pass to be in the block."""
+    return np.abs(products[:, 0]) / (tau * np.abs(weights).sum() or 1)
 
 
 def polish(matrix: Operator, theta: float, start: np.ndarray, tolerance: float = 0) -> Pair:
@@ -69,7 +108,7 @@ def polish(matrix: Operator, theta: float, start: np.ndarray, tolerance: float =
     u, v = (np.where(np.abs(side[:, 0]) > _NEGLIGIBLE, side[:, 0], 0) for side in kept)
     # u vᵀ fixes the pair only up to a common sign.
     sign = -1 if v[np.abs(v).argmax()] < 0 else 1
-    return Pair(sign * u + 0.0, sign * v + 0.0, best)
+    return Pair(sign * u + 0.0, sign * v + 0.0, best, tolerance > 0)
 
 
 def _round_trip(

@@ -8,7 +8,7 @@ from .._core.effort import Effort
 from .._core.progress import ProgressCallback
 from .._linalg.dual_search import DualSearch
 from .._linalg.matrix import Matrix
-from .polish import Pair, polish
+from .polish import Pair, polish_block
 from .referee import Referee, Ruling
 from .search import Search
 from .witness import Dual
@@ -40,4 +40,6 @@ class Problem:
         return pair if better is pair else self.polished(better)
 
     def polished(self, pair: Pair) -> Pair:
-        return polish(self.matrix, self.theta, pair.v, 0 if self.referee else 1e-7)
+        if not pair.is_rough:
+            return pair
+        return polish_block(self.matrix, self.theta, pair.v, 0 if self.referee else 1e-7)

@@ -103,7 +103,9 @@ class Run:
 
     def _take_out_last(self) -> None:
         if self.history:
-            matrix = self.selector.totals.take_out(self.problem.matrix, self.history[-1][1])
+            removal = self.history[-1][1]
+            self.selector.totals.note(removal)
+            matrix = removal.apply(self.problem.matrix, self.data.nonnegative)
             self.problem = replace(self.problem, matrix=matrix)
 
     def _close(self, found: Selected, removal: Deflation | None) -> Block:

@@ -9,14 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._linalg.matrix import Matrix
-from .polish import ROUGH, Pair, polish
+from .polish import LARGE_ENTRIES, ROUGH, Pair, polish_block
 from .shrink import shrink
 
 _BATCH = 16
 _CARRIED = 8
+_HEAVIEST = 3
 _HOPE = 6
 _CLOSE = 0.9
-_LAZY_ENTRIES = 2**22
 _SAME_DIRECTION = 0.98
 _TIE = 1e-10
 
@@ -82,20 +82,27 @@ class Search:
     Deflation changes the losing candidates little, so they start the next search.
     """
 
-    CARRIED = ("rivals", "_last", "rng.bit_generator.state")
+    CARRIED = ("rivals", "_last", "_raced", "rng.bit_generator.state")
 
     def __init__(self, shape: tuple[int, int], rng: np.random.Generator) -> None:
         self.rng = rng
         self.rivals = Candidates(np.empty((shape[1], 0), np.float32), np.empty(0))
         self._last: tuple[float, float] | None = None
+        # Whether the rivals' values rank them. A first climb leaves the losers unfinished.
+        self._raced = False
 
     def best(self, matrix: Matrix, theta: float) -> Pair | None:
         """The best block found, or None if the matrix is zero."""
-        if matrix.stored_entries > _LAZY_ENTRIES and (found := self._close_rival(matrix, theta)):
-            return self._choose(matrix, theta, found, None)
+        is_large = matrix.stored_entries > LARGE_ENTRIES
+        if is_large and (pair := self._close_rival(matrix, theta)):
+            return pair
         carried = self.rivals.v[:, :_CARRIED]
-        fresh = self.fresh_starts(matrix, theta, _BATCH - carried.shape[1])
-        found = climb(matrix, theta, np.concatenate([carried, fresh], axis=1))
+        starts = [carried, self.fresh_starts(matrix, theta, _BATCH - carried.shape[1])]
+        if is_large and not self._last:
+            # Columns with high peaks lead to many of the later blocks, which then need few passes.
+            starts.append(self._line_starts(matrix.energies(matrix.largest() / 2)[1], 2 * _BATCH))
+        found = climb(matrix, theta, np.concatenate(starts, axis=1))
+        self._raced = False
         return self._choose(matrix, theta, found, None)
 
     def follow(self, matrix: Matrix, theta: float, pair: Pair) -> Pair:
@@ -114,6 +121,7 @@ class Search:
         starts = np.concatenate([np.maximum(leading, 0), np.minimum(leading, 0), leading], axis=1)
         starts /= np.sqrt(np.einsum("ij,ij->j", starts, starts) + np.float32(1e-30))
         found = Candidates.joined(climb(matrix, theta, starts, pair.value), self.rivals)
+        self._raced = False
         return self._choose(matrix, theta, found[found.distinct()], pair) or pair
 
     def runner_up(self) -> float:
@@ -124,15 +132,21 @@ class Search:
         """The right vectors of the blocks known to come near this value."""
         return self.rivals.v[:, self.rivals.values > 0.8 * value]
 
-    def _close_rival(self, matrix: Matrix, theta: float) -> Candidates | None:
-        """The known rivals, if the best holds up. That spares fresh starts their full passes."""
+    def _close_rival(self, matrix: Matrix, theta: float) -> Pair | None:
+        """The best known rival, if it holds up. That spares fresh starts their full passes."""
         expected = self.runner_up()
         if not self._last or expected < _CLOSE * self._last[1]:
             return None
+        # Deflation seldom helps a block, so a clear leader that is unharmed needs no new race.
+        to_beat = max(_CLOSE * expected, self.rivals.values[1:].max(initial=0) * (1 + 1e-5))
+        if self._raced and theta == self._last[0] and self.rivals.values[0] > to_beat:
+            pair = polish_block(matrix, theta, self.rivals.v[:, 0], ROUGH)
+            if pair.value > to_beat:
+                return self._note(theta, pair, self.rivals[np.arange(1, len(self.rivals.values))])
         known = self.rivals[np.flatnonzero(self.rivals.values > expected / 2)]
-        found = climb(matrix, theta, known.v)
+        found, self._raced = climb(matrix, theta, known.v), True
         holds = found.values.max(initial=0) > _CLOSE * expected * min(1, self._last[0] / theta)
-        return found if holds else None
+        return self._choose(matrix, theta, found, None) if holds else None
 
     def _choose(
         self, matrix: Matrix, theta: float, found: Candidates, best: Pair | None
@@ -146,14 +160,18 @@ class Search:
         for index in close:
             if best and found.values[index] == best.value:
                 continue
-            pair = polish(matrix, theta, found.v[:, index], ROUGH if len(close) == 1 else 0)
-            found.values[index], found.v[:, index] = pair.value, pair.v
+            pair = polish_block(matrix, theta, found.v[:, index], ROUGH if len(close) == 1 else 0)
+            found.values[index] = pair.value
+            found.v[:, index] = pair.v
             if pair.value > 0 and (best is None or _precedes(pair, best)):
                 best = pair
-        if best:
-            others = np.flatnonzero(np.abs(best.v.astype(np.float32) @ found.v) <= _SAME_DIRECTION)
-            self.rivals = found[others[np.argsort(-found.values[others], kind="stable")[:_BATCH]]]
-            self._last = theta, best.value
+        return best and self._note(theta, best, found)
+
+    def _note(self, theta: float, best: Pair, found: Candidates) -> Pair:
+        """Keep the other candidates as rivals, best first."""
+        others = np.flatnonzero(np.abs(best.v.astype(np.float32) @ found.v) <= _SAME_DIRECTION)
+        self.rivals = found[others[np.argsort(-found.values[others], kind="stable")[:_BATCH]]]
+        self._last = theta, best.value
         return best
 
     def fresh_starts(self, matrix: Matrix, theta: float, count: int) -> np.ndarray:
@@ -176,7 +194,7 @@ class Search:
             weights = energies / energies.max()
             # Ranked coarsely, so that rounding does not decide among equals.
             heaviest = np.argsort((-1000 * weights - 0.5).astype(np.int16), kind="stable")[
-                : (count - 1) // 2
+                : min((count - 1) // 2, _HEAVIEST)
             ]
             draws = self.rng.random(count - 1 - len(heaviest)) * shares[-1]
             starts[np.append(heaviest, np.searchsorted(shares, draws)), np.arange(1, count)] = 1

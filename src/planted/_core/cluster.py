@@ -31,7 +31,7 @@ class DaskWorkers(Workers):
         return self.later(_share, value)
 
     def results(self, pending: list[Any]) -> Iterator[Any]:
-        with _large_graphs():
+        with _computing():
             return iter(dask.compute(*pending, optimize_graph=False))
 
     def total(self, pending: list[Any]) -> Any:
@@ -41,7 +41,7 @@ class DaskWorkers(Workers):
         return next(self.results(pending))
 
     def keep(self, pending: list[Any]) -> list[Any]:
-        with _large_graphs():
+        with _computing():
             return list(dask.persist(*pending, optimize_graph=False))
 
 
@@ -64,11 +64,14 @@ def _memory() -> float:
 
 
 @contextmanager
-def _large_graphs() -> Iterator[None]:
-    """The vectors of a pass are in its graph on purpose."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sending large graph")
-        yield
+def _computing() -> Iterator[None]:
+    try:
+        with warnings.catch_warnings():
+            # The vectors of a pass are in its graph on purpose.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            yield
+    except OSError as cause:
+        raise InputError(f"Dask could not compute a chunk of the data: {cause}") from cause
 
 
 class _Sealed:
@@ -98,4 +101,4 @@ def _join(*pieces: Any) -> Any:
     """One row of a grid of chunks."""
     if any(map(sp.issparse, pieces)):
         return sp.hstack([sp.csr_array(piece) for piece in pieces], format="csr")
-    return np.concatenate(pieces, axis=1)
+    return (np.ma if any(map(np.ma.is_masked, pieces)) else np).concatenate(pieces, axis=1)

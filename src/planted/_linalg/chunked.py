@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from ..check.chunks import ByRow, Chunks, runs_between
+from ..check.chunks import ByRow, Chunks, runs_between, stack
 from ..check.data import Stored
 from . import kernels
 from .dense import DenseMatrix
@@ -56,14 +56,19 @@ class ChunkedMatrix:
         self._strips: dict[int, _Strip] = {}
         self._supports: dict[int, np.ndarray] = {}
         self._products: dict[int, np.ndarray] = {}
+        self._latest: tuple[_Strip, _Strip] | None = None
 
     @cached_property
     def T(self) -> Any:
         return _Transposed(self)
 
     def times(self, x: np.ndarray) -> np.ndarray:
-        strip = self._strip(_COLS, x)
-        product = strip.matrix.times(x[strip.lines]) if strip else self.chunks.stacked(_times, x)
+        if strip := self._strip(_COLS, x):
+            product = strip.matrix.times(x[strip.lines])
+        elif x.shape[1] == 1 and 0 < (cols := np.flatnonzero(x)).size <= len(x) // 4:
+            product = self._times_and_core(x, cols)
+        else:
+            product = self.chunks.stacked(_times, x)
         self._note(_ROWS, product)
         return product
 
@@ -74,6 +79,17 @@ class ChunkedMatrix:
             product = np.ascontiguousarray(self.chunks.total(_transposed_times, ByRow(x)))
         self._note(_COLS, product)
         return product
+
+    def _times_and_core(self, x: np.ndarray, cols: np.ndarray) -> np.ndarray:
+        """The same pass brings the rows with the largest products, which may be asked for next."""
+        share = min(self._gathered / max(self._counts[_COLS][cols].sum(), 1), 1 / 2)
+        products, picks, cores = zip(
+            *self.chunks.each(_times_and_core, x, cols, share), strict=True
+        )
+        core = in_memory(stack(*cores))
+        rows = np.flatnonzero(np.concatenate(picks))
+        self._latest = _Strip(rows, core), _Strip(cols, core)
+        return np.concatenate(products)
 
     def _note(self, axis: int, product: np.ndarray) -> None:
         """The lines with large products are the likeliest to be asked for next."""
@@ -106,7 +122,7 @@ class ChunkedMatrix:
         self._strips = {other: kept for other, kept in self._strips.items() if other != axis}
         del held
         everything = np.arange(self.shape[1 - axis])
-        strip = _Strip(lines, self.restrict(*_by_axis(axis, lines, everything)))
+        strip = _Strip(lines, self._restrict(*_by_axis(axis, lines, everything)))
         self._strips = self._strips | {axis: strip}
         return strip
 
@@ -130,6 +146,17 @@ class ChunkedMatrix:
         return np.concatenate(sums.of_rows), sums.of_cols
 
     def restrict(self, rows: np.ndarray, cols: np.ndarray) -> Any:
+        """The latest submatrix is held, since a block is polished, fitted and measured in turn."""
+        if self._latest:
+            of_rows, of_cols = self._latest[0].places(rows), self._latest[1].places(cols)
+            if of_rows is not None and of_cols is not None:
+                return self._latest[0].matrix.restrict(of_rows, of_cols)
+        part = self._restrict(rows, cols)
+        if part.stored_entries <= self._gathered:
+            self._latest = _Strip(rows, part), _Strip(cols, part)
+        return part
+
+    def _restrict(self, rows: np.ndarray, cols: np.ndarray) -> Any:
         sides = rows, cols
         for axis, strip in self._strips.items():
             if (places := strip.places(sides[axis])) is not None:
@@ -140,11 +167,9 @@ class ChunkedMatrix:
             return in_memory(sp.csr_array(shape) if self.chunks.sparse else np.empty(shape))
         size = int(min(size, *(self._counts[axis][sides[axis]].sum() for axis in (_ROWS, _COLS))))
         part = self.chunks.restricted(rows, cols)
-        return (
-            in_memory(part.to_memory())
-            if size <= self._gathered
-            else ChunkedMatrix(part.kept(size))
-        )
+        if size > self._gathered:
+            return ChunkedMatrix(part.kept(size))
+        return in_memory(part.to_memory())
 
     def window(self, rows: np.ndarray, cols: np.ndarray) -> Operator:
         return self.restrict(rows, cols)
@@ -296,6 +321,15 @@ def _times(chunk: Stored, x: np.ndarray) -> np.ndarray:
     return SparseMatrix.of(chunk).by_rows().times(x)
 
 
+def _times_and_core(
+    chunk: Stored, x: np.ndarray, cols: np.ndarray, share: float
+) -> tuple[np.ndarray, np.ndarray, Stored]:
+    strip = chunk[:, cols]
+    product, picked = _times(strip, x[cols]), np.zeros(chunk.shape[0], bool)
+    picked[np.argsort(-np.abs(product[:, 0]))[: int(share * picked.size)]] = True
+    return product, picked, strip[np.flatnonzero(picked)]
+
+
 def _transposed_times(chunk: Stored, x: np.ndarray) -> np.ndarray:
     if isinstance(chunk, np.ndarray):
         return (x.T @ chunk).T.astype(x.dtype, copy=False)
@@ -330,8 +364,8 @@ def _energies_and_counts(chunk: Stored) -> tuple[np.ndarray, ...]:
 
 def _less(chunk: Stored, w: np.ndarray, h: np.ndarray, floor: float) -> Stored:
     if isinstance(chunk, np.ndarray):
-        block = np.ix_(rows := np.flatnonzero(w), cols := np.flatnonzero(h))
-        chunk[block] = np.maximum(chunk[block] - np.outer(w[rows], h[cols]), floor)
+        rows = w.nonzero()[0]
+        chunk[rows] = np.maximum(chunk[rows] - w[rows, None] * h, floor)
     else:
         kernels.subtract_outer(*SparseMatrix.of(chunk).lines, w, h, floor)
     return chunk

@@ -101,7 +101,7 @@ class Chunks:
         return self.workers.total(self._pending(_Step(task, arguments)))
 
     def stacked(self, task: Callable[..., Stored], *arguments: Any) -> Stored:
-        return _stack(*self.each(task, *arguments))
+        return stack(*self.each(task, *arguments))
 
     def times(self, x: np.ndarray) -> np.ndarray:
         return self.stacked(_times, x)
@@ -111,7 +111,7 @@ class Chunks:
 
     def to_memory(self) -> Stored:
         """The whole matrix, not to be written."""
-        return _stack(*self.workers.results(self._pending()))
+        return stack(*self.workers.results(self._pending()))
 
     def then(self, task: Callable[..., Any], *arguments: Any, overwrites: bool = False) -> "Chunks":
         """The matrix whose chunks are the task's results, worked out afresh in every pass.
@@ -149,7 +149,7 @@ class Chunks:
         runs = runs_between([run.start - run.start % multiple for run in self.runs], self.shape[0])
         if runs == self.runs:
             return self
-        parts = [self.workers.later(_stack, *section.parts) for section in self.sections(runs)]
+        parts = [self.workers.later(stack, *section.parts) for section in self.sections(runs)]
         return replace(self, parts=parts, runs=runs, steps=())
 
     def sections(self, runs: list[slice]) -> Iterator["Chunks"]:
@@ -244,7 +244,7 @@ def _transposed_times(chunk: Stored, x: np.ndarray) -> np.ndarray:
     return chunk.T @ x
 
 
-def _stack(*parts: Stored) -> Stored:
+def stack(*parts: Stored) -> Stored:
     if len(parts) == 1:
         return parts[0]
     return sp.vstack(parts, format="csr") if sp.issparse(parts[0]) else np.concatenate(parts)
@@ -262,5 +262,5 @@ def _columns_of(chunk: Stored, run: slice) -> Stored:
 
 
 def _stack_transposed(*parts: Stored) -> Stored:
-    columns = _stack(*parts).T
+    columns = stack(*parts).T
     return np.ascontiguousarray(columns) if isinstance(columns, np.ndarray) else columns.tocsr()
