@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from matplotlib import pyplot
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -47,6 +48,28 @@ def test_the_imputer_falls_back_on_offsets():
     np.testing.assert_allclose(filled[1:, 1:], truth[1:, 1:], atol=1e-9)
     assert np.abs(filled[0, 1:] - np.nanmean(values[:, 1:], axis=0)).max() < 0.3
     assert np.abs(filled[:, 0] - np.nanmean(values)).max() < 1
+
+
+@pytest.mark.parametrize("noise", [0, 0.3])
+def test_the_imputer_solves_each_rows_own_ridge_problem_dense_or_sparse(noise):
+    values, _ = with_gaps(noise)
+    imputer = CompletionImputer(offsets=False).fit(values)
+    values[0, 2:] = np.nan  # fewer observations than the rank
+    model, known = imputer.result_, ~np.isnan(values)
+    factor, expected = model.Vt.T * model.s**0.5, values.copy()
+    for row, mask in zip(expected, known, strict=True):
+        design = np.vstack([factor[mask], model.penalty**0.5 * np.eye(model.rank)])
+        codes = np.linalg.lstsq(design, np.append(row[mask], np.zeros(model.rank)))[0]
+        row[~mask] = factor[~mask] @ codes
+    for data in (values, sp.coo_array((values[known], np.nonzero(known)), values.shape)):
+        np.testing.assert_allclose(imputer.transform(data), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("noise", [0, 0.05])
+def test_robust_pca_places_its_own_samples_as_the_fit_did(noise):
+    matrix = models.planted_corruption((120, 80), 3, 0.05, missing=0.05, noise=noise).matrix
+    model = RobustPCA()
+    np.testing.assert_allclose(model.fit_transform(matrix), model.transform(matrix), atol=1e-4)
 
 
 def test_robust_pca_cleans_new_rows():

@@ -54,6 +54,21 @@ def test_a_noisy_claim_cannot_be_sharpened(case):
         assert not case.verify(altered(true, {"status": status, "penalty": 0.0}))
 
 
+def test_only_a_zero_optimum_is_nothing(case):
+    zero, other = case.solve(noise=30).certificate, case.solve(noise=0.05).certificate
+    assert "not zero" in case.verify(altered(other, {"status": "nothing"})).reason
+    assert not case.verify(altered(zero, {"penalty": 0.0}))
+    penalty = other.claim["penalty"]
+    for y in (zero.arrays["y"], zero.arrays["y"] * zero.claim["penalty"] / penalty):
+        assert not case.verify(altered(zero, {"penalty": penalty}, y=y))
+
+
+def test_a_sparse_part_is_not_nothing():
+    true = planted.robust_pca(np.eye(30), noise=1e-3).certificate
+    assert true.arrays["s"].size == 0
+    assert "not zero" in planted.verify(np.eye(30), altered(true, {"status": "nothing"})).reason
+
+
 def test_a_fit_that_is_not_the_optimum_cannot_be_relabelled():
     for solver, data in (
         (planted.basis_pursuit, models.planted_signal((200, 800), 62)[:2]),

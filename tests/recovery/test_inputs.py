@@ -89,10 +89,18 @@ def test_no_proof_is_made_unless_asked(case):
     assert error(result, case.truth) < 1e-10
 
 
-def test_zeros_and_drowned_data_are_nothing(case):
-    for result in (case.solve(*case.with_data(case.arguments[-1] * 0)), case.solve(noise=1e6)):
-        assert (result.status, result.certificate) == ("nothing", None)
-        assert not answer(result).any()
+def test_zeros_are_nothing(case):
+    result = case.solve(*case.with_data(case.arguments[-1] * 0))
+    assert (result.status, result.certificate) == ("nothing", None)
+    assert not answer(result).any()
+
+
+@pytest.mark.parametrize("noise", [30, 1e6])
+def test_drowned_data_is_nothing_and_that_is_checked(case, noise):
+    result, unchecked = (case.solve(noise=noise, prove=prove) for prove in (True, False))
+    assert (result.status, unchecked.status, unchecked.certificate) == ("nothing", "nothing", None)
+    assert not answer(result).any()
+    assert case.verify(result.certificate).gap == result.gap < 1e-5
 
 
 def test_infinity_is_refused_with_its_place(case):

@@ -23,6 +23,7 @@ from .low_rank.problem import Problem
 from .low_rank.solve import solve
 from .pursuit import solve as pursuit
 from .pursuit.design import design_of
+from .pursuit.rough import RoughCopy
 from .results import LowRankMatrix, RobustSplit, SparseSolution
 from .task import Options, Task
 
@@ -56,10 +57,11 @@ def basis_pursuit(
         InputError: The data is not valid, or an exact fit is demanded and there is none.
     """
     options = Options.of(noise, penalty, method, prove, rng, progress)
+    copy = RoughCopy(A)
     system = as_system(A, b)
     names = _names(A, system.shape)[1]
     task = Task("pursuit", system, examine_pursuit, options)
-    design = design_of(system, task.rng)
+    design = design_of(system, copy, task.rng)
     fit, weight, ruling = pursuit.solve(design, task)
     x = task.in_callers_units(fit.padded(system.shape[1]))
     support = np.flatnonzero(x)

@@ -41,17 +41,25 @@ class Referee:
         # Hashing the data runs beside the search.
         self._digest = start(1000 * data.b.size, data.digest) if proving else data.digest
 
-    def submit(self, claim: Claim, arrays: dict[str, np.ndarray]) -> Ruling | None:
-        """The ruling on this evidence, or None if it is rejected."""
+    def submit(
+        self,
+        arrays: dict[str, np.ndarray],
+        status: Status,
+        penalty: float,
+        norm: float,
+        lam: float | None = None,
+    ) -> Ruling | None:
+        """The ruling on this evidence for a `Claim`, or None if it is rejected."""
         try:
+            claim = Claim(str(status), penalty, norm, lam)
             with np.errstate(all="ignore"):
                 gap = self._examine(self.data, claim, arrays).gap
         except Rejected:
             return None
         # Another machine's rounding must not push the gap above the stated one.
         gap = min(1.0, 1.001 * gap + min(gap, 1e-9) + 1e-14)
-        status = Status.PROVED if claim.proved else Status.BOUNDED
-        stated = {"status": str(status), "penalty": claim.penalty, "norm": claim.norm, "gap": gap}
-        if claim.lam is not None:
-            stated["lam"] = claim.lam
-        return Ruling(status, gap, Certificate(self.problem, self._digest(), stated, arrays))
+        stated = {"status": claim.status, "penalty": penalty, "norm": norm, "gap": gap}
+        if lam is not None:
+            stated["lam"] = lam
+        certificate = Certificate(self.problem, self._digest(), stated, arrays)
+        return Ruling(status, gap, certificate)

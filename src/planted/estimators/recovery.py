@@ -4,10 +4,10 @@ At the convex optimum, a row's coordinates minimise its own loss plus a ridge, g
 factor V√s. New rows are placed by the same rule, so `transform` agrees with the fit.
 """
 
-from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
+import scipy.sparse as sp
 from sklearn.base import (
     BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
@@ -19,11 +19,30 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from .._recovery.api import complete_matrix, robust_pca
 from .._recovery.low_rank.offsets import fit_offsets
+from ..check.data import with_entries
 from ..check.recovery.data import with_gaps
 from ..check.recovery.measurements import Entries
 
 _REWEIGHTINGS = 200
-_BATCH_ENTRIES = 2**22
+_CHUNK_ENTRIES, _LEAST_CHUNK = 2**16, 32
+_GRAM_COLUMNS = 256
+
+
+def _chunks(shape: tuple[int, int], rank: int) -> list[slice]:
+    """Runs of rows that stay in the cache, with their Gram matrices."""
+    size = max(_LEAST_CHUNK, _CHUNK_ENTRIES // max(shape[1], rank**2))
+    return [slice(first, first + size) for first in range(0, shape[0], size)]
+
+
+def _grams(weights: Any, factor: np.ndarray) -> np.ndarray:
+    """factorᵀ diag(w) factor, for each row w of a dense or sparse matrix."""
+    (count, _), rank = weights.shape, factor.shape[1]
+    result, step = np.empty((count, rank, rank)), 1 + _GRAM_COLUMNS // rank
+    for first in range(0, rank, step):
+        pairs = factor[:, first : first + step, None] * factor[:, None, :]
+        sums = weights @ pairs.reshape(len(factor), -1)
+        result[:, first : first + step] = sums.reshape(count, -1, rank)
+    return result
 
 
 class _Recovering(TransformerMixin, BaseEstimator):
@@ -90,28 +109,40 @@ class CompletionImputer(OneToOneFeatureMixin, _Recovering):
     def transform(self, X: Any) -> np.ndarray:
         """X as a dense array, with every missing value filled."""
         values, known = with_gaps(self._validated(X, reset=False), absent_is_missing=True)
+        if sp.issparse(values):
+            observed = with_entries(values, known.astype(np.float64))
+        else:
+            observed = known.reshape(values.shape)
         result = np.empty(values.shape)
-        if isinstance(values, np.ndarray):
-            for row, given, mask in zip(result, values, known.reshape(values.shape), strict=True):
-                row[:] = given if mask.all() else self._filled(np.flatnonzero(mask), given[mask])
-            return result
-        for row, ends in zip(result, pairwise(values.indptr), strict=True):
-            at = ends[0] + np.flatnonzero(known[slice(*ends)])
-            row[:] = self._filled(values.indices[at], values.data[at])
+        for chunk in _chunks(values.shape, self.rank_):
+            result[chunk] = self._filled(values[chunk], observed[chunk])
         return result
 
-    def _filled(self, cols: np.ndarray, given: np.ndarray) -> np.ndarray:
-        model = self.result_
-        own = (given - self._col_offsets[cols]).sum() / (cols.size + self._prior)
+    def _filled(self, values: Any, observed: Any) -> np.ndarray:
+        model, weights = self.result_, observed.astype(np.float64)
+        if sp.issparse(values):
+            values, observed = values.toarray(), observed.toarray() > 0
+        own = values.sum(axis=1) - weights @ self._col_offsets
+        own = (own / (observed.sum(axis=1) + self._prior))[:, None]
         fallback = self._col_offsets + own
-        base = fallback if model.col_offsets.any() else np.zeros(fallback.size)
-        factor = model.Vt.T * model.s**0.5
-        design = np.vstack([factor[cols], model.penalty**0.5 * np.eye(model.rank)])
-        target = np.concatenate([given - base[cols], np.zeros(model.rank)])
-        row = base + factor @ np.linalg.lstsq(design, target, rcond=1e-10)[0]
-        row = np.where(np.isin(model.col_groups, model.col_groups[cols]), row, fallback)
-        row[cols] = given
-        return row
+        rows = model.col_offsets + own if model.col_offsets.any() else np.zeros(values.shape)
+        if model.rank:
+            rows = rows + self._low_rank((values - rows) * observed, weights)
+        places = np.arange(model.shape[1]), model.col_groups
+        membership = sp.csr_array((np.ones(model.shape[1]), places))
+        connected = (observed @ membership)[:, model.col_groups] > 0
+        return np.where(observed, values, np.where(connected, rows, fallback))
+
+    def _low_rank(self, target: np.ndarray, weights: Any) -> np.ndarray:
+        """Ridge regression of each row, in units of the largest singular value."""
+        model = self.result_
+        factor, ridge = model.Vt.T * (model.s / model.s[0]) ** 0.5, model.penalty / model.s[0]
+        normal = _grams(weights, factor) + ridge * np.eye(model.rank)
+        sums = (target @ factor)[..., None]
+        if ridge > 1e-8:
+            return np.linalg.solve(normal, sums)[..., 0] @ factor.T
+        # A row with fewer observations than the rank takes its shortest coordinates.
+        return (np.linalg.pinv(normal, 1e-13, hermitian=True) @ sums)[..., 0] @ factor.T
 
 
 class RobustPCA(ClassNamePrefixFeaturesOutMixin, _Recovering):
@@ -148,14 +179,18 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, _Recovering):
         self.components_, self.singular_values_, self.n_components_ = split.Vt, split.s, split.rank
         return self
 
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        """The coordinates that the fit itself gives the samples."""
+        split = self.fit(X).result_
+        return split.U * split.s
+
     def transform(self, X: Any) -> np.ndarray:
         """Each sample's coordinates along the components, ignoring its corrupt entries."""
         X = self._validated(X, reset=False)
         X = X if isinstance(X, np.ndarray) else X.toarray()
         if not self.n_components_:
             return np.zeros((len(X), 0))
-        size = 1 + _BATCH_ENTRIES // (X.shape[1] * self.n_components_)
-        return np.vstack([self._codes(X[at : at + size]) for at in range(0, len(X), size)])
+        return np.vstack([self._codes(X[chunk]) for chunk in _chunks(X.shape, self.n_components_)])
 
     def _codes(self, X: np.ndarray) -> np.ndarray:
         """Huber regression, by reweighted least squares, in units of the largest singular value."""
@@ -163,19 +198,21 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, _Recovering):
         roots, known = (split.s / unit) ** 0.5, ~np.isnan(X)
         factor, target = split.Vt.T * roots, np.where(known, X / unit, 0)
         codes, knee = np.zeros((len(X), split.rank)), max(split.penalty / unit, 1e-13)
-        active = np.arange(len(X))
+        active, shares = np.arange(len(X)), known * split.lam
         for step in range(_REWEIGHTINGS):
-            misses = np.abs(target[active] - codes[active] @ factor.T) / split.lam
+            weights = target - codes[active] @ factor.T
+            np.abs(weights, out=weights)
             # A knee that falls slowly keeps a chance match from being frozen in.
-            weights = known[active] / np.maximum(misses, max(knee, 0.6**step))
-            weighted = factor.T * weights[:, None, :]
-            normal = weighted @ factor + np.eye(split.rank)
-            found = np.linalg.solve(normal, weighted @ target[active, :, None])[..., 0]
-            moving = np.abs(found - codes[active]).max(axis=1) > 1e-12 * np.abs(found).max(axis=1)
-            codes[active] = found
-            active = active[moving | (0.6**step > knee)]
-            if not active.size:
-                break
+            np.maximum(weights, split.lam * max(knee, 0.6**step), out=weights)
+            np.divide(shares, weights, out=weights)
+            normal = _grams(weights, factor) + np.eye(split.rank)
+            found = np.linalg.solve(normal, ((weights * target) @ factor)[..., None])[..., 0]
+            last, codes[active] = codes[active], found
+            if 0.6**step <= knee:
+                moving = np.abs(found - last).max(axis=1) > 1e-12 * np.abs(found).max(axis=1)
+                active, target, shares = active[moving], target[moving], shares[moving]
+                if not active.size:
+                    break
         return codes * (roots * unit)
 
     def inverse_transform(self, X: Any) -> np.ndarray:

@@ -17,6 +17,7 @@ from .vectors import Vector, clipped, length, zeros
 
 TOLERANCE = 1e-6
 _EPOCH = 8
+_LATE_ERROR, _LATE_SPARE = 3e-3, 16
 _GRADED = 2e4
 _SHORTEST_STEP = 1e-12
 _WORK, _FEWEST_STEPS, _MOST_STEPS = 3e10, 150, 3000
@@ -91,8 +92,10 @@ class Splitting:
         ahead = y - self.y
         ahead += y
         target = Sum(self.map.spread(ahead), factors(self.x).scaled(1 / step))
+        # Near the end, values just above the level converge slowly unless many below are followed.
+        width = self.spectrum.count + _LATE_SPARE if self.error < _LATE_ERROR else 0
         found = leading(
-            self.spectrum.above(target, 1.0, graded=self.x.top > _GRADED * step),
+            self.spectrum.above(target, 1.0, 1, width, graded=self.x.top > _GRADED * step),
             self.spectrum.count,
         )
         self.x, self.y = Triplets(found.u, step * (found.values - 1), found.v), y

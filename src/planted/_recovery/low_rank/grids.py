@@ -7,13 +7,13 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse as sp
 
-from ..._core.device import DeviceArray, namespace
+from ..._core.device import DeviceArray
 from ..._linalg.threads import over_rows
 from ...check.recovery.measurements import Grid
 from . import kernels
 from .maps import EntryMap, Map
 from .tangent import Tangent
-from .vectors import Vector, beside, on_host
+from .vectors import Vector, beside, functions_for, on_host
 
 _DENSE_SPEED = 4
 """A dense product handles an entry about this much faster than a loop over observations."""
@@ -25,7 +25,7 @@ class GridMap(Map):
     """The entries where the flat mask `kept` is true. Vectors have a place for every entry."""
 
     def __init__(self, shape: tuple[int, int], kept: Vector) -> None:
-        self.shape, self.kept, self.xp = shape, kept, namespace(kept)
+        self.shape, self.kept, self.xp = shape, kept, functions_for(kept)
         self.size = shape[0] * shape[1]
         self.cost = self.size / _DENSE_SPEED
         self.row_counts, self.col_counts = self._line_counts()
@@ -57,7 +57,7 @@ class GridMap(Map):
 
     def only(self, mask: Vector) -> Self:
         """The entries that the mask keeps too."""
-        return type(self)(self.shape, mask & self.kept)
+        return type(self)(self.shape, mask if self.count == self.size else mask & self.kept)
 
     def with_signs(self, y: Vector, values: Vector, size: float) -> Vector:
         """y, which may be overwritten, with `size` times the signs of `values` where not kept."""
@@ -71,14 +71,16 @@ class GridMap(Map):
         """Of the kept sizes in each row and in each column, from a sample. Zero if it is empty."""
         xp, quantiles = self.xp, []
         for axis in (1, 0):
-            sizes, kept = (_sampled(self.spread(part), axis) for part in (values, self.kept))
-            sizes = abs(xp.astype(sizes, xp.float32))
-            if self.count < self.size:
-                sizes = xp.where(kept, sizes, np.inf)
-            counts = xp.astype(xp.count_nonzero(kept, axis=1), xp.float64)
-            places = xp.astype(share * counts, xp.int64)[:, None]
-            found = xp.take_along_axis(xp.sort(sizes, axis=1), places, axis=1)[:, 0]
-            quantiles.append(xp.astype(xp.where(counts > 0, found, 0.0), xp.float64))
+            sizes = abs(xp.astype(_sampled(self.spread(values), axis), xp.float32))
+            if self.count == self.size:
+                found = xp.sort(sizes, axis=1, stable=False)[:, int(share * sizes.shape[1])]
+            else:
+                kept = _sampled(self.spread(self.kept), axis)
+                ordered = xp.sort(xp.where(kept, sizes, np.inf), axis=1, stable=False)
+                counts = xp.astype(xp.count_nonzero(kept, axis=1), xp.float64)
+                places = xp.astype(share * counts, xp.int64)[:, None]
+                found = xp.where(counts > 0, xp.take_along_axis(ordered, places, axis=1)[:, 0], 0.0)
+            quantiles.append(xp.astype(found, xp.float64))
         return quantiles
 
 
@@ -87,7 +89,7 @@ def _sampled(matrix: Any, axis: int) -> Any:
     if (side := matrix.shape[axis]) > 2 * _LINE_SAMPLE:
         # Multiples of the golden ratio spread evenly, and follow no period that the data may have.
         places = np.sort(np.arange(_LINE_SAMPLE) * 0.6180339887 % 1 * side).astype(np.int64)
-        matrix = namespace(matrix).take(matrix, beside(places, matrix), axis=axis)
+        matrix = functions_for(matrix).take(matrix, beside(places, matrix), axis=axis)
     return matrix if axis else matrix.T
 
 
@@ -139,7 +141,7 @@ def as_grid(data: Grid, resident: DeviceArray | None) -> tuple[GridMap, Vector]:
     if resident is None:
         known = np.ones(data.b.size, bool) if data.known is None else data.known
         return HostGridMap(data.shape, known), data.b
-    xp = namespace(resident)
+    xp = functions_for(resident)
     values = xp.reshape(xp.astype(resident, xp.float64), (-1,))
     values *= 2.0**-data.exponent
     grid = GridMap(data.shape, ~xp.isnan(values))

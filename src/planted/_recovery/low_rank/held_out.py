@@ -85,6 +85,9 @@ def noisy_completion(
     if not choice.offsets:
         return penalised(problem, choice.penalty, choice.x)
     by_row, by_col, _ = fit_offsets(data.shape, data.rows, data.cols, data.b)
+    if (x := choice.x) is not None:
+        # Moving the fit's column means to the offsets lowers its norm, and changes no entry.
+        by_col = by_col + x.v @ (x.values * x.u.mean(axis=0))
     centred = replace(problem, b=data.less_offsets(by_row, by_col))
     stated = {"row_offsets": by_row, "col_offsets": by_col}
     return penalised(centred, choice.penalty, choice.x, stated)

@@ -32,7 +32,7 @@ class Search:
 
     Attributes:
         closest: Of the fits that stalled, the best for its number of parameters.
-        met_noise: Whether the search ended because that fit leaves nothing but white noise.
+        met_noise: Whether the search ended at a residual of nothing but white noise.
     """
 
     def __init__(self, problem: Problem) -> None:
@@ -112,7 +112,7 @@ class Search:
     def _is_white(self, fit: Fit, matrix: Any, by_chance: Any) -> bool:
         """Whether a residual with no strong direction has no great number of weak ones either."""
         problem, clean = self.problem, fit.clean
-        if problem.is_tiny or problem.task.options.demands_exact or _is_scarce(fit, fit.rank + 1):
+        if problem.is_tiny or problem.task.options.demands_exact or _is_scarce(fit, fit.rank):
             return False
         if problem.lam:
             # Many small corruptions are white too, but leave the other entries near zero.

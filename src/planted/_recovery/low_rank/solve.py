@@ -15,7 +15,7 @@ from .polish import nearest_exact, polish
 from .problem import Fit, Problem
 from .search import Search
 from .spectrum import zero
-from .vectors import count_true, largest_size
+from .vectors import count_true
 from .witness import bound, prove
 
 # Each is a tolerance and a share of the usual work. An exact fit is sought after each.
@@ -54,11 +54,8 @@ def penalised(
     if start is not None:
         splitting.assume_close(penalty)
     splitting.run(penalty, TOLERANCE)
-    answer = Answer(splitting.x, NOTHING, None, penalty, offsets)
-    knee = (problem.lam or np.inf) * penalty
-    if not splitting.x.values.size and largest_size(problem.b) <= knee:
-        return answer
-    return replace(answer, ruling=bound(problem, splitting.x, splitting.y, penalty, offsets))
+    ruling = bound(problem, splitting.x, splitting.y, penalty, offsets)
+    return Answer(splitting.x, ruling, None, penalty, offsets)
 
 
 def solve(

@@ -12,6 +12,10 @@ from ..._core.device import namespace, on_device, to_device, to_host
 Vector: TypeAlias = Any
 
 
+def functions_for(values: Any) -> Any:
+    return namespace(values) if on_device(values) else np
+
+
 def beside(values: np.ndarray, like: Any) -> Any:
     """Host values, placed where `like` is."""
     return to_device(values, like) if on_device(like) else values
@@ -22,20 +26,20 @@ def on_host(values: Any) -> np.ndarray:
 
 
 def zeros(like: Vector) -> Vector:
-    return namespace(like).zeros_like(like)
+    return functions_for(like).zeros_like(like)
 
 
 def copied(values: Vector) -> Vector:
-    return namespace(values).astype(values, values.dtype)
+    return functions_for(values).astype(values, values.dtype)
 
 
 def single(values: Vector) -> Vector:
-    xp = namespace(values)
+    xp = functions_for(values)
     return xp.astype(values, xp.float32)
 
 
 def clipped(values: Vector, limit: float) -> Vector:
-    return namespace(values).clip(values, -limit, limit)
+    return functions_for(values).clip(values, -limit, limit)
 
 
 def length(values: Vector) -> float:
@@ -43,13 +47,13 @@ def length(values: Vector) -> float:
 
 
 def total_size(values: Vector) -> float:
-    return float(namespace(values).sum(abs(values)))
+    return float(functions_for(values).sum(abs(values)))
 
 
 def largest_size(values: Vector) -> float:
-    xp = namespace(values)
+    xp = functions_for(values)
     return float(xp.maximum(xp.max(values), -xp.min(values)))
 
 
 def count_true(mask: Vector) -> int:
-    return int(namespace(mask).count_nonzero(mask))
+    return int(functions_for(mask).count_nonzero(mask))

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from ..._core.result import Status
 from ..._linalg.excess_search import Excess, least_excess
 from ..._linalg.operators import LowRank
 from ..._linalg.spectral import Triplets
-from ...check.recovery.claim import Claim
 from ...check.recovery.face import MAX_PROVED_RANK
-from ..referee import UNPROVED, Ruling
+from ..referee import NOTHING, UNPROVED, Ruling
 from .grids import GridMap
 from .problem import Fit, Problem
 from .spectrum import Spectrum, Sum
@@ -38,8 +38,8 @@ def prove(problem: Problem, fit: Fit, hint: Vector | None = None) -> Ruling | No
     evidence = _evidence(fit.x, y)
     # A loose bound is quick to check, and one near 1 would enlarge delta.
     for share in (0.7, 0.97):
-        claim = Claim(True, 0.0, peak + share * (1 - peak), problem.lam)
-        if ruling := problem.task.referee.submit(claim, evidence):
+        norm = peak + share * (1 - peak)
+        if ruling := problem.task.referee.submit(evidence, Status.PROVED, 0.0, norm, problem.lam):
             return ruling
     return None
 
@@ -121,8 +121,11 @@ def bound(
 ) -> Ruling:
     """The gap that any dual gives for x, once its norm is confirmed."""
     task, matrix = problem.task, Sum(problem.map.spread(y))
+    knee = (problem.lam or np.inf) * penalty
+    is_zero = penalty and not x.values.size and largest_size(problem.b) <= knee
+    status, unchecked = (Status.NOTHING, NOTHING) if is_zero else (Status.BOUNDED, UNPROVED)
     if not task.options.proving:
-        return UNPROVED
+        return unchecked
     spectrum, norm = Spectrum(task.rng, x.v), 0.0
     for _ in range(30):
         last, norm = norm, spectrum.above(matrix, 0.98 * norm, 2, x.values.size + 8).top
@@ -130,7 +133,7 @@ def bound(
             break
     evidence = _evidence(x, y) | (offsets or {})
     for room in (2e-6, 1e-4, 3e-3, 0.1):
-        claim = Claim(False, penalty, max(1.0, norm) * (1 + room + abs(norm - 1) / 10), problem.lam)
-        if ruling := task.referee.submit(claim, evidence):
+        stated = max(1.0, norm * (1 + room + abs(norm - 1) / 10))
+        if ruling := task.referee.submit(evidence, status, penalty, stated, problem.lam):
             return ruling
-    return UNPROVED
+    return unchecked

@@ -8,10 +8,11 @@ conditions are solved on the current support, which ends the run at full accurac
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, lsmr
 
-from ...check.recovery.system import gram
+from ...check.recovery.system import System, gram
 from ..task import Task, inconsistent
 from .design import Design
 from .polish import Fit, Span
+from .rough import Rough
 
 _OUTER_STEPS, _NEWTON_STEPS = 30, 40
 _GROWTH, _LONGEST_STEP = 5, 1e8
@@ -23,6 +24,8 @@ def convex_optimum(
     design: Design, start: Fit, penalty: float, task: Task
 ) -> tuple[Fit, np.ndarray]:
     """The best solution that was reached from this one, and its dual."""
+    if penalty and _is_zero_optimal(design, penalty):
+        return Span.of(design, np.empty(0, np.intp)).fit(design.b), design.b / penalty
     if penalty and (found := _by_pivoting(design, start, penalty, task)):
         return found
     x, y = start.padded(design.shape[1]), np.zeros(design.shape[0])
@@ -46,20 +49,33 @@ def convex_optimum(
     return best
 
 
+def _is_zero_optimal(design: Design, penalty: float) -> bool:
+    return all(
+        np.abs(products.correlations(design.b)).max() <= limit
+        for products, limit in ((design.rough, 1.01 * penalty), (design.system, penalty))
+    )
+
+
 def _by_pivoting(
     design: Design, start: Fit, penalty: float, task: Task
 ) -> tuple[Fit, np.ndarray] | None:
     """Solve on a support, drop wrong signs, add violators, and repeat. Fast, but it can cycle."""
     span, signs = start.span, np.sign(start.x)
+    products: Rough | System = design.rough
     for _ in task.steps("convex", _PIVOTS):
         x = span.solve(span.columns.T @ design.b - penalty * signs)
-        correlations = design.rough_correlations((design.b - span.columns @ x) / penalty)
+        correlations = products.correlations((design.b - span.columns @ x) / penalty)
         right = x * signs > 0
         correlations[span.support] = 0
         over = np.flatnonzero(np.abs(correlations) > 1)
         if right.all() and not over.size:
             fit, y = _on_support(design, span, x, np.empty(0), penalty)
-            return (fit, y) if _gap(design, fit, y, penalty) <= _GAP else None
+            if _gap(design, fit, y, penalty) <= _GAP:
+                return fit, y
+            if products is design.system:
+                break
+            products = design.system  # A rough product has hidden a violator.
+            continue
         kept = span.support[right]
         room = min(20 + kept.size // 2, (design.shape[0] - kept.size) // 4)
         if room < 1:

@@ -1,20 +1,24 @@
 """The sensing matrix as the searches see it."""
 
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
 
+from ..._linalg.threads import serial_blas
 from ...check.data import Stored
 from ...check.recovery.system import ImplicitSystem, System, gram
+from .rough import Products, Rough, RoughCopy
 
+_BRIEF_ENTRIES = 2**17, 2**23
 _NORM_PROBES = 32
 # Covers our own estimate's error, and what the checker's few probes lose.
 _OPERATOR_NORM_ROOM = 400
 
 
 class Design:
-    """An explicit matrix. `rough` products are in float32.
+    """An explicit matrix.
 
     Attributes:
         lengths: The columns' norms, with 1 in place of zero.
@@ -22,8 +26,8 @@ class Design:
         norm_bound: What a certificate states about the longest.
     """
 
-    def __init__(self, system: System) -> None:
-        self.system, self.b, self.shape = system, system.b, system.shape
+    def __init__(self, system: System, copy: RoughCopy) -> None:
+        self.system, self.b, self.shape, self._copy = system, system.b, system.shape, copy
         norms = self._norms()
         self.norm_bound = self._norm_bound(norms)
         self.typical_length = float(np.sqrt(np.mean(norms**2)))
@@ -38,17 +42,16 @@ class Design:
         return 2 * float(norms.max())
 
     @cached_property
-    def _single(self) -> Stored:
-        return self.system.matrix.astype(np.float32)
+    def rough(self) -> Rough:
+        return self._copy.of(self.system.matrix, self.lengths)
+
+    def brief_work(self) -> AbstractContextManager[None]:
+        """For a search or a check of milliseconds, in which BLAS threads cost more than they do."""
+        brief = _BRIEF_ENTRIES[0] <= self.shape[0] * self.shape[1] <= _BRIEF_ENTRIES[1]
+        return serial_blas() if brief else nullcontext()
 
     def times(self, x: np.ndarray) -> np.ndarray:
         return self.system.matrix @ x
-
-    def rough_times(self, x: np.ndarray) -> np.ndarray:
-        return self._single @ x.astype(np.float32)
-
-    def rough_correlations(self, y: np.ndarray) -> np.ndarray:
-        return self._single.T @ y.astype(np.float32)
 
     def columns(self, support: np.ndarray) -> tuple[Stored, np.ndarray]:
         """Those columns, and their Gram matrix."""
@@ -95,10 +98,10 @@ class ImplicitDesign(Design):
 
     system: ImplicitSystem
 
-    def __init__(self, system: ImplicitSystem, rng: np.random.Generator) -> None:
+    def __init__(self, system: ImplicitSystem, copy: RoughCopy, rng: np.random.Generator) -> None:
         probes = rng.standard_normal((_NORM_PROBES, system.shape[0]))
         self._estimates = np.sqrt(sum(system.correlations(g) ** 2 for g in probes) / _NORM_PROBES)
-        super().__init__(system)
+        super().__init__(system, copy)
 
     def _norms(self) -> np.ndarray:
         # Most of the spread among nearly equal estimates is their own error.
@@ -111,11 +114,12 @@ class ImplicitDesign(Design):
     def times(self, x: np.ndarray) -> np.ndarray:
         return self.system.times(x)
 
-    rough_times = times
+    @cached_property
+    def rough(self) -> Rough:
+        return Products(self.system.times, self.system.correlations)
 
-    def rough_correlations(self, y: np.ndarray) -> np.ndarray:
-        return self.system.correlations(y)
 
-
-def design_of(system: System, rng: np.random.Generator) -> Design:
-    return ImplicitDesign(system, rng) if isinstance(system, ImplicitSystem) else Design(system)
+def design_of(system: System, copy: RoughCopy, rng: np.random.Generator) -> Design:
+    if isinstance(system, ImplicitSystem):
+        return ImplicitDesign(system, copy, rng)
+    return Design(system, copy)

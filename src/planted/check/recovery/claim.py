@@ -21,6 +21,8 @@ PROOF_ALLOWANCE = 2.0**-26
 MARGIN = 16
 """A nonzero must exceed, by this factor, what a change of delta can move it."""
 
+NOT_ZERO = "the status is nothing, but the solution is not zero"
+
 
 def exact_fit_level(values: np.ndarray) -> float:
     """The relative residual that counts as an exact fit. It depends on the values alone.
@@ -53,13 +55,14 @@ class Claim:
     """The scalars of a certificate, in the units of the normalised data.
 
     Attributes:
+        status: "nothing" is "bounded", for a solution that is zero.
         penalty: The τ of f(x) + ‖residual‖² / 2τ, or zero for an exact fit.
         norm: A bound that the checker confirms: on the columns' norms for pursuit, and otherwise on
             the dual matrix's norm, less its part along the solution if `proved`.
         lam: The weight of the sparse part in robust PCA.
     """
 
-    proved: bool
+    status: str
     penalty: float
     norm: float
     lam: float | None = None
@@ -70,7 +73,7 @@ class Claim:
         require(data.digest() == str(certificate.digest), "the certificate is for other data")
         fields = Fields(certificate.claim, "the claim")
         claim = cls(
-            fields.choice("status", ("proved", "bounded")) == "proved",
+            fields.choice("status", ("proved", "bounded", "nothing")),
             fields.number("penalty", 0, HUGE),
             fields.number("norm", 1 / HUGE, HUGE),
             fields.number("lam", 1 / HUGE, HUGE) if robust else None,
@@ -82,6 +85,11 @@ class Claim:
     def __post_init__(self) -> None:
         require(not 0 < self.penalty < 1 / HUGE, "the penalty is too small")
         require(not (self.proved and self.penalty), "a penalised fit can be bounded, not proved")
+        require(self.status != "nothing" or self.penalty, "only a penalised fit can be nothing")
+
+    @property
+    def proved(self) -> bool:
+        return self.status == "proved"
 
 
 @dataclass(frozen=True)

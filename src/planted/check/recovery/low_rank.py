@@ -18,6 +18,7 @@ from ..rounding import UNIT, above, gamma, norm_above, norms_above, product_size
 from ..verdict import Verdict
 from .claim import (
     MARGIN,
+    NOT_ZERO,
     Claim,
     Finding,
     bounded_sentence,
@@ -96,6 +97,8 @@ def examine_low_rank(data: Measurements, claim: Claim, arrays: dict[str, np.ndar
     fields.finish()
     require(data.known is None or not y[~data.known].any(), "the dual uses a missing entry")
     require(not claim.lam or largest(y) <= claim.lam, "the dual has an entry above lam")
+    if claim.status == "nothing":
+        require(not s.size and largest(b) <= (claim.lam or math.inf) * claim.penalty, NOT_ZERO)
 
     left = u * s
     residual = b - data.measure(left, v)

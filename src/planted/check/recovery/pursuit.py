@@ -13,6 +13,7 @@ from ..verdict import Verdict
 from .arithmetic import least_root_below
 from .claim import (
     MARGIN,
+    NOT_ZERO,
     Claim,
     Finding,
     bounded_sentence,
@@ -44,7 +45,11 @@ def check_pursuit(data: Any, certificate: Certificate) -> Verdict:
 
 def examine_pursuit(system: System, claim: Claim, arrays: dict[str, np.ndarray]) -> Finding:
     fields = Fields(arrays, "the file")
-    support = fields.indices("support", system.shape[1])
+    if claim.status == "nothing":
+        support = np.empty(0, np.int64)
+        require(np.array_equal(fields.take("support"), support), NOT_ZERO)
+    else:
+        support = fields.indices("support", system.shape[1])
     x, y = fields.floats("x", support.size), fields.floats("y", system.shape[0])
     fields.finish()
     require(x.all(), "the stated support holds a zero")

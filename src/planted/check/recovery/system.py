@@ -76,7 +76,9 @@ class System:
 
     def columns(self, indices: np.ndarray) -> Stored:
         if isinstance(self.matrix, np.ndarray):
-            return self.matrix.take(indices, axis=1)
+            # `take` would first copy the whole of a matrix that is not in row order.
+            in_rows = self.matrix.flags.c_contiguous
+            return self.matrix.take(indices, axis=1) if in_rows else self.matrix[:, indices]
         return sp.csr_array(self.matrix[:, indices])
 
     def correlations(self, y: np.ndarray) -> np.ndarray:
