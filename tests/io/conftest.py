@@ -2,6 +2,7 @@ import pytest
 
 import planted
 from planted.io import coordinates
+from planted.io.tables import body
 
 
 @pytest.fixture
@@ -20,3 +21,5 @@ def either_parser(request, monkeypatch):
     """Runs a test again with the parsers that are kept for long files."""
     if request.param == "long":
         monkeypatch.setattr(coordinates, "_WORTH_ARROW_BYTES", 0)
+        monkeypatch.setattr(body, "_PLAIN_BYTES", 0)
+        monkeypatch.setattr(body, "_PLAIN_WIDTHS", range(1000))

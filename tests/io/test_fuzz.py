@@ -21,6 +21,8 @@ import zarr
 
 import planted
 from planted.check import Chunks
+from planted.io import coordinates
+from planted.io.tables import body
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -36,6 +38,7 @@ TOKENS = [
     *(b"0", b"007", b"1,5", b"1e999", b"9" * 30, b"9" * 5000, b"nan", b"NA", b"Total", b"id"),
     *("é".encode(), "\u2028".encode(), "٣".encode(), b"sep=;", b"TRUE", b"source", b"rating"),
 ]
+CELLS = [b"1.234", b"1,234", b"1.5", b"+2", b" 2 ", b'"2"', b"2.", b"0x1", b"inf", b"1e", b"null"]
 OPTIONS = {
     "header": [True, False],
     "row_names": [True, False],
@@ -83,6 +86,42 @@ def test_text_files(tmp_path, name):
         options = {option: rng.choice(OPTIONS[option]) for option in chosen}
         # We parse these ourselves, so an error that only repeats an exception is our bug.
         assert "may be damaged" not in str(outcome(path, **options)), (path.read_bytes(), options)
+
+
+def summary(path):
+    try:
+        table = planted.read_matrix(path)
+    except planted.InputError as error:
+        return str(error)
+    values = table.values.toarray() if sp.issparse(table.values) else table.values
+    return str(values.tolist()), table.row_names, table.col_names, table.notes
+
+
+@pytest.mark.parametrize("name", [n for n in TEXTS if n.startswith(("r_", "mm_", "featurecounts"))])
+def test_the_parsers_for_long_files_agree_with_the_others(tmp_path, monkeypatch, name):
+    rng, path = random.Random(name), tmp_path / name
+    for _ in range(ROUNDS):
+        cells = re.split(rb"([\s,;]+)", (FILES / name).read_bytes())
+        cells[rng.randrange(len(cells))] = rng.choice(TOKENS + CELLS)
+        path.write_bytes(b"".join(cells))
+        expected = summary(path)
+        with monkeypatch.context() as patch:
+            patch.setattr(coordinates, "_WORTH_ARROW_BYTES", 0)
+            patch.setattr(body, "_PLAIN_BYTES", 0)
+            patch.setattr(body, "_PLAIN_WIDTHS", range(1000))
+            assert summary(path) == expected, path.read_bytes()
+
+
+def test_tables_of_texts(tmp_path):
+    rng, path = random.Random(0), tmp_path / "a.csv"
+    raw = b"id,text\n" + b'a,"the cat, the dog"\nb,dog eats cat\n' * 3
+    for _ in range(ROUNDS):
+        path.write_bytes(damaged(raw, rng))
+        try:
+            outcome = planted.io.read_texts(path)
+        except planted.InputError as error:
+            outcome = error
+        assert "may be damaged" not in str(outcome), path.read_bytes()
 
 
 def test_tenx_folders(tmp_path):

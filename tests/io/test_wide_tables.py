@@ -8,6 +8,8 @@ import pytest
 
 import planted
 
+pytestmark = pytest.mark.usefixtures("either_parser")
+
 HEADER = "gene,ctl 1,ctl 2,drug 1\n"
 BODY = "Brx1,5.5,1234.5,0\nNA,4,5.125,-1.5\nZoë,0.5,12000,3\n007,1,0,3.75\n"
 CLEAN = HEADER + BODY

@@ -14,6 +14,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._core.inputs import Table
+from .._text import counted
 from ..check import InputError
 from .files import quoted, read_utf8
 from .limits import check_sparse_shape
@@ -22,7 +23,7 @@ from .options import ReadOptions
 _MARKET_HEADER = re.compile(
     rb"\s*%%MatrixMarket\s+matrix\s+(?P<layout>coordinate|array)\s+(?P<field>\w+)\s+"
     rb"(?P<symmetry>[\w-]+)\s*+(?:%[^\n]*\s*+)*+"
-    rb"(?P<sizes>\d{1,18}(?:[ \t]+\d{1,18}){1,2})[ \t\r]*(?:\n|\Z)",
+    rb"(?P<sizes>\d{1,18}(?:[ \t]+\d{1,18}){1,2})[ \t]*(?:\n|\Z)",
     re.IGNORECASE,
 )
 _WORTH_ARROW_BYTES = 2**21
@@ -35,6 +36,7 @@ def read_market(path: Path, options: ReadOptions) -> Table:
 
 
 def parse_market(raw: bytes) -> Table:
+    raw = _with_line_feeds(raw)
     header = _MARKET_HEADER.match(raw)
     if not header:
         raise InputError("it does not start with a %%MatrixMarket line and a line of sizes")
@@ -72,7 +74,7 @@ def parse_market(raw: bytes) -> Table:
 
 
 def read_dimacs(path: Path, options: ReadOptions) -> Table:
-    raw = read_utf8(path, options.encoding)
+    raw = _with_line_feeds(read_utf8(path, options.encoding))
     problem = _DIMACS_PROBLEM.search(raw)
     if not problem:
         raise InputError("it has no line 'p edge NODES EDGES', as a DIMACS graph must")
@@ -87,6 +89,10 @@ def read_dimacs(path: Path, options: ReadOptions) -> Table:
     names = [str(node + 1) for node in range(nodes)]
     note = f"An undirected graph with {nodes:,} nodes, read as its adjacency matrix."
     return Table((one_way + one_way.T).sign(), names, names.copy(), [note])
+
+
+def _with_line_feeds(raw: bytes) -> bytes:
+    return raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in raw else raw
 
 
 def _plain_entries(raw: bytes, start: int, width: int) -> list[np.ndarray] | None:
@@ -126,9 +132,9 @@ def _numbers(raw: bytes, skip: int, width: int) -> np.ndarray:
         if not valid.fullmatch(line):
             raise InputError(
                 f"line {line_number} has {quoted(line.decode().strip())} where there should be "
-                f"{width} number{'s' * (width > 1)}"
+                f"{counted(width, 'number')}"
             )
-    raise InputError("its lines do not end with line feeds")
+    raise InputError(f"its lines do not each hold {counted(width, 'number')}")
 
 
 def _check_count(found: int, declared: int, what: str) -> None:

@@ -14,7 +14,8 @@ from ..check.verdict import relative_gap
 from . import blocks_report
 from .blocks_report import FEATURES, Words, heaviest_first
 from .job import finite
-from .kind import Kind, Record, Rows, Settings, Solved
+from .kind import Kind, Record, Settings, Solved
+from .tables import Rows
 
 _SCALARS = (
     "strength",

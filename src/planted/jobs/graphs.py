@@ -14,7 +14,8 @@ from ..check.errors import require
 from ..check.verdict import relative_gap
 from . import graphs_report as report
 from .job import finite
-from .kind import Kind, Record, Rows, Settings, Solved
+from .kind import Kind, Record, Settings, Solved
+from .tables import Rows
 
 
 def _solver(name: str) -> Callable[[list[Table], Settings, ProgressCallback | None], Any]:

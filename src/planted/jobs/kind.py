@@ -1,6 +1,6 @@
 """What the shared machinery needs to know about a kind of result."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from pkgutil import resolve_name
@@ -12,6 +12,7 @@ from ..check import Certificate
 from ..report import Listing, Picture, Section
 from . import sources
 from .placement import Placement
+from .tables import Labelled, Rows
 
 KINDS = {
     "blocks": "blocks:BLOCKS",
@@ -30,10 +31,6 @@ KINDS = {
 
 Record: TypeAlias = dict[str, Any]
 """The contents of result.json: the shared fields, and beside them the kind's own."""
-
-Cell: TypeAlias = str | int | float | bool | None
-Rows: TypeAlias = list[Sequence[Cell]]
-"""A CSV table, its headings first."""
 
 Settings: TypeAlias = dict[str, Any]
 
@@ -80,7 +77,7 @@ class Kind:
     files: tuple[str, ...]
     solve: Callable[[list[Table], Settings, ProgressCallback | None], Any]
     answer: Callable[[Solved], Record]
-    tables: Callable[[Record], dict[str, Rows]]
+    tables: Callable[[Record], Mapping[str, Rows | Labelled]]
     certified: Callable[[Certificate, list[Table], Record], Record]
     lead: Callable[[Record], str]
     summary: Callable[[Record], Listing]

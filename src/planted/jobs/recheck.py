@@ -1,6 +1,7 @@
 """Rechecks a result folder: certificate against data, result.json against both, tables last."""
 
 import math
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,9 @@ from .._core.result import Status
 from ..check import Certificate, InputError, Verdict, verify
 from ..check.errors import Rejected, require
 from .folder import CERTIFICATE, RESULT, read_record
-from .kind import Rows, kind_named
+from .kind import kind_named
 from .placement import IN_MEMORY, Placement
-from .tables import as_stored, read_table
+from .tables import Labelled, Rows, as_stored, read_table
 
 # Enough for a table that a spreadsheet saved again, and for another machine's rounding.
 _TOLERANCE = 1e-9
@@ -93,17 +94,32 @@ def _same(true: Any, saved: Any) -> bool:
     return type(true) is type(saved) and true == saved
 
 
-def _compare_table(true: Rows, saved: list[list[str]], name: str) -> None:
-    require(len(true) == len(saved), f"{name} has {len(saved)} lines, and should have {len(true)}")
-    for line, (row, saved_row) in enumerate(zip(true, saved, strict=True), 1):
-        if len(row) != len(saved_row):
-            raise Rejected(f"line {line} of {name} has the wrong number of cells")
-        for heading, cell, text in zip(true[0], map(as_stored, row), saved_row, strict=True):
+def _compare_table(true: Rows | Labelled, saved: list[list[str]], name: str) -> None:
+    length = len(true.values) + 1 if isinstance(true, Labelled) else len(true)
+    require(length == len(saved), f"{name} has {len(saved)} lines, and should have {length}")
+    line_of = true.line if isinstance(true, Labelled) else true.__getitem__
+    headings = line_of(0)
+    for at, saved_row in enumerate(saved):
+        if len(headings) != len(saved_row):
+            raise Rejected(f"line {at + 1} of {name} has the wrong number of cells")
+        if at and isinstance(true, Labelled) and _is_exactly(true, at - 1, saved_row):
+            continue
+        for heading, cell, text in zip(
+            headings, map(as_stored, line_of(at)), saved_row, strict=True
+        ):
             if str(cell) != text and not (isinstance(cell, float) and _same(cell, _number(text))):
                 raise Rejected(
-                    f"line {line} of {name} has {text!r:.60} as its {heading}, but the result "
+                    f"line {at + 1} of {name} has {text!r:.60} as its {heading}, but the result "
                     f"has {cell!r:.60}"
                 )
+
+
+def _is_exactly(true: Labelled, row: int, saved: list[str]) -> bool:
+    """A shortcut past a line that is as it was written."""
+    with suppress(ValueError):
+        same_label = saved[0] == as_stored(true.row_labels[row])
+        return same_label and np.array_equal(np.array(saved[1:], np.float64), true.values[row])
+    return False
 
 
 def _number(text: str) -> float | None:

@@ -1,10 +1,9 @@
 """The CSV tables of pursuit, completion and robust PCA, from result.json alone."""
 
-import math
-
 import numpy as np
 
-from .kind import Record, Rows
+from .kind import Record
+from .tables import Labelled, Rows
 
 SOLUTION, CORRUPTIONS = "solution.csv", "corruptions.csv"
 COMPLETED, LOW_RANK = "completed.csv", "low_rank.csv"
@@ -40,26 +39,25 @@ def is_written_out(record: Record) -> bool:
     return len(record["U"]) * len(record["V"]) <= MOST_CELLS
 
 
-def _matrix(record: Record) -> Rows:
+def _matrix(record: Record) -> Labelled:
     """Summed term by term, without BLAS, so that every machine gets the same last digits."""
     values = np.add.outer(record["row_offsets"], record["col_offsets"])
     for s, u, v in zip(record["s"], np.array(record["U"]).T, np.array(record["V"]).T, strict=True):
         values += np.outer(s * u, v)
     values[np.not_equal.outer(record["row_groups"], record["col_groups"])] = np.nan
-    table: Rows = [("", *(label(record, "col", at) for at in range(values.shape[1])))]
-    for at, row in enumerate(values.tolist()):
-        table.append((label(record, "row", at), *(None if math.isnan(x) else x for x in row)))
-    return table
+    height, width = values.shape
+    rows = [label(record, "row", at) for at in range(height)]
+    return Labelled(values, rows, [label(record, "col", at) for at in range(width)])
 
 
-def _matrix_tables(record: Record, whole: str) -> dict[str, Rows]:
+def _matrix_tables(record: Record, whole: str) -> dict[str, Rows | Labelled]:
     values: Rows = [("component", "singular_value"), *enumerate(record["s"], 1)]
     factors = values, _lines(record, "row", "U"), _lines(record, "col", "V")
-    tables = dict(zip(FACTORS, factors, strict=True))
+    tables: dict[str, Rows | Labelled] = dict(zip(FACTORS, factors, strict=True))
     return tables | {whole: _matrix(record)} if is_written_out(record) else tables
 
 
-def completion_tables(record: Record) -> dict[str, Rows]:
+def completion_tables(record: Record) -> dict[str, Rows | Labelled]:
     return _matrix_tables(record, COMPLETED)
 
 
@@ -68,7 +66,7 @@ def corruptions(record: Record) -> list[tuple[int, int, float]]:
     return list(zip(*(record[f"corrupt_{f}"] for f in ("rows", "cols", "values")), strict=True))
 
 
-def robust_tables(record: Record) -> dict[str, Rows]:
+def robust_tables(record: Record) -> dict[str, Rows | Labelled]:
     rows, cols = record["row_names"], record["col_names"]
     listed: Rows = [("row", "column", "row_name", "column_name", "value")]
     listed += [(i, j, rows and rows[i], cols and cols[j], x) for i, j, x in corruptions(record)]

@@ -13,7 +13,8 @@ from ..check.data import padded
 from ..check.errors import Rejected, require
 from ..check.verdict import relative_gap
 from . import subspace_report as report
-from .kind import Kind, Record, Rows, Settings, Solved
+from .kind import Kind, Record, Settings, Solved
+from .tables import Rows
 
 _COEFFICIENTS = "coefficients.csv"
 

@@ -15,9 +15,10 @@ from ..io.files import reading
 from ..io.options import ReadOptions
 from ..report import Listing, Picture
 from .job import finite
-from .kind import Kind, Presentation, Record, Rows, Settings, Solved
+from .kind import Kind, Presentation, Record, Settings, Solved
 from .placement import Placement
 from .sources import Source, read_again
+from .tables import Rows
 
 _MOST_LINES = 12
 _ZERO = "The tensor is zero."
@@ -65,6 +66,10 @@ def _pca_answer(solved: Solved) -> Record:
     found = solved.result
     bound = finite(found.upper_bound)
     return {"objective": found.objective, "upper_bound": bound, "vector": found.vector.tolist()}
+
+
+def _pca_tables(record: Record) -> dict[str, Rows]:
+    return {"vector.csv": [("index", "value"), *enumerate(record["vector"])]}
 
 
 def _pca_certified(certificate: Certificate, data: list[Table], record: Record) -> Record:
@@ -156,7 +161,7 @@ TENSOR = Kind(
     files=("vector.csv",),
     solve=_solve_pca,
     answer=_pca_answer,
-    tables=lambda record: {"vector.csv": [("index", "value"), *enumerate(record["vector"])]},
+    tables=_pca_tables,
     certified=_pca_certified,
     lead=_pca_lead,
     summary=_pca_summary,

@@ -41,14 +41,18 @@ def picture_file(picture: Picture, form: str) -> bytes:
     """The picture as a "png" or "svg" file, the same whatever the user's Matplotlib settings."""
     from matplotlib import style
     from matplotlib.figure import Figure
+    from matplotlib.layout_engine import ConstrainedLayoutEngine
 
     # An SVG's text is left to the browser, which has fonts for every script.
     settings = {"svg.fonttype": "none", "svg.hashsalt": "planted"}
     file = io.BytesIO()
     with style.context(["default", settings]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        figure = Figure(figsize=picture.size, layout="constrained")
+        figure = Figure(figsize=picture.size, dpi=150, layout=(layout := ConstrainedLayoutEngine()))
         picture.draw(figure.subplots())
+        # Left to `savefig`, the layout would cost a second drawing of everything.
+        layout.execute(figure)
+        figure.set_layout_engine(None)
         figure.savefig(file, format=form, dpi=150, metadata={"Date": None})
     return file.getvalue()
 

@@ -1,7 +1,7 @@
 """Tables as people save them. Arrow splits and parses the cells; this decides what they are.
 
 The steps: find the separator (`lines`), find the header (`header`), parse every cell below it
-(`body`, `numbers`), and read the lines as entries (`long`) or as rows (`wide`).
+(`body`, `numbers`, `plain`), and read the lines as entries (`long`) or as rows (`wide`).
 """
 
 from dataclasses import replace

@@ -13,24 +13,35 @@ from ...check import InputError
 from ..files import listed, quoted
 from ..limits import check_expansion
 from ..options import ReadOptions
-from .grid import Grid
+from .grid import Columns, Grid
 from .header import Head
-from .numbers import Kind, kind_of, parse_columns, parse_numbers
+from .numbers import Kind, kind_of, parse_columns, parse_numbers, plain_mark
+from .plain import PlainColumns
 from .words import COMMENT
 
 # Arrow pays for each column in each block, so wide tables need large blocks.
 _BLOCK_BYTES_PER_COLUMN = 2**13
 _BLOCK_BYTES = (2**22, 2**30)
 _BYTES_PER_CELL = 8
+# A narrower table may list entries, and need its numbers as names. A wider one gains nothing.
+_PLAIN_WIDTHS = range(9, 1000)
+_PLAIN_BYTES = 2**20
+_SAMPLE_BYTES = 2**16
 
 
 def read_grid(
     raw: bytes, separator: str, head: Head, options: ReadOptions
 ) -> tuple[Grid, list[str]]:
-    columns, lines, skipped = _split(raw, separator, head)
+    _check_size(raw, head.width)
+    columns: Columns
+    if plain := _read_plain(raw, separator, head, options.decimal):
+        columns, values, kinds, mark = plain
+        lines, skipped = head.start + np.arange(values.shape[1]), list[str]()
+    else:
+        columns, lines, skipped = _split(raw, separator, head)
+        values, kinds, mark = _parse(columns, head.numeric, options.decimal, separator == ";")
     if b'"' in raw:
         _refuse_swallowed_rows(columns, lines, separator, head)
-    values, kinds, mark = _parse(columns, head.numeric, options.decimal, separator == ";")
     notes = ["Numbers have a decimal comma."] if mark == "comma" else []
     header = head.names and [unicodedata.normalize("NFC", name) for name in head.names]
     grid = Grid(header, columns, values, kinds, lines, head.comments)
@@ -40,6 +51,39 @@ def read_grid(
     if skipped:
         notes.append(f"Skipped lines that are not data: {listed(skipped, 3)}.")
     return grid, notes
+
+
+def _check_size(raw: bytes, width: int) -> None:
+    """Even a bare line end becomes a whole row of cells."""
+    if len(raw) * width * _BYTES_PER_CELL > 2**29:
+        codes = np.frombuffer(raw, np.uint8)
+        ends = sum(int(np.count_nonzero(codes == end)) for end in b"\n\r" if end in raw)
+        check_expansion(ends * width * _BYTES_PER_CELL, len(raw))
+
+
+def _read_plain(
+    raw: bytes, separator: str, head: Head, decimal: str | None
+) -> tuple[PlainColumns, np.ndarray, np.ndarray, str] | None:
+    """The columns, and what `_parse` would give, if the table suits `plain`."""
+    if len(raw) < _PLAIN_BYTES or head.width not in _PLAIN_WIDTHS:
+        return None
+    semicolons = separator == ";"
+    try:
+        first = _split(raw[: raw.rfind(b"\n", 0, _SAMPLE_BYTES) + 1], separator, head)[0]
+    except (InputError, pa.ArrowInvalid):
+        return None
+    sample = [first[j] for j in np.flatnonzero(head.numeric)]
+    mark = plain_mark(sample, decimal, semicolons=semicolons)[0]
+    if not (mark and len(first[0]) and (columns := PlainColumns.read(raw, separator, head, mark))):
+        return None
+    values = np.zeros((head.width, columns.table.num_rows))
+    columns.numbers(values)
+    kinds = np.isnan(values).view(np.int8) * np.int8(Kind.MISSING)
+    if words := np.flatnonzero(~head.numeric).tolist():
+        stated = mark if mark == "comma" else decimal
+        *parsed, _ = parse_columns([columns[j] for j in words], stated, semicolons=semicolons)
+        values[words], kinds[words] = (np.reshape(part, (len(words), -1)) for part in parsed)
+    return columns, values, kinds, mark
 
 
 def _parse(
@@ -63,10 +107,6 @@ def _split(
     raw: bytes, separator: str, head: Head
 ) -> tuple[list[pa.ChunkedArray], np.ndarray, list[str]]:
     """The columns of text, each row's line, and the lines that were skipped."""
-    if len(raw) * head.width * _BYTES_PER_CELL > 2**29:  # Else even bare line ends are harmless.
-        check_expansion(
-            (raw.count(b"\n") + raw.count(b"\r")) * head.width * _BYTES_PER_CELL, len(raw)
-        )
     uneven: dict[int, str] = {}
 
     def set_aside(row: pa.csv.InvalidRow) -> str:
@@ -134,11 +174,9 @@ def _mend(
     return mended, skipped
 
 
-def _refuse_swallowed_rows(
-    columns: list[pa.ChunkedArray], lines: np.ndarray, separator: str, head: Head
-) -> None:
+def _refuse_swallowed_rows(columns: Columns, lines: np.ndarray, separator: str, head: Head) -> None:
     """A stray quote in a name or a remark makes the lines below it part of that cell."""
-    for column in (columns[j] for j in np.flatnonzero(~head.numeric)):
+    for column in (columns[j] for j in np.flatnonzero(~head.numeric).tolist()):
         for row in np.flatnonzero(pc.match_substring_regex(column, r"[\r\n]")):
             if column[row].as_py().count(separator) >= max(head.width - 1, 1):
                 raise _open_quote(lines[row])

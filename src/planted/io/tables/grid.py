@@ -3,6 +3,7 @@
 import unicodedata
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,9 @@ import pyarrow.compute as pc
 from ...check import InputError
 from ..files import quoted
 from .numbers import Kind
+from .plain import PlainColumns
+
+Columns: TypeAlias = list[pa.ChunkedArray] | PlainColumns
 
 
 @dataclass(frozen=True)
@@ -26,7 +30,7 @@ class Grid:
     """
 
     header: list[str] | None
-    cells: list[pa.ChunkedArray]
+    cells: Columns
     values: np.ndarray
     kinds: np.ndarray
     lines: np.ndarray

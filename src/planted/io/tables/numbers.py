@@ -51,21 +51,29 @@ def parse_numbers(
     columns: Sequence[pa.ChunkedArray], decimal: str | None, *, semicolons: bool
 ) -> tuple[np.ndarray, np.ndarray, str]:
     """`parse_columns`, several times faster where a program wrote every cell."""
-    corner = [column[:_SAMPLE] for column in columns[:_SAMPLE]]
-    values, kinds, mark = parse_columns(corner, decimal, semicolons=semicolons)
-    shows_mark = decimal or not semicolons or (np.modf(values)[0] > 0).any()
-    if not shows_mark or (kinds >= Kind.TEXT).any():
+    mark, has_gaps = plain_mark(columns, decimal, semicolons=semicolons)
+    if mark is None:
         return parse_columns(columns, decimal, semicolons=semicolons)
     cells = _with_points(_end_to_end(columns)) if mark == "comma" else _end_to_end(columns)
-    for has_gaps in (True,) if kinds.any() else (False, True):
+    for with_gaps in (True,) if has_gaps else (False, True):
         with suppress(pa.ArrowInvalid):
-            filled = pc.if_else(pc.is_in(cells, _USUAL_GAPS), "nan", cells) if has_gaps else cells
+            filled = pc.if_else(pc.is_in(cells, _USUAL_GAPS), "nan", cells) if with_gaps else cells
             values = filled.cast(pa.float64()).to_numpy()
             kinds = np.isnan(values) * np.int8(Kind.MISSING)
-            if has_gaps:
+            if with_gaps:
                 kinds[_mask(pc.equal(cells, ""))] = Kind.EMPTY
             return values, kinds, mark
     return parse_columns(columns, decimal, semicolons=semicolons)
+
+
+def plain_mark(
+    columns: Sequence[pa.ChunkedArray], decimal: str | None, *, semicolons: bool
+) -> tuple[str | None, bool]:
+    """The decimal mark, if the first cells settle it and hold no text; and if they have gaps."""
+    corner = [column[:_SAMPLE] for column in columns[:_SAMPLE]]
+    values, kinds, mark = parse_columns(corner, decimal, semicolons=semicolons)
+    shows_mark = decimal or not semicolons or (np.modf(values)[0] > 0).any()
+    return mark if shows_mark and (kinds < Kind.TEXT).all() else None, bool(kinds.any())
 
 
 def parse_columns(
