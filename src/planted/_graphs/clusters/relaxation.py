@@ -42,7 +42,10 @@ def solve_relaxation(
     steps: Iterable[int],
     rng: np.random.Generator,
 ) -> Relaxed:
-    """Start from a partition, and stop once a step moves X by less than `tolerance`, relatively."""
+    """Start from a partition, and stop once a step moves X by less than `tolerance`.
+
+    That is not relative to X's norm, since the bound multiplies the error of its level by k.
+    """
     count, sizes = labels.size, np.bincount(labels)
     k, data = sizes.size, _double_centred(weights).astype(np.float32)
     # A multiple of I changes no solution. Without one, the spectrum lies around zero.
@@ -64,7 +67,7 @@ def solve_relaxation(
         )
         rank = int(np.count_nonzero(values > cut))
         excess = (vectors[:, :rank] * (values[:rank] - cut)) @ vectors[:, :rank].T
-        if _advance(excess, data, state, target, means) < tolerance**2 * k:
+        if _advance(excess, data, state, target, means) < tolerance**2:
             break
     multipliers = np.tril(penalty * (-state).clip(0), -1)
     multipliers += multipliers.T

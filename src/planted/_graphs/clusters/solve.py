@@ -22,7 +22,7 @@ _MOST_SERIAL_NODES = 500
 # Where two starts end at one partition, upheavals seldom find a better one.
 _SHARE_IF_AGREED = 0.2
 # A budget in seconds buys the finer tolerance.
-_TOLERANCE, _TIMED_TOLERANCE = 2e-3, 1e-4
+_TOLERANCE, _TIMED_TOLERANCE = 4e-3, 2e-4
 
 
 def solve_clusters(
