@@ -1,13 +1,11 @@
 """How good the graph answers are: against exact searches, on planted models, and on public data."""
 
-import argparse
 from collections import Counter
 from itertools import product
-from pathlib import Path
 
 import networkx as nx
 import numpy as np
-from blocks_common import timed
+from harness import chosen, duration, header, main, row, timed
 from sklearn.cluster import SpectralClustering
 from sklearn.metrics import normalized_mutual_info_score
 
@@ -30,9 +28,9 @@ def tally(name, cases):
     for data, found, objective, optimum in cases:
         optimal = objective >= optimum - 1e-9
         false = found.upper_bound < optimum or (found.status == "proved" and not optimal)
-        counts.update({str(found.status): 1, "optimal": int(optimal), "false claims": int(false)})
-        counts["rechecked"] += planted.verify(data, found.certificate).ok
-    print(name, dict(counts))
+        false = false or not planted.verify(data, found.certificate)
+        counts.update({str(found.status): 1, "optimal": int(optimal), "false": int(false)})
+    row(name, *(counts[column] for column in ("optimal", "proved", "bounded", "false")))
 
 
 def small(options):
@@ -64,50 +62,50 @@ def small(options):
         found = planted.find_clusters(W, k)
         return W, found, found.objective, optimum
 
-    for case in (clique, biclique, clusters):
-        tally(case.__name__, map(case, range(500)))
+    header("Problem", "Optimal", "`proved`", "`bounded`", "False or rejected claims")
+    tally("Cliques, 8 to 60 nodes", map(clique, range(500)))
+    tally("Bicliques, up to 13 × 24", map(biclique, range(500)))
+    tally("Clusters, 5 to 9 nodes in signed noise", map(clusters, range(500)))
 
 
 def planted_cliques(options):
-    for size in options.sizes:
-        counts = Counter()
-        for seed in range(options.seeds):
-            A, nodes = models.planted_clique(options.nodes, size, rng=seed)
-            found = planted.find_clique(A, prove=not options.no_prove)
-            counts.update({"found": int(np.isin(nodes, found.nodes).all()), str(found.status): 1})
-        print(f"size {size} in G({options.nodes}, 1/2), {options.seeds} seeds:", dict(counts))
+    header("Size", "Seeds", "Found", "`proved`")
+    for size in map(int, chosen(options, ["44", "36", "28", "24"])):
+        prove, found, proved = size > 32, 0, 0
+        for seed in range(seeds := 20):
+            A, nodes = models.planted_clique(1000, size, rng=seed)
+            result = planted.find_clique(A, prove=prove)
+            found += np.isin(nodes, result.nodes).all()
+            proved += result.status == "proved"
+        row(size, seeds, found, proved if prove else "")
 
 
 def dimacs(options):
-    for name, optimum in OPTIMA.items():
+    header("Graph", "Found", "Known optimum", "Bound", "Status", "Time", "Optimal, of 10 seeds")
+    planted.find_clique(models.planted_clique(200, 0, p=0.9).adjacency, prove=False)
+    for name in chosen(options, OPTIMA):
         graph = planted.read_matrix(options.data / "dimacs" / f"{name}.clq")
         seconds, found = timed(planted.find_clique, graph)
-        others = [planted.find_clique(graph, prove=False, rng=s).nodes.size for s in range(10)]
-        print(
-            f"{name}: found {found.nodes.size}, optimum {optimum}, bound {found.upper_bound}, "
-            f"{found.status}, {seconds:.2f} s; optimal in {others.count(optimum)} of 10 seeds"
-        )
+        sizes = [planted.find_clique(graph, prove=False, rng=s).nodes.size for s in range(10)]
+        cells = found.upper_bound, f"`{found.status}`", duration(seconds)
+        row(name, found.nodes.size, OPTIMA[name], *cells, sizes.count(OPTIMA[name]))
 
 
 def football(options):
     A = np.load(options.data / "football" / "matrix.npy").astype(float)
     truth = (options.data / "football" / "row_labels.txt").read_text().splitlines()
-    for seed in range(5):
-        found = planted.find_clusters(A, 12, rng=seed)
-        peer = SpectralClustering(12, affinity="precomputed", random_state=seed).fit_predict(A)
-        ours, theirs = (normalized_mutual_info_score(truth, x) for x in (found.labels, peer))
-        print(f"seed {seed}: NMI {ours:.4f}, SpectralClustering {theirs:.4f}; {found}")
+    found = [planted.find_clusters(A, 12, rng=seed) for seed in range(5)]
+    peers = [
+        SpectralClustering(12, affinity="precomputed", random_state=s).fit(A) for s in range(5)
+    ]
+    header("Method", "Least NMI", "Greatest NMI", "Greatest gap")
+    for name, labels, gap in (
+        ("`find_clusters`", [each.labels for each in found], f"{max(r.gap for r in found):.2g}"),
+        ("SpectralClustering", [each.labels_ for each in peers], ""),
+    ):
+        scores = [normalized_mutual_info_score(truth, each) for each in labels]
+        row(name, f"{min(scores):.4f}", f"{max(scores):.4f}", gap)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (small, planted_cliques, dimacs, football)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="+", choices=parts)
-    parser.add_argument("--data", type=Path, default=Path("data"), help="the folder of data sets")
-    parser.add_argument("--nodes", type=int, default=1000)
-    parser.add_argument("--sizes", type=int, nargs="+", default=[36])
-    parser.add_argument("--seeds", type=int, default=20)
-    parser.add_argument("--no-prove", action="store_true")
-    arguments = parser.parse_args()
-    for chosen in arguments.parts:
-        parts[chosen](arguments)
+    main(__doc__, [small, planted_cliques, dimacs, football])
