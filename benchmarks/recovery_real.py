@@ -1,14 +1,7 @@
-"""Completion of scikit-learn's digits beside soft-impute, and robust PCA of a video.
-
-python benchmarks/recovery_real.py digits
-python benchmarks/recovery_real.py escalator --data FOLDER --picture frames.png
-"""
-
-import argparse
-import time
-from pathlib import Path
+"""Completion of scikit-learn's digits beside soft-impute, and robust PCA of a video."""
 
 import numpy as np
+from harness import duration, header, main, row, timed
 from sklearn.datasets import load_digits
 
 import planted
@@ -30,35 +23,24 @@ def soft_impute_errors(values, hidden, centre):
     return errors
 
 
-def digits(arguments):
+def digits(options):
+    header("Seed", "`complete_matrix`", "Soft-impute", "Soft-impute on centred columns")
     values = load_digits().data
-    for seed in range(arguments.seeds):
+    for seed in map(int, options.only or range(3)):
         hidden = np.random.default_rng(seed).random(values.shape) < 0.3
-        began = time.perf_counter()
         result = planted.complete_matrix(np.where(hidden, np.nan, values))
-        seconds = time.perf_counter() - began
         ours = np.sqrt(np.mean((result.to_dense() - values)[hidden] ** 2))
-        plain, centred = (min(soft_impute_errors(values, hidden, centre)) for centre in (0, 1))
-        print(
-            f"seed {seed}: error {ours:.4f}; soft-impute at its best {plain:.4f}, or {centred:.4f} "
-            f"with centred columns; {seconds:.1f} s, penalty {result.penalty:.3g}, {result}"
-        )
+        theirs = (min(soft_impute_errors(values, hidden, centre)) for centre in (0, 1))
+        row(seed, *(f"{error:.4f}" for error in (ours, *theirs)))
 
 
-def escalator(arguments):
-    video = np.load(arguments.data / "escalator" / "matrix.npy")
-    began = time.perf_counter()
-    result = planted.robust_pca(video)
-    print(f"{time.perf_counter() - began:.1f} s, {result}")
-    planted.plot.frames(result, (130, 160)).figure.savefig(arguments.picture)
+def escalator(options):
+    header("Matrix", "Time", "Rank", "Status", "Gap")
+    video = np.load(options.data / "escalator" / "matrix.npy")
+    seconds, result = timed(planted.robust_pca, video)
+    shape = " × ".join(f"{side:,}" for side in video.shape)
+    row(shape, duration(seconds), result.rank, f"`{result.status}`", f"{result.gap:.0e}")
 
 
 if __name__ == "__main__":
-    cases = {"digits": digits, "escalator": escalator}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("case", choices=cases)
-    parser.add_argument("--data", type=Path, help="the folder that holds escalator/matrix.npy")
-    parser.add_argument("--picture", type=Path, default=Path("frames.png"))
-    parser.add_argument("--seeds", type=int, default=3)
-    arguments = parser.parse_args()
-    cases[arguments.case](arguments)
+    main(__doc__, [digits, escalator])

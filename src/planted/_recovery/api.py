@@ -57,6 +57,8 @@ def basis_pursuit(
         InputError: The data is not valid, or an exact fit is demanded and there is none.
     """
     options = Options.of(noise, penalty, method, prove, rng, progress)
+    if type(A) is np.ndarray and A.dtype == np.float32:
+        A = A.astype(np.float64)  # which is validated in one pass
     copy = RoughCopy(A)
     system = as_system(A, b)
     names = _names(A, system.shape)[1]
