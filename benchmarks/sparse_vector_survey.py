@@ -4,6 +4,7 @@ The peers need `pip install python-picard`.
 """
 
 import warnings
+from contextlib import nullcontext
 from functools import partial
 
 import harness
@@ -11,12 +12,15 @@ import numpy as np
 import scipy.sparse as sp
 from picard import Picard
 from sklearn.decomposition import PCA, DictionaryLearning, FastICA, SparsePCA
+from threadpoolctl import ThreadpoolController
 
 import planted
 from planted.estimators import ExactDictionary, SparseRotationPCA
 from planted.models import planted_subspace
 
 SEED = 4711
+# These peers are up to four times faster on one thread than on two.
+ONE_THREAD = partial(ThreadpoolController().limit, limits=1)
 
 
 def basis(n, d, density=0.12, dtype=float, **options):
@@ -48,16 +52,20 @@ def dense(data):
 
 
 def fastica(data):
-    """Its faster way to whiten."""
-    return FastICA(whiten_solver="eigh", random_state=0).fit_transform(dense(data))
+    """With its faster way to whiten."""
+    with ONE_THREAD():
+        return FastICA(whiten_solver="eigh", random_state=0).fit_transform(dense(data))
 
 
 def picard(data):
-    return Picard(random_state=0).fit_transform(dense(data))
+    with ONE_THREAD():
+        return Picard(random_state=0).fit_transform(dense(data))
 
 
 def pca_and_fastica(data, k):
-    return fastica(PCA(k, random_state=0).fit(data).components_.T)
+    """Only a tall matrix's PCA gains from threads."""
+    with ONE_THREAD() if data.size < 5e6 else nullcontext():
+        return fastica(PCA(k, random_state=0).fit(data).components_.T)
 
 
 def one_pass(data):

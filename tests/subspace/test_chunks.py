@@ -13,6 +13,7 @@ import scipy.sparse as sp
 from subspace.oracles import sparse_columns
 
 import planted
+from planted._core.inputs import Table
 from planted._subspace import sample, significance, witness
 from planted.check.subspace import nearby
 from planted.models import planted_subspace
@@ -245,3 +246,17 @@ def test_a_bad_entry_outside_the_samples_is_named():
     data[N - 3, 2] = np.nan
     with pytest.raises(planted.InputError, match=f"NaN.*row {N - 3}, column 2"):
         planted.sparsest_vector(planted.chunks_of(data, memory=MEMORY))
+
+
+@pytest.mark.parametrize("form", ["chunks", "dask", "device"])
+def test_a_tables_names_travel(form):
+    model = planted_subspace(300, 6, 0.1)
+    if form == "device":
+        xp = pytest.importorskip("array_api_strict")
+        values = xp.asarray(model.basis, device=xp.Device("device1"))
+    else:
+        values = (planted.chunks_of if form == "chunks" else da.from_array)(model.basis)
+    table = Table(values, [f"row {index}" for index in range(300)])
+    found = planted.sparsest_vector(table)
+    assert found.names == [f"row {index}" for index in model.support]
+    assert planted.verify(table, found.certificate)

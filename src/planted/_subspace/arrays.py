@@ -5,12 +5,14 @@ every decision is taken on them. A device has only the Array API, with no pivoti
 solve, and its factorisations may fail without an exception.
 """
 
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.linalg as la
 
 from .._core import device
+from .._linalg.threads import over_rows
 
 Array: TypeAlias = Any
 
@@ -51,6 +53,8 @@ def product(left: Array, right: Array) -> np.ndarray:
 
 
 def cast(array: Array, dtype: str) -> Array:
+    if on_host(array):
+        return array.astype(dtype, copy=False)
     xp = library(array)
     return xp.astype(array, getattr(xp, dtype), copy=False)
 
@@ -62,7 +66,19 @@ def take(array: Array, indices: np.ndarray, axis: int = 0) -> Array:
 
 
 def stack(*parts: Array, axis: int = 0) -> Array:
+    if len(parts) == 1:
+        return parts[0]
     return library(parts[0]).concat([beside(part, parts[0]) for part in parts], axis=axis)
+
+
+def in_threads(
+    task: Callable[[Array, Array], tuple[Array, ...]], y: Array, z: Array
+) -> tuple[Array, ...]:
+    """The results of `task(y, z)`, which treats each row of z alone. The host shares them out."""
+    # A thread repays itself from about 50 rows, on products with 2000 x 128.
+    work = z.shape[0] * min(y.size // 64, 4000) if on_host(y) else 0
+    parts = over_rows(z.shape[0], work, lambda start, stop: task(y, z[start:stop, :]))
+    return tuple(stack(*results) for results in zip(*parts, strict=True))
 
 
 def identity(size: int, like: Array) -> Array:

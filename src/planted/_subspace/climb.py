@@ -5,18 +5,18 @@ vector has more than its share and steps are cheap, and then widen to all of the
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from .._linalg.threads import over_rows
 from .arrays import (
     Array,
     beside,
     clipped,
     fetch,
+    in_threads,
     library,
-    on_host,
     orthogonal_to,
     product,
     row_dots,
@@ -70,8 +70,8 @@ def climb(y: Array, starts: Array, legs: Sequence[Leg]) -> Array:
         width = min(y.shape[1], max(16, int(leg.axes * y.shape[1])))
         z = starts[:, :width] if z is None else _widened(z, width)
         # The offset keeps a start that is zero on these axes from staying zero.
-        z, losses = _descend_in_threads(y[:, :width], unit_rows(z + 1e-12), leg)
-        z = take(z, np.argsort(losses)[: max(_FEWEST, int(leg.survivors * losses.size))])
+        z, losses = in_threads(partial(_descend, leg), y[:, :width], unit_rows(z + 1e-12))
+        z = take(z, np.argsort(fetch(losses))[: max(_FEWEST, int(leg.survivors * z.shape[0]))])
     return z
 
 
@@ -80,16 +80,7 @@ def _widened(z: Array, width: int) -> Array:
     return stack(z, library(z).zeros(shape, dtype=z.dtype, device=z.device), axis=1)
 
 
-def _descend_in_threads(y: Array, z: Array, leg: Leg) -> tuple[Array, np.ndarray]:
-    # A thread repays itself from about 64 starts, on products of 2000 x 100.
-    count = z.shape[0]
-    work = count * min(y.size // 64, 4000) if on_host(y) else 0
-    parts = over_rows(count, work, lambda a, b: _descend(y, z[a:b, :], leg))
-    ends, losses = zip(*parts, strict=True)
-    return stack(*ends), fetch(stack(*losses))
-
-
-def _descend(y: Array, z: Array, leg: Leg) -> tuple[Array, Array]:
+def _descend(leg: Leg, y: Array, z: Array) -> tuple[Array, Array]:
     previous, values, step = z, None, leg.sign * _STEP / y.shape[0]
     for _ in range(leg.steps):
         values = times(z, y.T, reuse=values)

@@ -1,5 +1,7 @@
 """Turns all d axes at once towards sparse vectors. Axes are the rows of z, and yᵀy = m I."""
 
+from functools import partial
+
 import numpy as np
 
 from .arrays import (
@@ -8,6 +10,7 @@ from .arrays import (
     cast,
     clipped,
     fetch,
+    in_threads,
     library,
     orthogonal_to,
     product,
@@ -41,15 +44,21 @@ def rotate(y: Array, z: Array, boldness: float, steps: int, stop: float) -> Arra
     """
     xp = library(y)
     for _ in range(steps):
-        values = z @ y.T
-        values -= clipped(values, -_KNEE, _KNEE)
-        slopes = boldness * row_counts(values != 0).astype(np.float32) - 1e-3
-        left, _, right = singular_triples(values @ y - scale_rows(z, slopes))
+        pulls, counts = in_threads(_pulls, y, z)
+        slopes = boldness * counts.astype(np.float32) - 1e-3
+        left, _, right = singular_triples(pulls - scale_rows(z, slopes))
         z, previous = left @ right, z
         turns = xp.minimum(squared_lengths(z - previous), squared_lengths(z + previous))
         if fetch(turns).max() < stop**2:
             break
     return z
+
+
+def _pulls(y: Array, z: Array) -> tuple[Array, np.ndarray]:
+    """Where the values beyond the knee pull each axis, and how many they are."""
+    values = z @ y.T
+    values -= clipped(values, -_KNEE, _KNEE)
+    return values @ y, row_counts(values != 0)
 
 
 def shrink(view: View, z: Array) -> tuple[Array, np.ndarray]:
@@ -58,7 +67,12 @@ def shrink(view: View, z: Array) -> tuple[Array, np.ndarray]:
     The zero rows' Gram matrix is close to a multiple of I, so each step is nearly Newton's and
     costs two products. The axes need not stay orthogonal. Returns them and their last thresholds.
     """
-    y, (count, width) = view.single, view.y.shape
+    shrunk, thresholds = in_threads(partial(_shrink, view.y), view.single, z)
+    return shrunk, thresholds
+
+
+def _shrink(precise_y: Array, y: Array, z: Array) -> tuple[Array, np.ndarray]:
+    count, width = y.shape
     xp, z, active = library(y), unit_rows(cast(z, "float64")), np.arange(z.shape[0])
     thresholds, ends, places = np.full(active.size, _FIRST_THRESHOLD), [], []
     step, refreshed = cast(z, "float32") * 0, np.full(active.size, np.inf)
@@ -66,7 +80,7 @@ def shrink(view: View, z: Array) -> tuple[Array, np.ndarray]:
         # Steps are in float32. The values are worked out afresh before its errors would show.
         if (thresholds[active] < _SINGLE_RANGE * refreshed[active]).any():
             z, refreshed = unit_rows(z), thresholds.copy()
-            values = cast(z @ view.y.T, "float32")
+            values = cast(z @ precise_y.T, "float32")
         else:
             values -= step @ y.T
         limits = np.maximum(thresholds[active, None], LEAST_THRESHOLD).astype(np.float32)

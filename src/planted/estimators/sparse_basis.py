@@ -11,9 +11,10 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from .._core.inputs import as_count
+from .._linalg.threads import serial_blas
 from .._subspace.api import sparse_basis
 from ..check import InputError
-from ..check.subspace.rows import precision, rounding_level
+from ..check.subspace.rows import pieces, precision, rounding_level
 
 _MOST_GRAM_SIDE = 1000
 
@@ -107,14 +108,22 @@ def _principal_axes(
     side, are_few = min(X.shape), 10 * count < min(X.shape)
     with np.errstate(invalid="ignore", divide="ignore"):
         if are_few and side <= _MOST_GRAM_SIDE and not sp.issparse(X):
-            centred, is_tall = X - mean, side == X.shape[1]
-            gram = centred.T @ centred if is_tall else centred @ centred.T
-            values, vectors = la.eigh(gram, subset_by_index=(side - count, side - 1))
-            axes = vectors if is_tall else centred.T @ vectors / np.sqrt(values)
-            return axes, values / gram.trace()
+            return _axes_from_gram(X, mean, count)
         complete = "covariance_eigh" if sp.issparse(X) else "full"
         pca = PCA(count, svd_solver="arpack" if are_few else complete, random_state=seed).fit(X)
     return pca.components_.T, pca.explained_variance_ratio_
+
+
+def _axes_from_gram(X: np.ndarray, mean: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    if is_tall := X.shape[0] >= X.shape[1]:
+        parts = (X[run] - mean for run in pieces(X.shape))
+        gram = np.asarray(sum(part.T @ part for part in parts))
+    else:
+        centred = X - mean
+        gram = centred @ centred.T
+    with serial_blas():
+        values, vectors = la.eigh(gram, subset_by_index=(len(gram) - count, len(gram) - 1))
+    return vectors if is_tall else centred.T @ vectors / np.sqrt(values), values / gram.trace()
 
 
 class ExactDictionary(_LinearCodes):

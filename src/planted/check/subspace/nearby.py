@@ -64,12 +64,19 @@ class _HeldRows:
         self.rows = np.empty((0, 0))
 
     def take(self, indices: np.ndarray) -> np.ndarray:
-        if not np.isin(indices, self.indices).all():
+        places = np.searchsorted(self.indices, indices)
+        if places.max() >= self.indices.size or (self.indices[places] != indices).any():
+            self._fetch(indices)
+            places = np.searchsorted(self.indices, indices)
+        return self.rows[places]
+
+    def _fetch(self, indices: np.ndarray) -> None:
+        self.indices = np.sort(indices)
+        if self._order.size:
             coming = self._order[np.logical_or.accumulate(np.isin(self._order, indices))]
             self.indices = np.union1d(indices, coming[: self._most])
-            holders = chunks_with(self._matrix, self.indices)
-            self.rows = holders.stacked(kept_rows, self._columns, picks(self.indices))
-        return self.rows[np.searchsorted(self.indices, indices)]
+        holders = chunks_with(self._matrix, self.indices)
+        self.rows = holders.stacked(kept_rows, self._columns, picks(self.indices))
 
 
 def _radius(delta: float, level: float) -> float:

@@ -53,6 +53,8 @@ def picks(indices: np.ndarray) -> ByRow:
 
 def chunks_with(matrix: Chunks, indices: np.ndarray) -> Chunks:
     """Only the chunks that hold some of these rows, for a task that takes their `picks`."""
+    if len(matrix.runs) == 1:
+        return matrix
     places = np.unique(np.searchsorted([run.stop for run in matrix.runs], indices, "right"))
     parts, runs = ([items[at] for at in places] for items in (matrix.parts, matrix.runs))
     return replace(matrix, parts=parts, runs=runs)
