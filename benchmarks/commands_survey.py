@@ -1,5 +1,6 @@
 """Times every command as a whole process, beside a Python script that makes the same call."""
 
+import json
 import os
 import subprocess
 import sys
@@ -142,7 +143,7 @@ def warm(options):
     header("Command", "Size", "Python", "Command", "Ratio", "With `-o`", "`verify`")
     for name, shape, files, command, python in each_case(options, 2):
         plain = seconds(*command, repeats=2)
-        peer, saving = seconds(*python), seconds(*command, "-o", "out")
+        peer, saving = seconds(*python, repeats=2), seconds(*command, "-o", "out")
         checking = seconds(PLANTED, "verify", *files, "out")
         cells = duration(peer), duration(plain), f"{plain / peer:.2f}", duration(saving)
         row(name, shape, *cells, duration(checking) if checking else "no proof")
@@ -167,5 +168,28 @@ def start(options):
         row("`planted demo`", duration(seconds(PLANTED, "demo", repeats=2)))
 
 
+def chunks(options):
+    """A child starts with its parent's peak memory, so the file is written in pieces."""
+    header("`--memory`", "Time", "Peak memory")
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        rng, shape = np.random.default_rng(SEED), (40_000, 2500)
+        with Path("a.npy").open("wb") as file:
+            description = {"descr": "<f8", "fortran_order": False, "shape": shape}
+            np.lib.format.write_array_header_1_0(file, description)
+            for _ in range(shape[0] // 1000):
+                piece = rng.random((1000, shape[1]))
+                piece[:20, :100] += 2
+                piece.tofile(file)
+        for memory in chosen(options, ("16GB", "200MB")):
+            line = f"blocks a.npy -k 1 --theta 0.004 --memory {memory} -o {memory}"
+            child = subprocess.Popen(
+                [PLANTED, *line.split()], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+            )
+            time, (_, status, usage) = timed(os.wait4, child.pid, 0)
+            assert not status
+            assert json.loads(Path(memory, "result.json").read_text())["status"] == "proved"
+            row(memory, duration(time), f"{usage.ru_maxrss * 1024 / 1e6:,.0f} MB")
+
+
 if __name__ == "__main__":
-    main(__doc__, [warm, cold, start])
+    main(__doc__, [warm, cold, start, chunks])

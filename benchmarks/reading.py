@@ -15,7 +15,7 @@ import polars
 import scipy.io
 import scipy.sparse as sp
 import zarr
-from harness import chosen, duration, header, main, ratio, row, warm
+from harness import chosen, duration, header, main, ratio, row, timed
 
 import planted
 
@@ -108,8 +108,11 @@ def readers(options):
         name, write, peers = CASES[case]
         with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
             write(path := Path(folder) / name)
-            ours = warm(planted.read_matrix, path)[0]
-            times = sorted((warm(read, path)[0], peer) for peer, read in peers.items())
+            # Interleaved, since whoever runs first pays for memory that was never touched.
+            everyone = planted.read_matrix, *peers.values()
+            rounds = [[timed(read, path)[0] for read in everyone] for _ in range(5)]
+        ours, *theirs = np.median(rounds, axis=0)
+        times = sorted(zip(theirs, peers, strict=True))
         best, *others = (f"{duration(seconds)} ({peer})" for seconds, peer in times)
         row(case, duration(ours), best, ratio(times[0][0], ours), *others or [""])
 

@@ -1,28 +1,16 @@
 """Cliques, bicliques and clusters as saved results: fields, tables, and what a proof fixes."""
 
-from collections.abc import Callable
-from pkgutil import resolve_name
-from typing import Any
-
 import numpy as np
 
 from .._core.inputs import Table, names_at
-from .._core.progress import ProgressCallback
 from ..check import Certificate
 from ..check.data import canonical
 from ..check.errors import require
 from ..check.verdict import relative_gap
 from . import graphs_report as report
 from .job import finite
-from .kind import Kind, Record, Settings, Solved
+from .kind import Kind, Record, Solved, solver
 from .tables import Rows
-
-
-def _solver(name: str) -> Callable[[list[Table], Settings, ProgressCallback | None], Any]:
-    """The function is imported when called, so that `verify` never waits for Numba."""
-    return lambda data, settings, progress: resolve_name(f"planted:{name}")(
-        data[0], progress=progress, **settings
-    )
 
 
 def _claimed(certificate: Certificate, problem: str, objective: float) -> Record:
@@ -118,7 +106,7 @@ def _clusters_certified(certificate: Certificate, data: list[Table], record: Rec
 CLIQUE = Kind(
     name="clique",
     files=("nodes.csv",),
-    solve=_solver("find_clique"),
+    solve=solver("find_clique"),
     answer=_clique_answer,
     tables=_clique_tables,
     certified=_clique_certified,
@@ -129,7 +117,7 @@ CLIQUE = Kind(
 BICLIQUE = Kind(
     name="biclique",
     files=("rows.csv", "columns.csv"),
-    solve=_solver("find_biclique"),
+    solve=solver("find_biclique"),
     answer=_biclique_answer,
     tables=_biclique_tables,
     certified=_biclique_certified,
@@ -140,7 +128,7 @@ BICLIQUE = Kind(
 CLUSTERS = Kind(
     name="clusters",
     files=("clusters.csv", "nodes.csv"),
-    solve=_solver("find_clusters"),
+    solve=solver("find_clusters"),
     answer=_clusters_answer,
     tables=_clusters_tables,
     certified=_clusters_certified,

@@ -33,6 +33,7 @@ Record: TypeAlias = dict[str, Any]
 """The contents of result.json: the shared fields, and beside them the kind's own."""
 
 Settings: TypeAlias = dict[str, Any]
+Solver: TypeAlias = Callable[[list[Table], Settings, ProgressCallback | None], Any]
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ class Kind:
 
     name: str
     files: tuple[str, ...]
-    solve: Callable[[list[Table], Settings, ProgressCallback | None], Any]
+    solve: Solver
     answer: Callable[[Solved], Record]
     tables: Callable[[Record], Mapping[str, Rows | Labelled]]
     certified: Callable[[Certificate, list[Table], Record], Record]
@@ -89,3 +90,10 @@ class Kind:
 
 def kind_named(name: str) -> Kind:
     return resolve_name(f"{__package__}.{KINDS[name]}")
+
+
+def solver(name: str) -> Solver:
+    """Calls the public function. It is imported only then, so `verify` never waits for Numba."""
+    return lambda data, settings, progress: resolve_name(f"planted:{name}")(
+        *data, progress=progress, **settings
+    )

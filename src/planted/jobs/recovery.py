@@ -1,7 +1,5 @@
 """Pursuit, completion and robust PCA as saved results, and what their certificates fix."""
 
-from functools import partial
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -18,22 +16,19 @@ from ..check.recovery.system import System
 from . import recovery_report as report
 from . import recovery_tables as tables
 from .job import finite
-from .kind import Kind, Record, Settings, Solved
+from .kind import Kind, Record, Settings, Solved, solver
 
 MOST_CORRUPTIONS = 200_000
 _LINE_FIELDS = ("offsets", "groups")
 
 
-def _solve(
-    function: str, data: list[Table], settings: Settings, progress: ProgressCallback | None
-) -> Any:
+def _solve_robust(data: list[Table], settings: Settings, progress: ProgressCallback | None) -> Any:
     options = dict(settings)
     if image_shape := options.pop("image_shape", None):
         from ..plot._recovery import images_are_rows
 
         images_are_rows(data[0].values.shape, image_shape)  # which fails before the work is done
-    solver = getattr(import_module(".._recovery.api", __package__), function)
-    return solver(*data, progress=progress, **options)
+    return solver("robust_pca")(data, options, progress)
 
 
 def _fit(result: Any) -> Record:
@@ -144,7 +139,7 @@ def _robust_certified(certificate: Certificate, data: list[Table], record: Recor
 PURSUIT = Kind(
     name="pursuit",
     files=(tables.SOLUTION,),
-    solve=partial(_solve, "basis_pursuit"),
+    solve=solver("basis_pursuit"),
     answer=_pursuit_answer,
     tables=tables.pursuit_tables,
     certified=_pursuit_certified,
@@ -155,7 +150,7 @@ PURSUIT = Kind(
 COMPLETE = Kind(
     name="complete",
     files=(*tables.FACTORS, tables.COMPLETED),
-    solve=partial(_solve, "complete_matrix"),
+    solve=solver("complete_matrix"),
     answer=_matrix_answer,
     tables=tables.completion_tables,
     certified=_completion_certified,
@@ -166,7 +161,7 @@ COMPLETE = Kind(
 ROBUST_PCA = Kind(
     name="robust-pca",
     files=(*tables.FACTORS, tables.LOW_RANK, tables.CORRUPTIONS, report.FRAMES),
-    solve=partial(_solve, "robust_pca"),
+    solve=_solve_robust,
     answer=_robust_answer,
     tables=tables.robust_tables,
     certified=_robust_certified,

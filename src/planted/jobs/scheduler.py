@@ -31,11 +31,10 @@ def connected(address: str) -> Iterator[None]:
         raise missing_extra("--scheduler", cause) from cause
     if not address.strip():  # Dask would start a cluster of its own.
         raise InputError("--scheduler needs an address, such as tcp://HOST:8786")
-    with ExitStack() as stack:
+    with _unlogged(), ExitStack() as stack:
         try:
-            with _unlogged():
-                asyncio.run(asyncio.wait_for(_greet(address), CONNECT_SECONDS))
-                client = stack.enter_context(Client(address, timeout=CONNECT_SECONDS))
+            asyncio.run(asyncio.wait_for(_greet(address), CONNECT_SECONDS))
+            client = stack.enter_context(Client(address, timeout=CONNECT_SECONDS))
         except Exception as cause:  # Another kind of server's reply can raise anything.
             raise InputError(
                 f"cannot reach a Dask scheduler at {address}; check the address, which looks like "
@@ -89,8 +88,7 @@ def read_on_workers(path: Path, options: dict[str, Any], memory: str | None) -> 
 def _require_visible(client: Any, source: OnDisk) -> None:
     """Another file at the same path would give a true proof about the wrong data."""
     own, path = source.fingerprint(), source.address.path
-    with _unlogged():
-        seen = client.run(source.fingerprint, on_error="return")
+    seen = client.run(source.fingerprint, on_error="return")
     for worker, theirs in sorted(seen.items()):
         if isinstance(theirs, ImportError | AttributeError):
             raise InputError(f"the worker {worker} needs this release of planted: {theirs}")

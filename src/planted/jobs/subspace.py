@@ -6,29 +6,16 @@ from typing import Any
 import numpy as np
 
 from .._core.inputs import Table, as_chunked_table, names_at
-from .._core.progress import ProgressCallback
 from ..check import Certificate
 from ..check.chunks import ByRow
 from ..check.data import padded
 from ..check.errors import Rejected, require
 from ..check.verdict import relative_gap
 from . import subspace_report as report
-from .kind import Kind, Record, Settings, Solved
+from .kind import Kind, Record, Solved, solver
 from .tables import Rows
 
 _COEFFICIENTS = "coefficients.csv"
-
-
-def _solve_vector(data: list[Table], settings: Settings, progress: ProgressCallback | None) -> Any:
-    from .._subspace.api import sparsest_vector
-
-    return sparsest_vector(data[0], progress=progress, **settings)
-
-
-def _solve_basis(data: list[Table], settings: Settings, progress: ProgressCallback | None) -> Any:
-    from .._subspace.api import sparse_basis
-
-    return sparse_basis(data[0], progress=progress, **settings)
 
 
 def _entry_names(table: Table, null_space: bool) -> list[str] | None:
@@ -144,7 +131,7 @@ def _uncertified(certificate: Certificate, data: list[Table], record: Record) ->
 SPARSE_VECTOR = Kind(
     name="sparse-vector",
     files=("vectors.csv", _COEFFICIENTS),
-    solve=_solve_vector,
+    solve=solver("sparsest_vector"),
     answer=_vector_answer,
     tables=_tables,
     certified=_certified,
@@ -156,7 +143,7 @@ SPARSE_VECTOR = Kind(
 SPARSE_BASIS = Kind(
     name="sparse-basis",
     files=("vectors.csv", _COEFFICIENTS),
-    solve=_solve_basis,
+    solve=solver("sparse_basis"),
     answer=_basis_answer,
     tables=_tables,
     certified=_uncertified,

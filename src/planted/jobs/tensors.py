@@ -1,10 +1,8 @@
 """A tensor's leading component and its decomposition, as saved results and as reports."""
 
 from pathlib import Path
-from typing import Any
 
 from .._core.inputs import Table
-from .._core.progress import ProgressCallback
 from .._text import counted
 from ..check import Certificate, InputError
 from ..check.errors import Rejected, require
@@ -15,7 +13,7 @@ from ..io.files import reading
 from ..io.options import ReadOptions
 from ..report import Listing, Picture
 from .job import finite
-from .kind import Kind, Presentation, Record, Settings, Solved
+from .kind import Kind, Presentation, Record, Solved, solver
 from .placement import Placement
 from .sources import Source, read_again
 from .tables import Rows
@@ -54,12 +52,6 @@ def _read_cube(path: Path) -> Table | None:
         unfolding(cube)
     # The file's own type is kept, since it sets the level of rounding in a decomposition.
     return Table(cube.reshape(len(cube), -1), notes=["A 3-D array, read as its d x d² unfolding."])
-
-
-def _solve_pca(data: list[Table], settings: Settings, progress: ProgressCallback | None) -> Any:
-    from .._tensors.api import tensor_pca
-
-    return tensor_pca(data[0], progress=progress, **settings)
 
 
 def _pca_answer(solved: Solved) -> Record:
@@ -109,12 +101,6 @@ def _present_pca(solved: Solved, record: Record) -> Presentation:
     return Presentation([] if record["status"] == "nothing" else [picture])
 
 
-def _solve_terms(data: list[Table], settings: Settings, progress: ProgressCallback | None) -> Any:
-    from .._tensors.api import decompose_tensor
-
-    return decompose_tensor(data[0], progress=progress, **settings)
-
-
 def _terms_answer(solved: Solved) -> Record:
     found = solved.result
     fields = {name: getattr(found, name) for name in ("exact", "residual", "stop_reason")}
@@ -159,7 +145,7 @@ def _present_terms(solved: Solved, record: Record) -> Presentation:
 TENSOR = Kind(
     name="tensor",
     files=("vector.csv",),
-    solve=_solve_pca,
+    solve=solver("tensor_pca"),
     answer=_pca_answer,
     tables=_pca_tables,
     certified=_pca_certified,
@@ -171,7 +157,7 @@ TENSOR = Kind(
 DECOMPOSITION = Kind(
     name="decomposition",
     files=("weights.csv", "components.csv"),
-    solve=_solve_terms,
+    solve=solver("decompose_tensor"),
     answer=_terms_answer,
     tables=_terms_tables,
     certified=_terms_certified,
