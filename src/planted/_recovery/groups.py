@@ -12,7 +12,7 @@ def connected_groups(data: Measurements) -> tuple[np.ndarray, np.ndarray]:
     rows, cols = data.shape
     if isinstance(data, Entries):
         pattern = data.pattern
-    elif data.known is not None:
+    elif data.known is not None and not _is_plainly_connected(data.known.reshape(data.shape)):
         pattern = sp.csr_array(data.known.reshape(data.shape))
     else:
         return np.zeros(rows, np.int32), np.zeros(cols, np.int32)
@@ -20,3 +20,8 @@ def connected_groups(data: Measurements) -> tuple[np.ndarray, np.ndarray]:
     links = np.ones(pattern.nnz), pattern.indices + rows, pointers
     labels = connected_components(sp.csr_array(links, shape=(rows + cols,) * 2), directed=False)[1]
     return labels[:rows], labels[rows:]
+
+
+def _is_plainly_connected(known: np.ndarray) -> bool:
+    """Whether every row shares a column with the first, and every column is observed."""
+    return bool((known & known[0]).any(axis=1).all() and known.any(axis=0).all())

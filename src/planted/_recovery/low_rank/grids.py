@@ -67,6 +67,16 @@ class GridMap(Map):
         """Where the size of a value is at most its row's limit plus its column's."""
         return self.xp.reshape(abs(self.spread(values)) <= by_row[:, None] + by_col, (-1,))
 
+    @cached_property
+    def _sampled_gaps(self) -> list[tuple[Any, Vector]]:
+        """For each axis's sample: infinity where it is not kept, and each line's count."""
+        xp, gaps = self.xp, []
+        for axis in (0, 1):
+            kept = _sampled(self.spread(self.kept), axis)
+            barred = xp.where(kept, xp.zeros_like(kept, dtype=xp.float32), np.inf)
+            gaps.append((barred, xp.astype(xp.count_nonzero(kept, axis=1), xp.float64)))
+        return gaps
+
     def line_quantiles(self, values: Vector, share: float) -> list[Vector]:
         """Of the kept sizes in each row and in each column, from a sample. Zero if it is empty."""
         xp, quantiles = self.xp, []
@@ -75,11 +85,11 @@ class GridMap(Map):
             if self.count == self.size:
                 found = xp.sort(sizes, axis=1, stable=False)[:, int(share * sizes.shape[1])]
             else:
-                kept = _sampled(self.spread(self.kept), axis)
-                ordered = xp.sort(xp.where(kept, sizes, np.inf), axis=1, stable=False)
-                counts = xp.astype(xp.count_nonzero(kept, axis=1), xp.float64)
+                barred, counts = self._sampled_gaps[axis]
+                sizes += barred
                 places = xp.astype(share * counts, xp.int64)[:, None]
-                found = xp.where(counts > 0, xp.take_along_axis(ordered, places, axis=1)[:, 0], 0.0)
+                found = xp.take_along_axis(xp.sort(sizes, axis=1, stable=False), places, axis=1)
+                found = xp.where(counts > 0, found[:, 0], 0.0)
             quantiles.append(xp.astype(found, xp.float64))
         return quantiles
 

@@ -26,7 +26,7 @@ def on_host(values: Any) -> np.ndarray:
 
 
 def zeros(like: Vector) -> Vector:
-    return functions_for(like).zeros_like(like)
+    return functions_for(like).zeros(like.shape, dtype=like.dtype, device=like.device)
 
 
 def copied(values: Vector) -> Vector:
