@@ -83,7 +83,11 @@ def report(stored, call, exact, result, figures):
 
 @contextmanager
 def cluster():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": WORKER_MEMORY}
+    options = {
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "memory_limit": WORKER_MEMORY,
+    }
     with (
         tempfile.TemporaryDirectory() as folder,
         LocalCluster(n_workers=2, threads_per_worker=1, **options) as workers,

@@ -109,6 +109,7 @@ def counts_as_large(monkeypatch):
     """Small matrices are searched as those are that need chunks."""
     for module in (search, polish):
         monkeypatch.setattr(module, "LARGE_ENTRIES", 0)
+    monkeypatch.setattr(polish, "_LEAST_CORE_ENTRIES", 0)
 
 
 @pytest.mark.usefixtures("counts_as_large")

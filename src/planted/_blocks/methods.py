@@ -25,8 +25,7 @@ _SPLITTING_TOLERANCE = 1e-7
 
 
 def _search(problem: Problem, known: Pair | None) -> Found:
-    pair = known or problem.search.best(problem.matrix, problem.theta)
-    return pair and problem.polished(pair), None
+    return known or problem.search.best(problem.matrix, problem.theta), None
 
 
 def _proximal_point(problem: Problem, _: Pair | None) -> Found:

@@ -17,8 +17,9 @@ LARGE_ENTRIES = 2**22
 """Beyond this size, it is passes over the matrix that take the time."""
 
 _MAX_STEPS = 500
+_LEAST_CORE_ENTRIES, _STEPS_BEFORE_CORE = 2**17, 10
 _NEAR_CUT = 0.8
-_CORE_SHARE = 1 / 4
+_CORE_SHARE = 1 / 3
 _NEGLIGIBLE = 1e-12
 
 
@@ -26,13 +27,13 @@ _NEGLIGIBLE = 1e-12
 class Pair:
     """Unit vectors, and their value uᵀAv / (1 + θ‖u‖₁‖v‖₁): the reciprocal of the objective.
 
-    `is_rough` says that they were not taken all the way to a stationary point.
+    `change` is how far their last step moved them, or zero if only rounding did.
     """
 
     u: np.ndarray
     v: np.ndarray
     value: float
-    is_rough: bool = False
+    change: float = 0.0
 
     @property
     def factors(self) -> LowRank:
@@ -52,10 +53,17 @@ class Pair:
         return np.flatnonzero(self.v)
 
 
-def polish_block(matrix: Matrix, theta: float, start: np.ndarray, tolerance: float = 0) -> Pair:
-    """As `polish`. A large matrix is left for a core of lines, which grows until no other joins."""
+def polish_block(
+    matrix: Matrix, theta: float, start: np.ndarray, tolerance: float, max_steps: int = _MAX_STEPS
+) -> Pair:
+    """As `polish`. Slow steps are taken on a core of lines, which grows until no other joins."""
+    if matrix.stored_entries <= _LEAST_CORE_ENTRIES:
+        return polish(matrix, theta, start, tolerance, max_steps)
     if matrix.stored_entries <= LARGE_ENTRIES:
-        return polish(matrix, theta, start, tolerance)
+        pair = polish(matrix, theta, start, tolerance, _STEPS_BEFORE_CORE)
+        if pair.change <= tolerance:
+            return pair
+        start = pair.v
     v = start.astype(np.float64)
     v /= np.linalg.norm(v) or 1
     products, level = matrix.times(v[:, None]), np.zeros(1)
@@ -63,7 +71,12 @@ def polish_block(matrix: Matrix, theta: float, start: np.ndarray, tolerance: flo
     in_rows, in_cols = _shares(products, v, theta * level[0]) > _NEAR_CUT, v != 0
     while 0 < in_rows.mean() * in_cols.mean() <= _CORE_SHARE:
         rows, cols = np.flatnonzero(in_rows), np.flatnonzero(in_cols)
-        core, last = polish(matrix.restrict(rows, cols), theta, v[cols]), v
+        # Steps on a large matrix's core cost nothing beside the passes that a second visit would.
+        core_tolerance = tolerance * (matrix.stored_entries <= LARGE_ENTRIES)
+        core, last = (
+            polish(matrix.restrict(rows, cols), theta, v[cols], core_tolerance, max_steps),
+            v,
+        )
         u, v = padded(core.u, rows, matrix.shape[0]), padded(core.v, cols, matrix.shape[1])
         # So small a move brings no row from outside the margin up to the cut.
         if min(np.linalg.norm(v - last), np.linalg.norm(v + last)) > ROUGH:
@@ -71,9 +84,9 @@ def polish_block(matrix: Matrix, theta: float, start: np.ndarray, tolerance: flo
         of_rows = _shares(products, v, theta * core.value)
         of_cols = _shares(matrix.transposed_times(u[:, None]), u, theta * core.value)
         if not ((of_rows[~in_rows] > 1).any() or (of_cols[~in_cols] > 1).any()):
-            return Pair(u, v, core.value)
+            return Pair(u, v, core.value, core.change)
         in_rows, in_cols = in_rows | (of_rows > _NEAR_CUT), in_cols | (of_cols > _NEAR_CUT)
-    return polish(matrix, theta, v, tolerance)
+    return polish(matrix, theta, v, tolerance, max_steps)
 
 
 def _shares(products: np.ndarray, weights: np.ndarray, tau: float) -> np.ndarray:
@@ -81,7 +94,13 @@ def _shares(products: np.ndarray, weights: np.ndarray, tau: float) -> np.ndarray
     return np.abs(products[:, 0]) / (tau * np.abs(weights).sum() or 1)
 
 
-def polish(matrix: Operator, theta: float, start: np.ndarray, tolerance: float = 0) -> Pair:
+def polish(
+    matrix: Operator,
+    theta: float,
+    start: np.ndarray,
+    tolerance: float = 0,
+    max_steps: int = _MAX_STEPS,
+) -> Pair:
     """Climb from the right vector `start` until steps are under `tolerance` or rounding.
 
     With θ = 0 the result is a singular pair.
@@ -89,7 +108,7 @@ def polish(matrix: Operator, theta: float, start: np.ndarray, tolerance: float =
     v = start.astype(np.float64).reshape(-1, 1)
     values, best, last_change = np.zeros(1), 0.0, np.inf
     plain, acceleration = v, None
-    for step in range(_MAX_STEPS):
+    for step in range(max_steps):
         u, image = _round_trip(matrix, theta, v, values)
         if acceleration and v is not plain and values[0] < best * (1 - 1e-13):
             acceleration.reset()
@@ -99,7 +118,9 @@ def polish(matrix: Operator, theta: float, start: np.ndarray, tolerance: float =
         # v alone can stand still while the level moves, as in a block of one column.
         change = float(np.vdot(difference, difference) ** 0.5 + abs(1 - best / (values[0] or 1)))
         kept, best = (u, image), float(values[0])
-        if change < max(tolerance, 4e-15) or last_change <= change < 1e-13 or not best:
+        if change < 4e-15 or last_change <= change < 1e-13 or not best:
+            change = 0.0
+        if change <= tolerance:
             break
         if not acceleration and step >= 2 and change > 0.15 * last_change:
             acceleration = Anderson(len(v), memory=6)
@@ -108,7 +129,7 @@ def polish(matrix: Operator, theta: float, start: np.ndarray, tolerance: float =
     u, v = (np.where(np.abs(side[:, 0]) > _NEGLIGIBLE, side[:, 0], 0) for side in kept)
     # u vᵀ fixes the pair only up to a common sign.
     sign = -1 if v[np.abs(v).argmax()] < 0 else 1
-    return Pair(sign * u + 0.0, sign * v + 0.0, best, tolerance > 0)
+    return Pair(sign * u + 0.0, sign * v + 0.0, best, change)
 
 
 def _round_trip(

@@ -40,6 +40,7 @@ class Problem:
         return pair if better is pair else self.polished(better)
 
     def polished(self, pair: Pair) -> Pair:
-        if not pair.is_rough:
+        tolerance = 0 if self.referee else 1e-7
+        if pair.change <= tolerance:
             return pair
-        return polish_block(self.matrix, self.theta, pair.v, 0 if self.referee else 1e-7)
+        return polish_block(self.matrix, self.theta, pair.v, tolerance)

@@ -33,12 +33,16 @@ def refit(matrix: Matrix, w: np.ndarray, h: np.ndarray, tolerance: float, max_st
     w, h = (np.ascontiguousarray(side, np.float32) for side in (w, h))
     h_ahead, w_ahead, momentum, most = h, w, 0.5, 1.0
     best, errors = Fit(w, h, np.inf, 0), [np.inf] * _WINDOW
+    still = 0
     for step in range(1, max_steps + 1):
         new_w = best_factor(matrix.times(h_ahead), h_ahead.T @ h_ahead, w_ahead, _SWEEPS)
         w_ahead = _extrapolated(new_w, w, momentum * (step > 1))
         products, gram = matrix.transposed_times(w_ahead), w_ahead.T @ w_ahead
         new_h = best_factor(products, gram, h_ahead, _SWEEPS)
         error = total - 2 * _inner(products, new_h) + _inner(gram, new_h.T @ new_h)
+        small = tolerance * error + 1e-7 * total
+        # Two steps that neither gain nor overshoot are no failed extrapolation.
+        still = still + 1 if abs(error - best.squared_error) <= small / 2 else 0
         if error < best.squared_error:
             best = Fit(w_ahead, new_h, error, step)
             h_ahead = _extrapolated(new_h, h, momentum * (step > 1))
@@ -47,7 +51,10 @@ def refit(matrix: Matrix, w: np.ndarray, h: np.ndarray, tolerance: float, max_st
             h_ahead, w_ahead, momentum, most = new_h, new_w, momentum / 1.5, momentum
         w, h = new_w, new_h
         errors.append(best.squared_error)
-        if errors[-1 - _WINDOW] - errors[-1] <= _WINDOW * tolerance * errors[-1] + 1e-7 * total:
+        if (
+            still == 2
+            or errors[-1 - _WINDOW] - errors[-1] <= _WINDOW * tolerance * errors[-1] + 1e-7 * total
+        ):
             break
     return Fit(best.w, best.h, max(best.squared_error, 0), step)
 

@@ -126,6 +126,10 @@ class Run:
             self.stop_reason = found
             return None
         self.problem = replace(self.problem, theta=found.theta)
+        # Only now, since noise is slow to settle and ends the run anyway.
+        found = (
+            replace(found, pair=self.problem.polished(found.pair)) if not found.ruling else found
+        )
         if self.problem.referee and not found.ruling:
             found = found.revised(*certify(self.problem, found.pair, found.flexible))
             self.problem = replace(self.problem, theta=found.theta)

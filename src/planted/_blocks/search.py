@@ -18,6 +18,8 @@ _HEAVIEST = 3
 _HOPE = 6
 _CLOSE = 0.9
 _SAME_DIRECTION = 0.98
+# Blocks that truly tie settle in fewer steps than this. Noise takes hundreds.
+_RANKING_STEPS = 24
 _TIE = 1e-10
 
 
@@ -160,7 +162,8 @@ class Search:
         for index in close:
             if best and found.values[index] == best.value:
                 continue
-            pair = polish_block(matrix, theta, found.v[:, index], ROUGH if len(close) == 1 else 0)
+            tolerance = ROUGH if len(close) == 1 else 0
+            pair = polish_block(matrix, theta, found.v[:, index], tolerance, _RANKING_STEPS)
             found.values[index] = pair.value
             found.v[:, index] = pair.v
             if pair.value > 0 and (best is None or _precedes(pair, best)):

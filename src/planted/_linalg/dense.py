@@ -7,7 +7,7 @@ import numpy as np
 
 from . import kernels
 from .operators import LowRank, Operator, Window
-from .shuffle import Shuffle
+from .shuffle import FullShuffle, Shuffle
 from .threads import over_rows
 
 # On a matrix this large, skipping lines pays when this share of the weights or less is nonzero.
@@ -16,6 +16,7 @@ _RESTRICTED_SHARE = 1 / 3
 _GATHER_SHARE = 1 / 8
 _COPIED_ENTRIES = 2**24
 _TILE_ENTRIES = 2**16
+_BAND_ROWS = 256
 
 
 class DenseMatrix:
@@ -41,16 +42,20 @@ class DenseMatrix:
 
     @cached_property
     def T(self) -> "DenseMatrix":
-        return DenseMatrix(np.ascontiguousarray(self.values.T))
+        return DenseMatrix(_transposed(self.values))
+
+    def _columns_in(self, values: np.ndarray) -> np.ndarray:
+        """The transpose of the values in one precision, which deflation keeps up to date."""
+        if values.dtype not in self._columns:
+            self._columns[values.dtype] = _transposed(values)
+        return self._columns[values.dtype]
 
     def times(self, x: np.ndarray) -> np.ndarray:
         # A transposed float64 copy repays its making only over a run, and is large.
         kept = x.dtype == np.float32 or (self._is_copy and self.stored_entries <= _COPIED_ENTRIES)
         if self._mostly_zero(x):
             if kept:
-                if x.dtype not in self._columns:
-                    self._columns[x.dtype] = np.ascontiguousarray(self._like(x).T)
-                return _restricted_product(self._columns[x.dtype], x)
+                return _restricted_product(self._columns_in(self._like(x)), x)
             support = np.flatnonzero(x.any(axis=1))
             if support.size <= _GATHER_SHARE * len(x):
                 return self.values.take(support, axis=1) @ x[support]
@@ -85,8 +90,12 @@ class DenseMatrix:
         return float(max(self.values.max(), -self.values.min()))
 
     def shuffler(self, keep_scales: bool) -> Callable[[np.random.Generator], "DenseMatrix"]:
-        columns = self.T.values
-        places = np.flatnonzero(columns != 0)
+        columns = self._columns_in(self._single)
+        filled = columns != 0
+        if filled.all():
+            permute = FullShuffle(columns, keep_scales).draw
+            return lambda rng: DenseMatrix(permute(rng))
+        places = np.flatnonzero(filled)
         starts = np.arange(len(columns) + 1) * self.shape[0]
         pointers = np.searchsorted(places, starts)
         offsets = np.repeat(starts[:-1], np.diff(pointers))
@@ -162,6 +171,19 @@ class DenseMatrix:
         """Runs of rows that stay in the cache between a product and the kernel that reads it."""
         step = max(16, _TILE_ENTRIES // self.shape[1])
         return [slice(first, min(first + step, stop)) for first in range(start, stop, step)]
+
+
+def _transposed(values: np.ndarray) -> np.ndarray:
+    """NumPy's own copy strides through memory, so it is given bands that stay in the cache."""
+    result = np.empty(values.shape[::-1], values.dtype)
+
+    def copy(start: int, stop: int) -> None:
+        for first in range(start, stop, _BAND_ROWS):
+            band = slice(first, min(first + _BAND_ROWS, stop))
+            result[:, band] = values[band].T
+
+    over_rows(len(values), values.size, copy)
+    return result
 
 
 def _restricted_product(values: np.ndarray, x: np.ndarray) -> np.ndarray:

@@ -11,8 +11,10 @@ import numpy as np
 
 from .jit import inlined, kernel
 from .kernels import Lines
+from .threads import over_rows
 
 _LEEWAY = 1.03
+_LEAST_SIZE = 1e-37
 _URN_SIZE = 8
 _WEIGHTED_TRIES = 64
 
@@ -59,32 +61,66 @@ class RowTraits:
 
 
 class Shuffle:
+    """For compressed columns with no stored zeros."""
+
     def __init__(self, columns: Lines, rows: int, keep_scales: bool) -> None:
-        self.pointers, indices, values = columns
-        counts, lengths = np.bincount(indices, minlength=rows), np.diff(self.pointers)
-        filled = lengths > 0
-        self.traits = traits = RowTraits(counts, int(np.count_nonzero(filled)), keep_scales)
-        if keep_scales and values.size:
-            logs = np.log(np.abs(values))
-            sums = np.add.reduceat(logs, self.pointers[:-1][filled])
-            logs -= np.repeat(sums / lengths[filled], lengths[filled])
-            energies = np.bincount(indices, values * values, rows)
-            traits.fit_scales(np.bincount(indices, logs, rows), float(logs @ logs), energies)
-            values = values / traits.scales[indices]
-        self.values, self.rows = values, np.flatnonzero(counts).astype(np.uint32)
-        self.urns = np.stack([self.rows[_urn(side[self.rows])] for side in traits.weights])
+        self.pointers, self.indices, self.values = columns
+        counts, log_sums, energies = np.zeros((3, rows))
+        logs = _logs(self.values)
+        log_squares = _measure_rows(*columns, logs, counts, log_sums, energies)
+        self.traits = RowTraits(counts, int(np.count_nonzero(np.diff(self.pointers))), keep_scales)
+        if keep_scales and self.values.size:
+            self.traits.fit_scales(log_sums, log_squares, energies)
+        self.rows = np.flatnonzero(counts).astype(np.uint32)
+        self.urns = np.stack([self.rows[_urn(side[self.rows])] for side in self.traits.weights])
 
     def draw(self, rng: np.random.Generator) -> Lines:
         indices, values = np.empty(self.values.size, np.uint32), np.empty(self.values.size)
         scales = self.traits.scales
+        energies = np.zeros(scales.size)
         _shuffle(
-            self.pointers, self.values, scales, self.rows, self.urns,
-            np.uint64(rng.integers(2**63)), np.full(scales.size, -1), indices, values,
+            self.pointers, self.indices, self.values, scales, self.rows, self.urns,
+            np.uint64(rng.integers(2**63)), np.full(scales.size, -1, np.int32),
+            indices, values, energies,
         )  # fmt: skip
-        damping = self.traits.damping(lambda: np.bincount(indices, values * values, scales.size))
-        if damping is not None:
-            values *= damping[indices]
+        if (damping := self.traits.damping(lambda: energies)) is not None:
+            _rescale(indices, values, damping)
         return self.pointers, indices, values
+
+
+class FullShuffle:
+    """For columns with no zeros, as the rows of a float32 array. Each is simply permuted."""
+
+    def __init__(self, columns: np.ndarray, keep_scales: bool) -> None:
+        count, rows = columns.shape
+        self.columns, self.traits = columns, RowTraits(np.full(rows, count), count, keep_scales)
+        if keep_scales:
+            logs = _logs(columns)
+            logs -= logs.mean(axis=1, keepdims=True)
+            log_sums = (np.ones(count, np.float32) @ logs).astype(np.float64)
+            log_squares = float(np.einsum("ij,ij->i", logs, logs).sum(dtype=np.float64))
+            self.traits.fit_scales(log_sums, log_squares, _energies(columns))
+
+    def draw(self, rng: np.random.Generator) -> np.ndarray:
+        result, scales = np.empty_like(self.columns), self.traits.scales.astype(np.float32)
+        seeds = rng.integers(2**63, size=len(result), dtype=np.uint64)
+        over_rows(
+            len(result),
+            result.size,
+            lambda start, stop: _permute(self.columns, scales, seeds, start, stop, result),
+        )
+        if (damping := self.traits.damping(lambda: _energies(result))) is not None:
+            result *= damping.astype(np.float32)
+        return result
+
+
+def _logs(values: np.ndarray) -> np.ndarray:
+    sizes = np.abs(values, dtype=np.float32)
+    return np.log(np.maximum(sizes, _LEAST_SIZE, out=sizes), out=sizes)
+
+
+def _energies(columns: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->j", columns, columns).astype(np.float64)
 
 
 def _urn(weights: np.ndarray) -> np.ndarray:
@@ -105,10 +141,53 @@ def _below(state: np.uint64, limit: int) -> np.uint64:
 
 
 @kernel
+def _measure_rows(
+    pointers: np.ndarray, indices: np.ndarray, values: np.ndarray, logs: np.ndarray,
+    counts: np.ndarray, log_sums: np.ndarray, energies: np.ndarray,
+) -> float:  # fmt: skip
+    """Add up what `RowTraits` needs. Returns the sum of the squares of the logarithms."""
+    squares = 0.0
+    for col in range(pointers.size - 1):
+        mean = 0.0
+        for entry in range(pointers[col], pointers[col + 1]):
+            mean += logs[entry]
+        mean /= max(pointers[col + 1] - pointers[col], 1)
+        for entry in range(pointers[col], pointers[col + 1]):
+            row, offset = indices[entry], logs[entry] - mean
+            counts[row] += 1
+            log_sums[row] += offset
+            energies[row] += values[entry] ** 2
+            squares += offset * offset
+    return squares
+
+
+@kernel
+def _rescale(indices: np.ndarray, values: np.ndarray, factors: np.ndarray) -> None:
+    for entry in range(values.size):
+        values[entry] *= factors[indices[entry]]
+
+
+@kernel
+def _permute(
+    columns: np.ndarray, scales: np.ndarray, seeds: np.ndarray, start: int, stop: int,
+    out: np.ndarray,
+) -> None:  # fmt: skip
+    for col in range(start, stop):
+        state, line = seeds[col], out[col]
+        for row in range(line.size):
+            state = _advance(state)
+            other = _below(state, row + 1)
+            line[row] = line[other]
+            line[other] = columns[col, row] / scales[row]
+        for row in range(line.size):
+            line[row] *= scales[row]
+
+
+@kernel
 def _shuffle(
-    pointers: np.ndarray, values: np.ndarray, scales: np.ndarray, rows: np.ndarray,
-    urns: np.ndarray, state: np.uint64, taken: np.ndarray,
-    out_indices: np.ndarray, out_values: np.ndarray,
+    pointers: np.ndarray, indices: np.ndarray, values: np.ndarray, scales: np.ndarray,
+    rows: np.ndarray, urns: np.ndarray, state: np.uint64, taken: np.ndarray,
+    out_indices: np.ndarray, out_values: np.ndarray, energies: np.ndarray,
 ) -> None:  # fmt: skip
     for col in range(pointers.size - 1):
         first, count = pointers[col], pointers[col + 1] - pointers[col]
@@ -133,6 +212,7 @@ def _shuffle(
             state = _advance(state)
             other = first + np.int64(_below(state, at + 1))
             out_values[first + at] = out_values[other]
-            out_values[other] = values[first + at]
+            out_values[other] = values[first + at] / scales[indices[first + at]]
         for entry in range(first, first + count):
             out_values[entry] *= scales[out_indices[entry]]
+            energies[out_indices[entry]] += out_values[entry] ** 2

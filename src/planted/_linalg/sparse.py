@@ -72,8 +72,10 @@ class SparseMatrix:
         return self.restrict(rows, cols)
 
     def shuffler(self, keep_scales: bool) -> Callable[[np.random.Generator], "SparseMatrix"]:
-        columns = self.T.stored.copy()
-        columns.eliminate_zeros()
+        columns = self.T.stored
+        if self._is_copy or not columns.data.all():  # Deflation leaves zeros, and overwrites.
+            columns = columns.copy()
+            columns.eliminate_zeros()
         shuffle = Shuffle(SparseMatrix.of(columns).lines, self.shape[0], keep_scales)
         return lambda rng: SparseMatrix(shuffle.draw(rng), self.shape[0])
 

@@ -58,6 +58,7 @@ def planted_blocks(
         total = generator.poisson(level * sides[0] * sides[1])
         places = tuple(generator.integers(side, size=total, dtype=np.int32) for side in sides)
         matrix = signal + sp.csr_array((np.ones(total), places), shape=sides)
+        matrix.sort_indices()
     else:
         draw = generator.random if noise == "uniform" else generator.standard_normal
         matrix = strength * u.T @ v + level * draw(sides)
