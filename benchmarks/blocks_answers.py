@@ -1,16 +1,14 @@
-"""How good the blocks are, and how often they are proved.
-
-python benchmarks/blocks_answers.py --data DIR [PART...]
-"""
+"""How good the blocks are, and how often they are proved."""
 
 import sys
-from collections import Counter
+from itertools import product
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
 import scipy.sparse as sp
-from blocks_common import main, masks, nmf, proofs, recoveries, thresholded, topic_scores
+from blocks_common import Data, gaps, masks, nmf, proved, recoveries, thresholded, topic_scores
+from harness import chosen, header, main, row
 from sklearn.decomposition import NMF, TruncatedSVD
 from sklearn.metrics import normalized_mutual_info_score
 
@@ -27,78 +25,68 @@ def exact(found, truth):
     return len(found) == len(truth.rows) and recoveries(found, truth.rows, truth.cols).min() == 1
 
 
-def oracle(*_):
+def oracle(_):
     sys.path.insert(0, str(ROOT / "tests"))
     from blocks.oracle import compare
 
     blocks, shortfalls = zip(*map(compare, range(500)), strict=True)
-    print(f"all confirmed; {proofs(blocks)}; bound at most {max(shortfalls):.0e} under the optimum")
+    header("Agree with Clarabel", "`proved`", "Its optimum over `lower_bound`, at most")
+    row(len(blocks), proved(blocks), f"{max(shortfalls):.0e}")
 
 
-def references(data, _):
-    for theta in (0.002, 0.01):
-        block = planted.find_block(data.prepared("frey"), theta=theta)
-        print(f"frey at {theta}: {block}, objective {block.objective:.10g}")
-    for name, theta in (("frey", 0.002), ("frey", 0.01), ("bbc", 0.003), ("bbc", 0.01)):
-        print(
-            f"{name} at {theta}: "
-            f"{proofs(planted.find_blocks(data.prepared(name), 10, theta=theta))}"
-        )
+def proofs(options):
+    header("Set", "Options", "`proved`", "Median gap", "Worst gap")
+    given = ("frey", 0.002), ("frey", 0.01), ("bbc", 0.003), ("bbc", 0.01)
+    for name, theta in (*given, ("frey", None), ("bbc", None), ("pbmc", None)):
+        blocks = planted.find_blocks(Data(options).prepared(name), theta and 10, theta=theta)
+        row(f"`{name}`", f"θ = {theta}" if theta else "None", proved(blocks), *gaps(blocks))
 
 
-def theorem(*_):
-    for size, side in (
-        (100, 10),
-        (100, 20),
-        (400, 20),
-        (400, 30),
-        (1024, 32),
-        (1024, 64),
-        (2025, 45),
-    ):
-        successes = 0
-        for seed in range(20):
-            truth = planted_blocks((size, size), (side, side), rng=seed)
-            block = planted.find_block(truth.matrix, theta=1 / side)
-            assert block.status == "proved"
-            successes += exact(masks([block]), truth)
-        print(
-            f"side {side} in {size}: the proved optimum is the planted block in {successes} of 20"
-        )
+def theorem(_):
+    cases = (100, 10), (100, 20), (400, 20), (400, 30), (1024, 32), (1024, 64), (2025, 45)
+
+    def succeeds(size, side, seed):
+        truth = planted_blocks((size, size), (side, side), rng=seed)
+        block = planted.find_block(truth.matrix, theta=1 / side)
+        assert block.status == "proved"
+        return exact(masks([block]), truth)
+
+    header("M, side", *(f"{size}, {side}" for size, side in cases))
+    row("Exact, of 20", *(sum(succeeds(*case, seed) for seed in range(20)) for case in cases))
 
 
-def kantorovich(*_):
-    for size in (50, 100, 200, 400, 800):
-        side, steps = round(1.5 * size**0.5), {True: [], False: []}
-        for seed in range(3):
-            A = planted_blocks((size, size), (side, side), rng=seed).matrix
-            for prove, counts in steps.items():
-                events = []
-                options = {"method": "proximal-point", "prove": prove, "progress": events.append}
-                planted.find_block(A, theta=1 / side, **options)
-                counts.append(events[-2].done)
-        print(
-            f"{size}: {np.mean(steps[True]):.0f} steps with the test, "
-            f"{np.mean(steps[False]):.0f} to a gap of 1e-7"
-        )
+def kantorovich(_):
+    sizes = 50, 100, 200, 400, 800
+
+    def steps(size, prove, seed):
+        side, events = round(1.5 * size**0.5), []
+        A = planted_blocks((size, size), (side, side), rng=seed).matrix
+        options = {"method": "proximal-point", "prove": prove, "progress": events.append}
+        planted.find_block(A, theta=1 / side, **options)
+        return events[-2].done
+
+    header("M", *sizes)
+    for label, prove in (("Stopped by the test", True), ("Run to a gap of 10⁻⁷", False)):
+        row(label, *(round(np.mean([steps(size, prove, n) for n in range(3)])) for size in sizes))
 
 
-def recovery(*_):
-    for noise, (level, strength) in NOISES.items():
-        for shape, block in (((500, 500), (25, 25)), ((2000, 200), (80, 20))):
-            for count in (1, 5):
-                options = {"strength": strength, "noise": noise, "noise_level": level}
-                truths = [
-                    planted_blocks(shape, block, count, rng=seed, **options)
-                    for seed in range(100, 120)
-                ]
-                found = [
-                    exact(masks(planted.find_blocks(t.matrix, prove=False)), t) for t in truths
-                ]
-                print(f"{noise}, {count} of {block} in {shape}: exact in {sum(found)} of 20")
+def recovery(_):
+    cases = list(product((((500, 500), (25, 25)), ((2000, 200), (80, 20))), (1, 5)))
+
+    def succeeds(noise, sides, count, seed):
+        level, strength = NOISES[noise]
+        options = {"strength": strength, "noise": noise, "noise_level": level, "rng": seed}
+        truth = planted_blocks(*sides, count, **options)
+        return exact(masks(planted.find_blocks(truth.matrix, prove=False)), truth)
+
+    names = ("{} of {} × {} in {} × {}".format(n, *block, *shape) for (shape, block), n in cases)
+    header("Exact, of 20", *names)
+    for noise in NOISES:
+        counts = (sum(succeeds(noise, *case, seed) for seed in range(100, 120)) for case in cases)
+        row(noise.capitalize(), *counts)
 
 
-def frontier(*_):
+def frontier(_):
     figure, panels = plt.subplots(1, 3, figsize=(10, 3), sharey=True, layout="constrained")
     for panel, (noise, (level, strongest)) in zip(panels, NOISES.items(), strict=True):
         strengths, shares = np.linspace(0.15, 1, 8) * strongest, []
@@ -118,10 +106,10 @@ def frontier(*_):
             )
         panel.plot(strengths, shares, marker="o", label=["planted", "SVD", "NMF"])
         panel.set(title=f"{noise.capitalize()} noise", xlabel="Mean of a block over the noise")
-        print(noise, strengths.round(2), np.transpose(shares).tolist())
     panels[0].set(ylabel="Seeds with all blocks exact")
     panels[0].legend()
     figure.savefig(ROOT / "docs/figures/blocks-frontier.png", dpi=110)
+    print("![Exact recovery as blocks get stronger](figures/blocks-frontier.png)")
 
 
 def _rivals(A):
@@ -134,7 +122,7 @@ def _rivals(A):
         yield thresholded(model.fit_transform(values), model.components_)
 
 
-def noise(*_):
+def noise(_):
     def totals(rng, shape):
         return np.outer(rng.lognormal(0, 0.6, shape[0]), rng.lognormal(0, 0.9, shape[1]))
 
@@ -151,45 +139,41 @@ def noise(*_):
         ),
         "unequal totals, dense": lambda rng, shape: rng.poisson(10 * totals(rng, shape)),
     }
+    header("Noise", "Runs with a false block, of 100", "Most backgrounds")
     for name, draw in draws.items():
-        outcomes = Counter()
-        for seed in range(1000, 1100):
-            A = draw(np.random.default_rng(seed), ((200, 150), (600, 60))[seed % 2])
-            blocks = planted.find_blocks(A, prove=False)
-            outcomes[
-                "a block" if any(not b.background for b in blocks) else f"{len(blocks)} backgrounds"
-            ] += 1
-        print(f"{name}: {dict(outcomes)}")
+        shapes = (200, 150), (600, 60)
+        matrices = (draw(np.random.default_rng(n), shapes[n % 2]) for n in range(1000, 1100))
+        runs = [[b.background for b in planted.find_blocks(A, prove=False)] for A in matrices]
+        row(name.capitalize(), sum(not all(run) for run in runs), max(map(sum, runs)))
 
 
-def biclusters(data, _):
-    for name in (
-        "swimmer",
-        *(f"biclusters-{kind}" for kind in ("noisy", "overlap", "unibic", "signed")),
-    ):
+def biclusters(options):
+    data, kinds = Data(options), ("noisy", "overlap", "unibic", "signed")
+    header("Set", "Recovery", "NMF's", "Exact", "`proved`")
+    for name in ("swimmer", *(f"biclusters-{kind}" for kind in kinds)):
         A, truth = data.prepared(name), data.truth(name)
         blocks, peer = planted.find_blocks(A), NMF(len(truth[0]), random_state=0)
         ours = recoveries(masks(blocks), *truth)
         theirs = recoveries(thresholded(peer.fit_transform(A.clip(0)), peer.components_), *truth)
-        print(
-            f"{name}: recovery {ours.mean():.2f}, NMF {theirs.mean():.2f}; "
-            f"{(ours == 1).sum()} of {len(ours)} exact; {proofs(blocks)}"
-        )
+        scores = f"{ours.mean():.2f}", f"{theirs.mean():.2f}"
+        row(f"`{name}`", *scores, f"{(ours == 1).sum()} of {len(ours)}", proved(blocks))
 
 
-def topics(data, chosen):
-    for name in chosen("bbc", "newsgroups"):
+def topics(options):
+    data = Data(options)
+    header("20 topics", "NPMI", "NMF's", "Diversity", "NMF's", "Fewest words")
+    for name in chosen(options, ("bbc", "newsgroups")):
         A, counts = data.prepared(name), data.raw(name)
         blocks = planted.find_blocks(A, 20)
-        ours, theirs = (topic_scores(counts, H) for H in (blocks.H, nmf(A, 20).components_))
-        print(
-            f"{name}: NPMI {ours[0]:.3f} against {theirs[0]:.3f}, diversity {ours[1]:.3f} against "
-            f"{theirs[1]:.3f}; at least {min(block.cols.size for block in blocks)} words"
-        )
+        scores = np.transpose([topic_scores(counts, H) for H in (blocks.H, nmf(A, 20).components_)])
+        fewest = min(block.cols.size for block in blocks)
+        row(f"`{name}`", *(f"{score:.3f}" for score in scores.flat), fewest)
 
 
-def classes(data, chosen):
-    for name in chosen("golub", "bbc", "newsgroups", "pbmc"):
+def classes(options):
+    data = Data(options)
+    header("NMI of each row's largest loading", "`BlockNMF`", "NMF", "NMF, with unit components")
+    for name in chosen(options, ("golub", "bbc", "newsgroups", "pbmc")):
         A, labels = data.prepared(name), data.labels(name)
         peer = NMF(len(set(labels)), random_state=0)
         theirs = peer.fit_transform(A)
@@ -198,25 +182,10 @@ def classes(data, chosen):
             theirs,
             theirs * np.linalg.norm(peer.components_, axis=1),
         )
-        scores = [normalized_mutual_info_score(labels, W.argmax(axis=1)) for W in loadings]
-        print("{}: NMI {:.3f}; NMF {:.3f}, or {:.3f} with unit components".format(name, *scores))
-
-
-def defaults(data, chosen):
-    for name in chosen("frey", "bbc", "pbmc"):
-        print(f"{name}: {proofs(planted.find_blocks(data.prepared(name)))}")
+        scores = (normalized_mutual_info_score(labels, W.argmax(axis=1)) for W in loadings)
+        row(f"`{name}`", *(f"{score:.3f}" for score in scores))
 
 
 if __name__ == "__main__":
-    parts = [
-        oracle,
-        references,
-        theorem,
-        kantorovich,
-        recovery,
-        frontier,
-        noise,
-        biclusters,
-        topics,
-    ]
-    main(__doc__, [*parts, classes, defaults])
+    about_proofs = [oracle, proofs, theorem, kantorovich]
+    main(__doc__, [*about_proofs, recovery, frontier, noise, biclusters, topics, classes])

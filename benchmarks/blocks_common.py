@@ -1,10 +1,6 @@
-"""What the block benchmarks share: the data sets, the metrics and the clock."""
+"""What the block benchmarks share: the data sets and the metrics."""
 
-import argparse
-import statistics
-import time
 import warnings
-from pathlib import Path
 
 import numpy as np
 import scipy.sparse as sp
@@ -22,8 +18,10 @@ warnings.simplefilter("ignore", ConvergenceWarning)
 class Data:
     """A folder with one subfolder for each data set."""
 
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, options):
+        if options.data is None:
+            raise SystemExit("this part needs --data, the folder of data sets")
+        self.folder = options.data
 
     def raw(self, name):
         path = self.folder / name / "matrix.npy"
@@ -41,33 +39,6 @@ class Data:
 
     def truth(self, name):
         return tuple(np.load(self.folder / name / f"true_{side}.npy") for side in ("rows", "cols"))
-
-
-def main(description, parts):
-    """Run the parts named on the command line, or else all. Each takes the data and set names."""
-    names = {part.__name__: part for part in parts}
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("parts", nargs="*", help=", ".join(names))
-    parser.add_argument("--data", type=Path, required=True, help="the folder of data sets")
-    parser.add_argument("--only", nargs="+", help="the cases to run, where a part has several")
-    arguments = parser.parse_args()
-
-    def chosen(*cases):
-        return [case for case in cases if not arguments.only or case in arguments.only]
-
-    for name in arguments.parts or names:
-        print(f"== {name}")
-        names[name](Data(arguments.data), chosen)
-
-
-def timed(function, *arguments, repeats=1, **options):
-    """The median seconds of a call, and its result."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = function(*arguments, **options)
-        times.append(time.perf_counter() - start)
-    return statistics.median(times), result
 
 
 def nmf(A, rank):
@@ -111,9 +82,11 @@ def topic_scores(counts, H):
     return np.mean(scores), np.unique(tops).size / tops.size
 
 
-def proofs(blocks):
-    gaps = [block.gap for block in blocks]
-    proved = sum(block.status == "proved" for block in blocks)
-    return (
-        f"{proved} of {len(blocks)} proved, median gap {np.median(gaps):.0e}, worst {max(gaps):.0e}"
-    )
+def proved(blocks):
+    return f"{sum(block.status == 'proved' for block in blocks)} of {len(blocks)}"
+
+
+def gaps(blocks):
+    """The median and the worst."""
+    values = [block.gap for block in blocks]
+    return f"{np.median(values):.0e}", f"{max(values):.1e}"

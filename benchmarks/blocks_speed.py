@@ -1,14 +1,12 @@
-"""Speed and memory of the block functions, beside their peers in the same run.
-
-python benchmarks/blocks_speed.py --data DIR [PART...]
-"""
+"""Speed and memory of the block functions, beside their peers in the same run."""
 
 import tracemalloc
 
 import cvxpy as cp
 import numpy as np
 import splitting_peer
-from blocks_common import main, masks, nmf, proofs, recoveries, timed
+from blocks_common import Data, masks, nmf, proved, recoveries
+from harness import chosen, duration, header, main, ratio, row, timed
 
 import planted
 from planted.estimators import BlockNMF
@@ -29,89 +27,80 @@ def peak_bytes(function, *arguments, **options):
     return peak
 
 
-def splitting(data, chosen):
-    for name in chosen("frey", "planted"):
-        if name == "frey":
-            A, theta = data.prepared(name), 0.002
-        else:
-            A, theta = planted_blocks((1000, 1000), (40, 40)).matrix, 1 / 40
+def convex_peers(options):
+    header("One block at a given θ", "Ours", "Status", "Peer", "Ratio")
+    for name, A, theta in (
+        ("`frey`, θ = 0.002", Data(options).prepared("frey"), 0.002),
+        ("40 × 40 in 1000 × 1000", planted_blocks((1000, 1000), (40, 40)).matrix, 1 / 40),
+    ):
         ours, block = warmed(planted.find_block, A, theta=theta, repeats=21)
-        theirs, (objective, steps) = timed(
-            splitting_peer.solve, A, theta, *splitting_peer.tune(A, theta)
-        )
+        tuned = splitting_peer.tune(A, theta)
+        theirs, (objective, steps) = timed(splitting_peer.solve, A, theta, *tuned)
         assert abs(objective / block.objective - 1) < 2e-6
-        print(
-            f"{name}: {ours * 1e3:.1f} ms, {block.status}; splitting {theirs:.2f} s in "
-            f"{steps} steps; {theirs / ours:.0f}x"
-        )
+        peer = f"Splitting with full SVDs, {steps} steps, {duration(theirs)}"
+        row(name, duration(ours), f"`{block.status}`", peer, ratio(theirs, ours))
 
-
-def scs(*_):
     A, theta = planted_blocks((120, 120), (15, 15)).matrix, 1 / 15
     X = cp.Variable(A.shape)
     objective = cp.Minimize(cp.normNuc(X) + theta * cp.sum(cp.abs(X)))
     theirs, _ = timed(cp.Problem(objective, [cp.sum(cp.multiply(A, X)) >= 1]).solve, solver=cp.SCS)
     ours, block = warmed(planted.find_block, A, theta=theta, repeats=101)
-    print(
-        f"120 x 120: {ours * 1e3:.2f} ms, {block.status}; SCS {theirs:.2f} s; {theirs / ours:.0f}x"
-    )
+    peer = f"CVXPY with SCS, {duration(theirs)}"
+    row("15 × 15 in 120 × 120", duration(ours), f"`{block.status}`", peer, ratio(theirs, ours))
 
 
-def fixed_theta(data, _):
-    A = data.prepared("bbc")
-    theirs, _ = timed(nmf, A, 20, repeats=3)
-    for theta in (0.003, 0.01):
-        ours, blocks = warmed(planted.find_blocks, A, 10, theta=theta)
-        peak = peak_bytes(planted.find_blocks, A, 10, theta=theta)
-        print(
-            f"bbc at {theta}: {ours:.2f} s, {ours / theirs:.1f}x NMF's {theirs:.2f} s; "
-            f"peak {peak / 1e6:.0f} MB, dense copy {np.prod(A.shape) * 8 / 1e6:.0f} MB; "
-            f"{proofs(blocks)}"
-        )
-
-
-def twenty(data, chosen):
-    for name in chosen("frey", "bbc", "newsgroups", "pbmc"):
-        A, repeats = data.prepared(name), 3 if name in ("frey", "bbc") else 1
+def twenty(options):
+    header("20 blocks", "NMF", "No proofs", "Ratio", "With proofs", "Over NMF's time", "`proved`")
+    for name in chosen(options, ("frey", "bbc", "newsgroups", "pbmc")):
+        A, repeats = Data(options).prepared(name), 3 if name in ("frey", "bbc") else 1
         theirs, _ = timed(nmf, A, 20, repeats=repeats)
         search, _ = warmed(planted.find_blocks, A, 20, prove=False, repeats=3)
         proving, blocks = warmed(planted.find_blocks, A, 20, repeats=repeats)
-        print(
-            f"{name}: NMF {theirs:.2f} s; search {search:.2f} s, {theirs / search:.1f}x faster; "
-            f"with proofs {proving:.1f} s, {proving / theirs:.1f}x NMF's time; {proofs(blocks)}"
-        )
+        row(
+            f"`{name}`", duration(theirs), duration(search), ratio(theirs, search),
+            duration(proving), f"{proving / theirs:.1f}", proved(blocks),
+        )  # fmt: skip
 
 
-def stopping(data, chosen):
-    for name in chosen("frey", "bbc", "pbmc", "swimmer", "biclusters-noisy", "planted"):
-        A = (
-            planted_blocks((1000, 1000), (40, 40)).matrix
-            if name == "planted"
-            else data.prepared(name)
-        )
-        automatic, blocks = warmed(planted.find_blocks, A, prove=False)
+def fixed_theta(options):
+    A = Data(options).prepared("bbc")
+    theirs, _ = timed(nmf, A, 20, repeats=3)
+    header("Ten blocks of `bbc`", "With proofs", "Over NMF's time", "Peak memory", "A dense copy")
+    for theta in (0.003, 0.01):
+        ours, _ = warmed(planted.find_blocks, A, 10, theta=theta)
+        sizes = peak_bytes(planted.find_blocks, A, 10, theta=theta), np.prod(A.shape) * 8
+        megabytes = (f"{size / 1e6:.0f} MB" for size in sizes)
+        row(f"θ = {theta}", duration(ours), f"{ours / theirs:.1f}", *megabytes)
+
+
+def stopping(options):
+    header("Stopping by itself", "Blocks", "Time, without proofs", "Over the search alone")
+    for name in chosen(options, ("frey", "bbc", "pbmc", "swimmer", "planted")):
+        if name == "planted":
+            label, A = "40 × 40 in 1000 × 1000", planted_blocks((1000, 1000), (40, 40)).matrix
+        else:
+            label, A = f"`{name}`", Data(options).prepared(name)
+        automatic, blocks = warmed(planted.find_blocks, A, prove=False, repeats=3)
         given, _ = timed(planted.find_blocks, A, len(blocks), prove=False, repeats=3)
-        print(
-            f"{name}: {len(blocks)} blocks, {automatic:.2f} s, "
-            f"{automatic / given:.1f}x the search alone"
-        )
+        row(label, len(blocks), duration(automatic), f"{automatic / given:.1f}")
 
 
-def factorisation(data, chosen):
-    for name in chosen("golub", "bbc", "newsgroups", "pbmc"):
+def factorisation(options):
+    data = Data(options)
+    header("As many factors as classes", "`BlockNMF`", "NMF", "Ratio", "Error, against NMF's")
+    for name in chosen(options, ("golub", "bbc", "newsgroups", "pbmc")):
         A, rank = data.prepared(name), len(set(data.labels(name)))
         repeats = 9 if name in ("golub", "bbc") else 1
         theirs, peer = timed(nmf, A, rank, repeats=repeats)
         ours, model = warmed(BlockNMF(rank).fit, A, repeats=repeats)
         error = model.reconstruction_err_ / peer.reconstruction_err_ - 1
-        print(
-            f"{name}: {ours:.3f} s, NMF {theirs:.3f} s, {theirs / ours:.1f}x faster; error "
-            f"{error:+.2%}"
-        )
+        row(f"`{name}`", duration(ours), duration(theirs), ratio(theirs, ours), f"{error:+.2%}")
 
 
-def large(_, chosen):
-    for nonzeros in map(float, chosen("2e6", "2e7", "1e8")):
+def large(options):
+    names = "Nonzeros", "NMF", "No proofs", "Ratio", "With proofs", "Exact", "`proved`"
+    header(*names, "Peak memory, over the matrix's")
+    for nonzeros in map(float, chosen(options, ("2e6", "2e7", "1e8"))):
         # The same densities at every size: each side grows as the square root of the nonzeros.
         scale = (nonzeros / 2e7) ** 0.5
         shape, block = (
@@ -119,19 +108,18 @@ def large(_, chosen):
         )
         A, rows, cols = planted_blocks(shape, block, 10, noise="poisson", noise_level=0.00184)
         size = A.data.nbytes + A.indices.nbytes + A.indptr.nbytes
-        theirs, peer = timed(nmf, A, 10)
+        theirs, _ = timed(nmf, A, 10)
         search, _ = warmed(planted.find_blocks, A, 10, prove=False)
         tracemalloc.start()
         ours, blocks = timed(planted.find_blocks, A, 10)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        print(
-            f"{A.nnz:.1e} nonzeros: NMF {theirs:.1f} s in {peer.n_iter_} steps; search "
-            f"{search:.1f} s; "
-            f"with proofs {ours:.1f} s, peak {peak / size:.1f}x the matrix; "
-            f"{(recoveries(masks(blocks), rows, cols) == 1).sum()} exact, {proofs(blocks)}"
-        )
+        row(
+            f"{A.nnz:.0e}", duration(theirs), duration(search), ratio(theirs, search),
+            duration(ours), (recoveries(masks(blocks), rows, cols) == 1).sum(), proved(blocks),
+            f"{peak / size:.1f}",
+        )  # fmt: skip
 
 
 if __name__ == "__main__":
-    main(__doc__, [splitting, scs, fixed_theta, twenty, stopping, factorisation, large])
+    main(__doc__, [convex_peers, twenty, fixed_theta, stopping, factorisation, large])
