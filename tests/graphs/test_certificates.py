@@ -6,13 +6,17 @@ from fractions import Fraction
 import networkx as nx
 import numpy as np
 import pytest
-from graphs.oracles import altered, clique_number, partitions, total_density
+import scipy.sparse as sp
+from graphs.oracles import altered, biclique_edges, clique_number, partitions, total_density
 
 from planted import Certificate, find_biclique, find_clique, find_clusters, verify
+from planted._graphs.clique.search import CliqueSearch
 from planted._graphs.clusters.witness import ExactDuals
 from planted.check.digest import digest
 from planted.check.graphs import clusters as theorem
 from planted.check.graphs import exhaustion
+from planted.check.graphs.biclique import folded, peeled
+from planted.check.graphs.graph import undirected_edges
 from planted.check.rounding import above, exact_sum
 from planted.models import planted_biclique, planted_clique, planted_clusters
 
@@ -112,6 +116,7 @@ def exhaustion_claim(A, ranks, bound):
 
 @pytest.mark.parametrize("part_nodes", [2048, 20, 1])
 def test_exhaustion_accepts_exactly_the_true_bounds(monkeypatch, part_nodes):
+    monkeypatch.setattr(exhaustion, "_MOST_DENSE_NODES", 0)
     monkeypatch.setattr(exhaustion, "_PART_NODES", part_nodes)
     monkeypatch.setattr(exhaustion, "_BATCH_PATHS", 100 * part_nodes)
     rng = np.random.default_rng(part_nodes)
@@ -128,13 +133,93 @@ def test_exhaustion_accepts_exactly_the_true_bounds(monkeypatch, part_nodes):
     ("limits", "reason"),
     [
         ({"_MOST_STEPS": 100, "_STEPS_PER_EDGE": 0}, "takes too long"),
-        ({"_PART_NODES": 10, "MOST_NEIGHBOURS": 10}, "too many neighbours"),
+        ({"_PART_NODES": 10, "_MOST_DENSE_NODES": 0, "MOST_NEIGHBOURS": 10}, "too many neighbours"),
     ],
 )
 def test_exhaustion_refuses_unbounded_work(monkeypatch, cases, limits, reason):
     for name, value in limits.items():
         monkeypatch.setattr(exhaustion, name, value)
     assert reason in verify(*cases["exhaustion"]).reason
+
+
+def test_paths_count_towards_the_work(monkeypatch):
+    """Two hubs in the middle of the order make many paths, and no triangle to ask about."""
+    A = nx.to_numpy_array(nx.complete_bipartite_graph(2, 400))
+    claim = exhaustion_claim(A, np.append([200.5, 200.5], np.arange(400)), 2)
+    monkeypatch.setattr(exhaustion, "_PART_NODES", 10)
+    monkeypatch.setattr(exhaustion, "_STEPS_PER_EDGE", 0)
+    assert verify(*claim)
+    monkeypatch.setattr(exhaustion, "_MOST_STEPS", 1000)
+    assert "takes too long" in verify(*claim).reason
+
+
+def test_a_dense_graph_is_searched_whole(monkeypatch, cases):
+    monkeypatch.setattr(exhaustion, "_PART_NODES", 10)
+    monkeypatch.delattr(exhaustion, "_parts")
+    assert verify(*cases["exhaustion"])
+
+
+@pytest.mark.parametrize(("n", "p"), [(70, 0.9), (150, 0.5), (3000, 0.01)])
+def test_the_checker_needs_at_most_twice_the_steps_of_the_search(monkeypatch, n, p):
+    A = planted_clique(n, 0, p=p, sparse=True).adjacency
+    search = CliqueSearch(undirected_edges(A), np.random.default_rng(0), lambda _: None)
+    list(search.stages())
+    monkeypatch.setattr(exhaustion, "_MOST_STEPS", 2 * search._exhaustion._steps)
+    monkeypatch.setattr(exhaustion, "_STEPS_PER_EDGE", 2)
+    assert find_clique(A).certificate.claim["witness"] == "exhaustion"
+
+
+@pytest.mark.parametrize("part_nodes", [2048, 1])
+def test_any_ranks_and_colours_give_only_true_bounds(monkeypatch, part_nodes):
+    """Ties, peeled nodes, isolated nodes at either end, an empty core and an empty graph."""
+    monkeypatch.setattr(exhaustion, "_MOST_DENSE_NODES", 0)
+    monkeypatch.setattr(exhaustion, "_PART_NODES", part_nodes)
+    rng, accepted = np.random.default_rng(part_nodes), 0
+    for _ in range(250):
+        n = int(rng.integers(1, 9))
+        A = np.triu(rng.random((n, n)) < 1.2 * rng.random() - 0.1, 1) * 1.0
+        A += A.T
+        size = clique_number(A)
+        bound = max(size - int(rng.integers(2)), 1)
+        ranks = rng.integers(-rng.integers(4), rng.integers(1, 3), size=n) - rng.integers(2)
+        data, searched = exhaustion_claim(A, ranks, bound)
+        later = (A * (ranks >= ranks[:, None])).sum(axis=1)
+        peels, kept = (later[ranks < 0] < bound).all(), ranks >= 0
+        assert verify(data, searched).ok == (peels and size <= bound)
+
+        colours = rng.integers(bound, size=kept.sum())
+        proper = not A[np.ix_(kept, kept)][colours[:, None] == colours].any()
+        coloured = altered(
+            searched, witness="colouring", colours=np.append(colours[:1], colours) * 1.0
+        )
+        if colours.size:
+            assert verify(data, coloured).ok == (peels and proper)
+            assert size <= bound or not (peels and proper)
+            accepted += peels and proper
+    assert accepted > 20
+
+
+@pytest.mark.parametrize("witness", ["colouring", "exhaustion", "matrix"])
+def test_an_empty_core_needs_no_evidence(witness):
+    evidence = {"colouring": ["colours"], "exhaustion": [], "matrix": ["entries"]}[witness]
+    arrays = {"nodes": np.arange(1), "ranks": np.zeros(3)} | dict.fromkeys(evidence, np.zeros(0))
+    claim, A = {"status": "proved", "upper_bound": 1, "witness": witness}, np.zeros((3, 3))
+    assert verify(A, Certificate("clique", digest(A), claim, arrays))
+    A[1, 2] = A[2, 1] = 1
+    assert "too many later" in verify(A, Certificate("clique", digest(A), claim, arrays)).reason
+
+
+def test_folding_and_peeling_keep_a_largest_biclique():
+    rng, halved = np.random.default_rng(0), 0
+    for _ in range(200):
+        n = int(rng.integers(1, 10))
+        A = np.triu(rng.random((n, n)) < rng.random() ** 2, rng.integers(2))
+        A = (A | A.T) * 1.0
+        best, kept = biclique_edges(A), folded(sp.csr_array(A))
+        assert (kept.toarray() <= A).all()
+        assert biclique_edges(peeled(kept, best - 1).toarray()) == best
+        halved += kept.nnz < A.sum()
+    assert halved > 20
 
 
 def test_no_witness_proves_a_tied_or_worse_partition():

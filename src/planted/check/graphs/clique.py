@@ -37,7 +37,7 @@ def judge_clique(edges: sp.csr_array, certificate: Certificate) -> Verdict:
     if witness == "colouring":
         _require_colouring(edges, kept, arrays.floats("colours", kept.size), bound)
     elif witness == "exhaustion":
-        require_no_larger_clique(among(edges, kept), ranks[kept], bound)
+        require_no_larger_clique(edges, kept, ranks, bound)
     else:
         _require_lovasz(among(edges, kept), arrays, bound)
     claim.finish()

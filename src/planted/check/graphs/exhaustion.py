@@ -3,7 +3,7 @@
 A set of nodes is an integer with a bit for each, so the arithmetic is exact.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,48 +12,72 @@ from ..errors import require
 from .graph import among, only, row_of_each
 
 MOST_NEIGHBOURS = 4096
-"""The most later neighbours that a node may have."""
+"""The most later neighbours that a node may have, in a graph that is searched in parts."""
 
-# A certificate can ask for only so much work: this many nodes coloured, and more for each edge.
-_MOST_STEPS, _STEPS_PER_EDGE = 2**27, 64
+# A certificate can ask for only so much work: twice what `find_clique` allows its own search.
+_MOST_STEPS, _STEPS_PER_EDGE = 2**25, 16
+_PATHS_PER_STEP = 32
+_TOO_LONG = "the search for a larger clique takes too long"
+
 _PART_NODES = 2048
+# The parts of a dense graph would each be nearly all of it.
+_MOST_DENSE_NODES, _MOST_SPARSITY = 8192, 32
 _BATCH_PATHS = 2**23
 
 
-def require_no_larger_clique(core: sp.csr_array, ranks: np.ndarray, bound: int) -> None:
-    """Look for `bound` joined nodes among each node's later neighbours, and reject on finding them.
+def require_no_larger_clique(
+    edges: sp.csr_array, kept: np.ndarray, ranks: np.ndarray, bound: int
+) -> None:
+    """Reject on finding `bound` joined nodes among a kept node's later neighbours.
 
     Any ranks give a sound search, and those of peeling by degree give a short one.
     """
-    steps_left = _MOST_STEPS + _STEPS_PER_EDGE * (core.nnz // 2)
-    for joined, firsts in _parts(core, np.argsort(ranks, kind="stable"), bound):
+    steps_left = _MOST_STEPS + _STEPS_PER_EDGE * (edges.nnz // 2)
+    core, order = among(edges, kept), np.argsort(ranks[kept], kind="stable")
+    is_dense = kept.size <= _MOST_DENSE_NODES and kept.size**2 <= _MOST_SPARSITY * core.nnz
+    parts: Iterable[tuple[np.ndarray, np.ndarray]]
+    if kept.size <= _PART_NODES or is_dense:
+        parts = [(core.astype(bool).toarray()[order][:, order], np.arange(kept.size))]
+    else:
+        later = _later_neighbours(core, order)
+        possible, steps_left = _possible_firsts(later, bound, steps_left)
+        parts = _parts(later, possible)
+    for joined, firsts in parts:
         search = _Search(joined)
         for first in firsts.tolist():
             steps_left = search.exhaust(first, bound, steps_left)
 
 
-def _parts(
-    core: sp.csr_array, order: np.ndarray, bound: int
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Dense subgraphs in this order, and the places there of nodes that could begin a clique.
-
-    Each such node is given once, in a subgraph that has all its later neighbours.
-    """
-    if order.size <= _PART_NODES:
-        yield core.astype(bool).toarray()[order][:, order], np.arange(order.size)
-        return
+def _later_neighbours(core: sp.csr_array, order: np.ndarray) -> sp.csr_array:
+    """The upper triangle of the graph in this order."""
     places = np.argsort(order).astype(core.indices.dtype)
     later = only(core, places.take(core.indices) > np.repeat(places, np.diff(core.indptr)))[order]
-    later = sp.csr_array((later.data, places.take(later.indices), later.indptr), shape=core.shape)
+    require(
+        np.diff(later.indptr).max() <= MOST_NEIGHBOURS, "a node has too many neighbours to search"
+    )
+    return sp.csr_array((later.data, places.take(later.indices), later.indptr), shape=core.shape)
+
+
+def _possible_firsts(later: sp.csr_array, bound: int, steps_left: int) -> tuple[np.ndarray, int]:
+    """The nodes that could begin a clique of over `bound`, and the steps then left.
+
+    Between a clique's first and last nodes lie all the others, each on a path of two edges.
+    """
     degrees = np.diff(later.indptr)
-    require(degrees.max() <= MOST_NEIGHBOURS, "a node has too many neighbours to search")
-    # Between a clique's first and last nodes lie all the others, each on a path of two edges.
-    firsts, possible = np.flatnonzero(degrees >= bound), np.zeros(order.size, bool)
-    for group in _split(firsts, (later @ degrees.astype(np.float64))[firsts], _BATCH_PATHS):
+    firsts, possible = np.flatnonzero(degrees >= bound), np.zeros(degrees.size, bool)
+    path_counts = (later @ degrees.astype(np.float64))[firsts]
+    steps_left -= int(path_counts.sum()) // _PATHS_PER_STEP
+    require(steps_left >= 0, _TOO_LONG)
+    for group in _split(firsts, path_counts, _BATCH_PATHS):
         rows = later[group]
         paths = rows + rows.multiply(rows @ later)
         possible[group[row_of_each(paths)[paths.data >= bound]]] = True
-    for group in _split(np.flatnonzero(possible), degrees[possible], _PART_NODES):
+    return np.flatnonzero(possible), steps_left
+
+
+def _parts(later: sp.csr_array, firsts: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Dense subgraphs that hold some `firsts` with all their later neighbours, and their places."""
+    for group in _split(firsts, np.diff(later.indptr)[firsts], _PART_NODES):
         nodes = np.union1d(group, later[group].indices)
         upper = among(later, nodes).astype(bool).toarray()
         yield upper | upper.T, np.searchsorted(nodes, group)
@@ -87,7 +111,7 @@ class _Search:
             candidates = uncoloured = seen & joined[node]
             count = candidates.bit_count()
             steps_left -= 1 + count
-            require(steps_left >= 0, "the search for a larger clique takes too long")
+            require(steps_left >= 0, _TOO_LONG)
             if count < wanted - 1:
                 continue
             # A clique has at most one node of each colour, so one of the others is uncoloured.
