@@ -115,8 +115,16 @@ def test_graphs_and_edge_lists_give_their_own_nodes():
 @pytest.mark.parametrize("kind", [nx.Graph, nx.MultiGraph, nx.DiGraph, nx.MultiDiGraph])
 def test_networkx_weights_are_read_as_networkx_reads_them(kind):
     graph = kind([(2, 0), (0, 1, {"weight": 3}), (1, 1, {"weight": 5}), (0, 1, {"weight": 0.5})])
-    for view in (graph, graph.subgraph([1, 0])):
+    hidden = list(graph.edges)[:1]
+    views = graph.subgraph([1, 0]), graph.edge_subgraph(list(graph.edges)[1:])
+    for view in (graph, *views, nx.restricted_view(graph, [], hidden)):
         assert (stored(view, weighted=True).toarray() == nx.to_numpy_array(view)).all()
+
+
+def test_named_tuples_are_edges_too():
+    frame = pd.DataFrame({"u": [1, 2, 3, 7], "v": [2, 3, 4, 8]})
+    found = find_biclique(list(frame.itertuples(index=False)))
+    assert (found.status, found.upper_bound) == ("proved", 2)
 
 
 def test_edge_weights_decide_clusters():
@@ -142,7 +150,9 @@ def test_edge_weights_decide_clusters():
         (find_biclique, [[1, np.nan]], "1 NaN or infinite entry, the first at row 0, column 1"),
         (find_clique, [[0, np.inf], [np.inf, 0]], "2 NaN or infinite"),
         (two_clusters, [(0, 1, np.nan)], "NaN"),
+        (two_clusters, [(0, 0, np.inf)], "infinite"),
         (find_clique, nx.Graph(), "no nodes"),
+        (find_biclique, nx.path_graph(6).edges, "give the graph itself"),
         (find_clique, [(0, 1, 1), (1, 0, 1), (1, 1, 0)], "could be a matrix"),
         (find_clique, [(0, 1, 2, 3)], "read as edges"),
         (find_clique, [([0], 1)], "names or numbers"),

@@ -242,6 +242,7 @@ def test_zeros_give_nothing(solve):
         (three_terms, np.full((2, 2, 2), np.nan), "8 NaN or infinite entries, the first at"),
         (tensor_pca, np.ones((2, 2, 2), complex), "real numbers"),
         (tensor_pca, sp.coo_array(([1.0], ([0], [0], [0])), shape=(3000,) * 3), "made dense"),
+        (tensor_pca, sp.coo_array(([1.0], ([0], [0], [0])), shape=(2**22,) * 3), "unfolded"),
         (partial(tensor_pca, method="power"), SMALL.tensor, "method must be"),
         (partial(decompose_tensor, rank=0), SMALL.tensor, "rank must be"),
         (partial(decompose_tensor, rank=22), SMALL.tensor, "21 terms fit any"),

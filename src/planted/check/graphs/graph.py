@@ -28,7 +28,10 @@ def as_adjacency(graph: Any, weighted: bool) -> tuple[Any, list[Any] | None]:
     """The matrix and the nodes of a NetworkX graph or a list of edges. A matrix passes through."""
     if is_networkx(graph):
         nodes, (rows, cols, values) = list(graph), _networkx_entries(graph, weighted)
-    elif isinstance(graph, list | set) and graph and all(type(edge) is tuple for edge in graph):
+    elif type(graph).__module__.startswith("networkx."):
+        # NumPy would read `G.edges` as a matrix with two columns.
+        raise InputError(f"this is NetworkX's {type(graph).__name__}; give the graph itself")
+    elif isinstance(graph, list | set) and graph and all(isinstance(e, tuple) for e in graph):
         nodes, edges = _listed(graph, weighted)
         rows, cols, values = _mirrored_entries(nodes, edges, weighted)
     else:
@@ -44,7 +47,9 @@ def _networkx_entries(graph: Any, weighted: bool) -> _Entries:
     """NetworkX lists an undirected edge under both its ends, and a self-loop once."""
     nodes, adjacency = list(graph), dict(graph.adjacency())
     lists = [adjacency[node] for node in nodes]
-    rows = np.repeat(np.arange(len(nodes)), [len(neighbours) for neighbours in lists])
+    # In a view of a multigraph, `len` also counts the neighbours whose edges are all hidden.
+    degrees = [len(each) if type(each) is dict else sum(1 for _ in each) for each in lists]
+    rows = np.repeat(np.arange(len(nodes)), degrees)
     cols = _places(nodes, chain.from_iterable(lists))
     if not weighted:
         return rows, cols, None
@@ -62,7 +67,7 @@ def _mirrored_entries(nodes: list[Any], edges: list[tuple[Any, ...]], weighted: 
     if not weighted:
         return rows, cols, None
     values = _weights([edge[2] for edge in edges])
-    return rows, cols, np.concatenate([values, values * (first != second)])
+    return rows, cols, np.concatenate([values, np.where(first == second, 0, values)])
 
 
 def _places(nodes: list[Any], wanted: Iterable[Any]) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from ..data import canonical, in_host_memory, normalise
+from ..data import canonical, in_host_memory, normalise, require_shape
 from ..errors import InputError, reading
 
 _ALWAYS_DENSE_ENTRIES = 2**26
@@ -35,8 +35,10 @@ def unfolding(tensor: Any) -> np.ndarray:
         cube = as_array(tensor)
         if cube.ndim != 3 or len(set(cube.shape)) != 1 or 0 in cube.shape:
             raise InputError(f"the tensor has shape {cube.shape}; give a d x d x d array")
-        side = cube.shape[0]
-        matrix = canonical(cube.reshape((side, side * side)), "the tensor, unfolded to d x d²,")
+        shape, name = (cube.shape[0], cube.shape[0] ** 2), "the tensor, unfolded to d x d²,"
+        # A sparse tensor's d³ could overflow in `reshape`.
+        require_shape(shape, name)
+        matrix = canonical(cube.reshape(shape), name)
     if isinstance(matrix, np.ndarray):
         return matrix
     if matrix.shape[0] ** 3 > max(_ALWAYS_DENSE_ENTRIES, 100 * matrix.nnz):
