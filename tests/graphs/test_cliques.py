@@ -6,14 +6,16 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from graphs.oracles import biclique_edges, clique_number
+from scipy.sparse.linalg import ArpackNoConvergence
 
-from planted import find_biclique, find_clique, verify
-from planted._graphs import spectrum
+from planted import find_biclique, find_clique, find_clusters, verify
+from planted._graphs import spectrum, witness
 from planted._graphs.biclique import witness as biclique_witness
 from planted._graphs.clique import exhaustion, search
 from planted._graphs.clique import witness as clique_witness
 from planted._graphs.clique.peeling import Peeling
 from planted._graphs.clique.polish import maximal
+from planted._graphs.clusters import search as clusters_search
 from planted.check.graphs.graph import undirected_edges
 from planted.models import planted_biclique, planted_clique
 
@@ -167,6 +169,27 @@ def test_cores_beyond_the_size_limits_are_still_bounded(monkeypatch, limit):
     found = find_biclique(A[:12])
     assert found.status == "bounded"
     assert biclique_edges(A[:12]) < found.upper_bound < A[:12].sum()
+
+
+@pytest.mark.usefixtures("without_exhaustion")
+def test_an_eigensolver_that_fails_only_weakens_the_answer(monkeypatch):
+    failures = []
+
+    def fail(*_, **__):
+        failures.append(1)
+        raise ArpackNoConvergence("no convergence", np.empty(0), np.empty((0, 0)))
+
+    for module in (witness, clusters_search):
+        monkeypatch.setattr(module, "eigsh", fail)
+    monkeypatch.setattr(spectrum, "_MOST_STEP_WORK", 10)
+    monkeypatch.setattr(clusters_search, "_MOST_DENSE_NODES", 0)
+    A = planted_clique(80, 0).adjacency
+    for data, find in ((A, find_clique), (A[:12], find_biclique)):
+        found = find(data)
+        assert found.status == "bounded"
+        assert verify(data, found.certificate)
+    assert set(find_clusters(A, 2).labels) == {0, 1}
+    assert len(failures) == 3
 
 
 @pytest.mark.usefixtures("without_exhaustion")

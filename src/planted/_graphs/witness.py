@@ -1,10 +1,11 @@
 """From a clique or a biclique to the best matrix witness that the effort allows."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse.linalg import LinearOperator, eigsh
+from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 
 from .._core.effort import Effort
 from .._core.progress import ProgressCallback
@@ -48,7 +49,9 @@ class MatrixWitness:
         usual = usual_steps(pinned.free.shape)
         matrix = pinned.start()
         if not usual:
-            self.submit(matrix, self._bound(self._rough_top(matrix)))
+            # If Lanczos fails, the bound from colouring or from degrees stands.
+            with suppress(ArpackError):
+                self.submit(matrix, self._bound(self._rough_top(matrix)))
             return None
 
         goal = (self.size + 1) ** (1 if pinned.symmetric else 0.5) / _SAFETY
