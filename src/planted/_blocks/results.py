@@ -69,6 +69,7 @@ class Blocks(Result, Sequence[Block]):
     """A sequence of blocks, each found in what the earlier ones left. It has the weakest's status.
 
     Attributes:
+        blocks: The blocks, as a tuple. Indexing and iterating give the same.
         W, H: Factors, rows x k and k x columns. Column j of W times row j of H, which has unit
             length, is the best rank-one fit to block j in the weighted matrix's residual.
         stop_reason: Why there are no more blocks.
@@ -103,6 +104,7 @@ class ConvexSolution(Result):
     Attributes:
         U, s, Vt: X's singular value decomposition.
         rows, cols: The sorted indices outside which X is zero.
+        theta: The θ that was given.
         objective, lower_bound: X's objective, and a number that no X's is below.
         sparse: Whether `X` is a sparse array, as it is for sparse data.
     """
@@ -119,6 +121,7 @@ class ConvexSolution(Result):
 
     @property
     def rank(self) -> int:
+        """The rank of X."""
         return self.s.size
 
     @cached_property

@@ -74,10 +74,12 @@ class LowRankMatrix(Recovered):
 
     @property
     def rank(self) -> int:
+        """The rank, before offsets."""
         return self.s.size
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The numbers of rows and columns."""
         return len(self.U), self.Vt.shape[1]
 
     @property

@@ -72,6 +72,7 @@ class SparseBasis(Result):
 
     @property
     def rank(self) -> int:
+        """The number of vectors: the subspace's dimension."""
         return self.vectors.shape[1]
 
     @property

@@ -27,6 +27,7 @@ def chunks_of(data: Any, *, memory: float = DEFAULT_MEMORY, name: str = "the mat
             memory map, a Zarr or HDF5 array, or a backed AnnData's `X`; or a list of chunks. It
             must not change while it is in use.
         memory: Roughly the bytes to use for the matrix and its copies.
+        name: What error messages call the matrix.
     """
     if (
         isinstance(memory, bool)

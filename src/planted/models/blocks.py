@@ -33,6 +33,7 @@ def planted_blocks(
     Args:
         shape: The matrix's rows and columns.
         block_shape: Each block's rows and columns.
+        n_blocks: The number of blocks; 0 gives noise alone.
         spread: The nonzeros of u and v are uniform in [1 - spread, 1 + spread].
         noise: "uniform" on [0, noise_level); "gaussian" with deviation `noise_level`; or "poisson",
             a sparse matrix of counts whose means are `noise_level` plus the blocks.

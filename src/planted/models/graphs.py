@@ -10,17 +10,23 @@ from ..check import InputError
 
 
 class PlantedClique(NamedTuple):
+    """The graph, and the indices of the planted clique's nodes."""
+
     adjacency: np.ndarray | sp.csr_array
     nodes: np.ndarray
 
 
 class PlantedBiclique(NamedTuple):
+    """The graph, and the indices of the planted biclique's rows and columns."""
+
     adjacency: np.ndarray | sp.csr_array
     rows: np.ndarray
     cols: np.ndarray
 
 
 class PlantedClusters(NamedTuple):
+    """The graph, and each node's cluster."""
+
     adjacency: np.ndarray
     labels: np.ndarray
 

@@ -13,6 +13,8 @@ from ..check import InputError
 
 
 class PlantedSignal(NamedTuple):
+    """The system, and the sparse x that gave its measurements."""
+
     A: Any
     b: np.ndarray
     x: np.ndarray
@@ -27,12 +29,16 @@ class PlantedCompletion(NamedTuple):
 
 
 class PlantedMeasurements(NamedTuple):
+    """The sensors, their measurements, and the matrix that was measured."""
+
     sensors: np.ndarray
     b: np.ndarray
     matrix: np.ndarray
 
 
 class PlantedCorruption(NamedTuple):
+    """The data, and its two true parts."""
+
     matrix: np.ndarray
     low_rank: np.ndarray
     sparse: np.ndarray

@@ -9,11 +9,15 @@ from .._core.inputs import Seed, as_count, as_generator, as_number
 
 
 class PlantedSpike(NamedTuple):
+    """The data, and the planted unit vector."""
+
     tensor: np.ndarray
     vector: np.ndarray
 
 
 class PlantedComponents(NamedTuple):
+    """The data, and the planted terms, with a unit vector in each row of `components`."""
+
     tensor: np.ndarray
     weights: np.ndarray
     components: np.ndarray

@@ -60,7 +60,7 @@ def heatmap(
     """Draw the first 20 blocks along the diagonal, each with its heaviest rows and columns first.
 
     A row or column that is in several blocks is drawn once for each. Large blocks, and what is in
-    no block, are sampled evenly. `backdrop` blocks would hide the others, so they are subtracted.
+    no block, are sampled evenly. Leading backgrounds would hide the others, so are subtracted.
 
     Args:
         A: The matrix in which the blocks were found.

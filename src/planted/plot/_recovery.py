@@ -108,7 +108,7 @@ def _panels(count: int) -> tuple[Figure, list[Axes]]:
 
 
 def pursuit(result: SparseSolution) -> Figure:
-    """Draw `spikes` on a new figure."""
+    """Draw the solution's nonzeros, each at its position."""
     figure, (ax,) = _panels(1)
     spikes(result, ax=ax)
     return figure

@@ -65,12 +65,12 @@ def pattern(result: SparseBasis, *, ax: Axes | None = None) -> Axes:
 
 
 def sparse_vector(result: SparseVector) -> Figure:
-    """Draw `entry_sizes` on a new figure."""
+    """Draw the sizes of the vector's entries, largest first."""
     return _figure(entry_sizes(result))
 
 
 def sparse_basis(result: SparseBasis) -> Figure:
-    """Draw `pattern` on a new figure."""
+    """Draw each vector of the basis as a line of colours."""
     return _figure(pattern(result))
 
 
