@@ -1,0 +1,68 @@
+"""The manual's examples run, and print what it says.
+
+A `text` block straight after an example is its output, in which `...` stands for anything and the
+amount of white space is free. An example after `<!-- not run -->` is left out.
+"""
+
+import doctest
+import shlex
+
+import pytest
+from docs.pages import FENCE, PAGES, read
+
+from planted.cli import main
+
+TUTORIALS = [page for page in PAGES if page.startswith("docs/tutorial-")]
+
+
+def examples(text):
+    """Each block's language, its code after as many empty lines as precede it, and its output."""
+    fences = list(FENCE.finditer(text))
+    for fence, after in zip(fences, [*fences[1:], None], strict=True):
+        before = text[: fence.start(2)]
+        if fence[1] == "text" or text[: fence.start()].rstrip().endswith("<!-- not run -->"):
+            continue
+        is_shown = after and after[1] == "text" and text[fence.end() : after.start()].isspace()
+        yield fence[1], "\n" * before.count("\n") + fence[2], after[2] if is_shown else None
+
+
+def run_page(page, languages, capsys):
+    """Run the examples in order, and count the outputs that were compared."""
+    names, compared = {}, 0
+    for language, code, shown in examples(read(page)):
+        if language not in languages:
+            continue
+        capsys.readouterr()
+        if language == "python":
+            exec(compile(code, page, "exec"), names)
+        else:
+            for line in code.strip().splitlines():
+                program, *words = shlex.split(line, comments=True)
+                assert program == "planted", line
+                assert main(words) == 0, line
+        if shown is not None:
+            printed = capsys.readouterr().out
+            flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+            assert doctest.OutputChecker().check_output(shown, printed, flags), (
+                f"{page} shows\n{shown}\nbut its example prints\n{printed}"
+            )
+            compared += 1
+    return compared
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("page", TUTORIALS)
+def test_a_tutorial_prints_what_it_shows(page, capsys):
+    blocks = [fence[1] for fence in FENCE.finditer(read(page))]
+    assert set(blocks) == {"python", "sh", "text"}
+    assert run_page(page, ("python", "sh"), capsys) == blocks.count("text")
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/which-function.md"])
+def test_the_python_of_a_first_page_runs(page, capsys):
+    assert any(language == "python" for language, _, _ in examples(read(page)))
+    run_page(page, ("python",), capsys)
