@@ -1,5 +1,8 @@
 """Arrays on a device, played by a strict namespace whose arrays refuse to become NumPy's."""
 
+from contextlib import contextmanager, nullcontext
+from types import SimpleNamespace
+
 import array_api_strict as xp
 import numpy as np
 import pytest
@@ -7,6 +10,7 @@ import pytest
 import planted
 from planted import InputError, models
 from planted._core.inputs import Table
+from planted._recovery import api
 from planted._recovery.low_rank import vectors
 
 
@@ -99,6 +103,44 @@ def test_only_the_data_the_dual_and_the_answer_cross_whole(monkeypatch, model):
     assert len(fetched) > 50
     assert [size for size in fetched if size > factor] == [values.size] * 3
     assert [size for size in sent if size > factor] == [values.size]  # random signs, a byte each
+
+
+@pytest.mark.parametrize(("method", "noise"), [("eigh", 0.05), ("svd", 1e-7)])
+def test_a_decomposition_that_fails_silently_is_done_on_the_host(monkeypatch, method, noise):
+    values, real, calls = corrupted((40, 50), noise=noise), getattr(xp.linalg, method), []
+
+    def failing(matrix, **options):
+        calls.append(method)
+        return [part * xp.nan for part in real(matrix, **options)]
+
+    monkeypatch.setattr(xp.linalg, method, failing)
+    host, device = planted.robust_pca(values), planted.robust_pca(on_device(values))
+    assert calls
+    assert (device.status, device.rank) == ("bounded", host.rank)
+    np.testing.assert_allclose(device.low_rank, host.low_rank, atol=1e-6 * host.s.sum())
+
+
+def test_clipping_needs_no_masks(monkeypatch):
+    monkeypatch.delattr(xp, "clip")
+    found = vectors.clipped(on_device([-3.0, 0.5, 2, np.nan]), 1.0)
+    np.testing.assert_array_equal(vectors.on_host(found), [-1, 0.5, 1, np.nan])
+
+
+def test_the_datas_own_device_is_current_while_it_is_searched(monkeypatch):
+    current, seen = [], []
+
+    @contextmanager
+    def working_beside(values):
+        current.append(values.device)
+        yield
+        current.pop()
+
+    gpu, resident = nullcontext(), on_device(corrupted((50, 40), 1))
+    assert vectors.working_beside(SimpleNamespace(device=gpu)) is gpu
+    monkeypatch.setattr(api, "working_beside", working_beside)
+    planted.robust_pca(resident, progress=lambda _: seen.append(current == [resident.device]))
+    assert seen
+    assert all(seen)
 
 
 def test_every_function_accepts_device_arrays(case):

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from ..._linalg.operators import LowRank, Operator
 from ..._linalg.spectral import Triplets, dense_triplets, subspace_step, widened
-from .vectors import beside, functions_for, on_host
+from .vectors import beside, decomposed, functions_for, on_host
 
 _SPARE = 6
 _SMALL = 2**14
@@ -107,7 +107,7 @@ def _graded_step(matrix: Operator, v: np.ndarray) -> Triplets:
 
 
 def _by_svd(dense: Any, level: float) -> Triplets:
-    u, values, vt = functions_for(dense).linalg.svd(dense, full_matrices=False)
+    u, values, vt = decomposed("svd", dense, full_matrices=False)
     values = on_host(values)
     count = min(values.size, int(np.count_nonzero(values > level)) + _SPARE)
     return Triplets(on_host(u[:, :count]), values[:count], on_host(vt[:count, :]).T)
@@ -117,7 +117,7 @@ def _by_gram(dense: Any, level: float) -> Triplets:
     if dense.shape[0] < dense.shape[1]:
         found = _by_gram(dense.T, level)
         return Triplets(found.v, found.values, found.u)
-    squares, vectors = functions_for(dense).linalg.eigh(dense.T @ dense)
+    squares, vectors = decomposed("eigh", dense.T @ dense)
     squares = on_host(squares)[::-1]
     clear = int(np.count_nonzero(squares > 1e-14 * abs(squares[0])))
     count = min(clear, int(np.count_nonzero(squares > level**2)) + _SPARE)
