@@ -7,12 +7,15 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from recovery.cases import CASES
+from scipy.sparse.linalg import aslinearoperator
 
 import planted
 from planted import Certificate, models
+from planted._recovery.referee import Referee
 from planted.check.errors import Rejected
 from planted.check.recovery.arithmetic import Split, least_root_below
 from planted.check.recovery.measurements import Entries, Grid, Sensors
+from planted.check.recovery.pursuit import examine_pursuit
 from planted.check.recovery.system import System
 
 
@@ -61,6 +64,28 @@ def test_only_a_zero_optimum_is_nothing(case):
     penalty = other.claim["penalty"]
     for y in (zero.arrays["y"], zero.arrays["y"] * zero.claim["penalty"] / penalty):
         assert not case.verify(altered(zero, {"penalty": penalty}, y=y))
+
+
+@pytest.mark.parametrize("support", [[], *(np.empty(0, kind) for kind in ("c16", "V8", "f8"))])
+def test_the_empty_support_of_nothing_has_its_type_checked(support):
+    case = CASES["pursuit"]
+    fake = altered(case.solve(noise=30).certificate, support=support)
+    assert "wrong type" in case.verify(fake).reason
+
+
+@pytest.mark.parametrize("kind", [np.asarray, sp.csr_array, aslinearoperator])
+def test_a_zero_map_gets_a_certificate_that_verifies(kind):
+    data = kind(np.zeros((9, 4))), np.ones(9)
+    assert planted.verify(data, planted.basis_pursuit(*data, noise=1).certificate)
+
+
+def test_the_referee_grants_no_claim_that_verify_would_refuse():
+    case = CASES["pursuit"]
+    true = case.solve(noise=0.05).certificate
+    referee = Referee("pursuit", System(*case.arguments), examine_pursuit, True)
+    for norm, granted in ((1e30, True), (1e31, False)):
+        ruling = referee.submit(true.arrays, planted.Status.BOUNDED, true.claim["penalty"], norm)
+        assert bool(ruling) == bool(case.verify(altered(true, {"norm": norm}))) == granted
 
 
 def test_a_sparse_part_is_not_nothing():
@@ -131,6 +156,15 @@ def test_a_corruption_cannot_be_invented_within_the_rounding():
     y[0, 0] = lam
     fake = altered(true, {"norm": 0.5, "gap": 1.0}, u=u, v=u, y=y.ravel())
     assert "corrupt entry is too small" in planted.verify(matrix, fake).reason
+
+
+def test_a_corruption_at_rounding_level_is_only_absent_from_some_nearby_data():
+    matrix = np.full((40, 40), 0.1)
+    matrix[0, 0] += 1e-14
+    verdict = planted.verify(matrix, planted.robust_pca(matrix).certificate)
+    assert verdict.claim.startswith("For some data within")
+    assert "rank 1 and 0 corrupt entries" in verdict.claim
+    assert verdict.delta * np.linalg.norm(matrix) > 1e-14
 
 
 def test_a_corruption_lost_in_scaling_is_not_called_clean():

@@ -46,6 +46,18 @@ def test_an_operators_columns_are_not_formed_past_the_limit():
     assert "too large to check for an operator" in full_support_verdict(A, "bounded").reason
 
 
+def test_a_short_operator_is_not_asked_for_a_product_with_every_column():
+    products, count = [], 2**14 + 1
+    A = LinearOperator(
+        (1, count), lambda x: products.append(1) or x.sum(), lambda y: y.repeat(count), dtype=float
+    )
+    arrays = {"support": np.arange(count), "x": np.full(count, 0.5 / count), "y": np.ones(1)}
+    claim = CLAIM | {"status": "bounded", "norm": 1e3}
+    proof = Certificate("pursuit", as_system(A, [0.5]).digest(), claim, arrays)
+    assert "too large to check for an operator" in planted.verify((A, [0.5]), proof).reason
+    assert len(products) < 5
+
+
 def test_a_side_past_the_limit_is_refused():
     shape = (1, MAX_SIDE + 1)
     operator = LinearOperator(shape, np.copy, np.copy, dtype=float)

@@ -42,6 +42,19 @@ def test_a_large_matrix_is_proved_bounded_or_refused(order):
         planted.basis_pursuit(A, b)
 
 
+def test_a_wrong_16_bit_copy_cannot_reach_the_check(monkeypatch):
+    A, b, x = models.planted_signal((402, 1400), 10)
+    # With this column the planted vector is not the optimum. The copy does not show it.
+    rough, spare = Quantised(A), int(np.flatnonzero(x == 0)[0])
+    A[:, spare] = 1.1 * b / np.abs(x).sum()
+    A.flags.writeable = False
+    monkeypatch.setattr(RoughCopy, "of", lambda *_: rough)
+    result = planted.basis_pursuit(A, b)
+    assert planted.verify((A, b), result.certificate)
+    assert result.status == "bounded" or result.support.tolist() == [spare]
+    assert np.abs(result.x).sum() * (1 - result.gap) <= np.abs(x).sum() / 1.1
+
+
 def stages(solver, *data):
     seen = []
     return solver(*data, progress=seen.append), [(step.stage, step.done) for step in seen]

@@ -11,6 +11,7 @@ from .._core.result import Status
 from .._linalg.threads import start
 from ..check import Certificate
 from ..check.errors import Rejected
+from ..check.fields import Fields
 from ..check.recovery.claim import Claim, Data, Finding
 
 
@@ -50,16 +51,16 @@ class Referee:
         lam: float | None = None,
     ) -> Ruling | None:
         """The ruling on this evidence for a `Claim`, or None if it is rejected."""
+        stated = {"status": str(status), "penalty": penalty, "norm": norm}
+        if lam is not None:
+            stated["lam"] = lam
         try:
-            claim = Claim(str(status), penalty, norm, lam)
+            claim = Claim.of(Fields(stated, "the claim"), robust=lam is not None)
             with np.errstate(all="ignore"):
                 gap = self._examine(self.data, claim, arrays).gap
         except Rejected:
             return None
         # Another machine's rounding must not push the gap above the stated one.
         gap = min(1.0, 1.001 * gap + min(gap, 1e-9) + 1e-14)
-        stated = {"status": claim.status, "penalty": penalty, "norm": norm, "gap": gap}
-        if lam is not None:
-            stated["lam"] = lam
-        certificate = Certificate(self.problem, self._digest(), stated, arrays)
+        certificate = Certificate(self.problem, self._digest(), stated | {"gap": gap}, arrays)
         return Ruling(status, gap, certificate)

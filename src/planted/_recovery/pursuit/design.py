@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from ..._linalg.threads import serial_blas
 from ...check.data import Stored
 from ...check.recovery.system import ImplicitSystem, System, gram
+from ...check.rounding import HUGE
 from .rough import Products, Rough, RoughCopy
 
 _BRIEF_ENTRIES = 2**17, 2**23
@@ -22,15 +23,15 @@ class Design:
 
     Attributes:
         lengths: The columns' norms, with 1 in place of zero.
-        typical_length: Their root mean square.
+        typical_length: Their root mean square, or 1 if that is zero.
         norm_bound: What a certificate states about the longest.
     """
 
     def __init__(self, system: System, copy: RoughCopy) -> None:
         self.system, self.b, self.shape, self._copy = system, system.b, system.shape, copy
         norms = self._norms()
-        self.norm_bound = self._norm_bound(norms)
-        self.typical_length = float(np.sqrt(np.mean(norms**2)))
+        self.norm_bound = max(self._norm_bound(norms), 1 / HUGE)
+        self.typical_length = float(np.sqrt(np.mean(norms**2))) or 1.0
         self.lengths = np.where(norms > 1e-30 * self.typical_length + 1e-80, norms, 1.0)
         self.tolerance = system.level / 2 * float(np.linalg.norm(self.b))
         self._pool = None if sp.issparse(system.matrix) else _Pool(system)

@@ -72,15 +72,18 @@ class Claim:
         """The claim and its stated gap."""
         require(data.digest() == str(certificate.digest), "the certificate is for other data")
         fields = Fields(certificate.claim, "the claim")
-        claim = cls(
+        claim, gap = cls.of(fields, robust), fields.number("gap", 0, 1)
+        fields.finish()
+        return claim, gap
+
+    @classmethod
+    def of(cls, fields: Fields, robust: bool) -> "Claim":
+        return cls(
             fields.choice("status", ("proved", "bounded", "nothing")),
             fields.number("penalty", 0, HUGE),
             fields.number("norm", 1 / HUGE, HUGE),
             fields.number("lam", 1 / HUGE, HUGE) if robust else None,
         )
-        gap = fields.number("gap", 0, 1)
-        fields.finish()
-        return claim, gap
 
     def __post_init__(self) -> None:
         require(not 0 < self.penalty < 1 / HUGE, "the penalty is too small")

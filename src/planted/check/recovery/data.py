@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from ..chunks import Chunks, stack
 from ..data import (
     MAX_EXPONENT,
     MAX_SIDE,
@@ -15,11 +16,12 @@ from ..data import (
     check_pointers,
     entries,
     frame_values,
+    in_host_memory,
     normalise,
-    on_device,
-    to_host,
+    with_entries,
 )
-from ..errors import InputError
+from ..errors import InputError, reading
+from ..sources import _is_list_of_chunks, _validate, chunks_of
 
 MAX_DENSE_ENTRIES = 2**28
 """Nothing larger is made dense from a sparse matrix or an operator."""
@@ -31,15 +33,22 @@ def pair(data: Any, names: str) -> tuple[Any, Any]:
     return data
 
 
-def host_values(data: Any) -> Any:
-    """A table's values, or the data itself, copied from any device."""
-    values = data.values if hasattr(data, "row_names") else data
-    return to_host(values) if on_device(values) else values
+def host_values(data: Any, name: str) -> Any:
+    """A table's values, or the data itself, read from any device or store."""
+    if hasattr(data, "iloc"):  # Its labels would pass for methods.
+        return data
+    with reading(name):
+        return in_host_memory(data.values if hasattr(data, "row_names") else data)
+
+
+def joined(data: Any, name: str) -> Any:
+    """A list of chunks as one matrix. Anything else is returned as it is."""
+    return chunks_of(data, name=name) if _is_list_of_chunks(data) else data
 
 
 def as_vector(b: Any, length: int, owner: str) -> np.ndarray:
     """One measurement for each of `length` rows, from a vector, a row or a column."""
-    b = host_values(b)
+    b = host_values(joined(b, "b"), "b")
     if sp.issparse(b):
         b = _triplets(b, "b")
     elif not hasattr(b, "columns"):
@@ -78,14 +87,39 @@ def with_gaps(data: Any, absent_is_missing: bool) -> tuple[Stored, np.ndarray]:
 
     A sparse one keeps its stored zeros. Masked entries count as NaN.
     """
-    name, data = "the matrix", host_values(data)
+    data = joined(data.values if hasattr(data, "row_names") else data, "the matrix")
+    if not (isinstance(data, Chunks) and [step.task for step in data.steps] == [_validate]):
+        return _chunk_with_gaps(data, absent_is_missing, 0)
+    # That validation would refuse NaN, and would drop the zeros that were observed.
+    parts, known = [], []
+    for run, chunk in zip(data.runs, data.workers.results(data.parts), strict=True):
+        values, mask = _chunk_with_gaps(chunk, absent_is_missing, run.start)
+        if values.shape != (run.stop - run.start, data.width):
+            _validate(values, range(run.start, run.stop), data.width, False, "the matrix")  # raises
+        parts.append(values)
+        known.append(mask)
+    if any(map(sp.issparse, parts)):
+        parts = [part if sp.issparse(part) else _storing_zeros(part) for part in parts]
+    return stack(*parts), np.concatenate(known)
+
+
+def _storing_zeros(values: Any) -> Stored:
+    return with_entries(sp.csr_array(np.ones(values.shape, bool)), values.ravel())
+
+
+def _chunk_with_gaps(
+    data: Any, absent_is_missing: bool, first_row: int
+) -> tuple[Stored, np.ndarray]:
+    name = "the matrix"
+    data = host_values(data, name)
     if hasattr(data, "columns") and hasattr(data, "dtypes"):
         data = frame_values(data, name)
         if sp.issparse(data):
             data = made_dense(data, "a DataFrame's zeros are observations")
     if sp.issparse(data):
-        return _sparse_with_gaps(data, absent_is_missing)
+        return _sparse_with_gaps(data, absent_is_missing, first_row)
     try:
+        data = np.ma.asarray(data) if isinstance(data, list | tuple) else data  # for rows' masks
         masked, data = np.ma.getmask(data), np.asarray(data)
     except (TypeError, ValueError):
         masked = np.ma.nomask
@@ -94,7 +128,7 @@ def with_gaps(data: Any, absent_is_missing: bool) -> tuple[Stored, np.ndarray]:
     missing = np.isnan(data)
     if masked is not np.ma.nomask:
         missing |= masked
-    values = canonical(np.where(missing, 0, data) if missing.any() else data, name)
+    values = canonical(np.where(missing, 0, data) if missing.any() else data, name, first_row)
     return values, ~missing.ravel()
 
 
@@ -118,7 +152,9 @@ def _triplets(data: Any, name: str) -> Any:
         raise InputError(f"{name} is not a valid sparse matrix: {cause}") from cause
 
 
-def _sparse_with_gaps(data: Any, absent_is_missing: bool) -> tuple[sp.csr_array, np.ndarray]:
+def _sparse_with_gaps(
+    data: Any, absent_is_missing: bool, first_row: int
+) -> tuple[sp.csr_array, np.ndarray]:
     if data.dtype.kind not in "biuf" or data.ndim != 2 or max(data.shape) > MAX_SIDE:
         canonical(data)  # which raises
     triplets = _triplets(data, "the matrix")
@@ -136,7 +172,7 @@ def _sparse_with_gaps(data: Any, absent_is_missing: bool) -> tuple[sp.csr_array,
         )
     known = ~np.isnan(matrix.data)
     matrix.data[~known] = 0
-    canonical(matrix)
+    canonical(matrix, first_row=first_row)
     return matrix, known
 
 

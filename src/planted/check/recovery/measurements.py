@@ -145,8 +145,11 @@ class Sensors(Measurements):
     """Inner products with m matrices, held as the rows of `matrix`."""
 
     def __init__(self, sensors: Any, b: Any) -> None:
+        sensors = host_values(sensors, "sensors")
         try:
-            stack = np.asanyarray(host_values(sensors))
+            if isinstance(sensors, list) and sensors and len(getattr(sensors[0], "shape", ())) == 3:
+                sensors = np.ma.concatenate([host_values(chunk, "sensors") for chunk in sensors])
+            stack = np.asanyarray(sensors)
         except (TypeError, ValueError) as cause:
             raise InputError(f"sensors is not a rectangular array: {cause}") from cause
         if stack.ndim != 3 or not stack.size:

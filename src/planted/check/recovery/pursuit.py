@@ -46,8 +46,8 @@ def check_pursuit(data: Any, certificate: Certificate) -> Verdict:
 def examine_pursuit(system: System, claim: Claim, arrays: dict[str, np.ndarray]) -> Finding:
     fields = Fields(arrays, "the file")
     if claim.status == "nothing":
-        support = np.empty(0, np.int64)
-        require(np.array_equal(fields.take("support"), support), NOT_ZERO)
+        support = fields._array("support", "i", (None,))
+        require(not support.size, NOT_ZERO)
     else:
         support = fields.indices("support", system.shape[1])
     x, y = fields.floats("x", support.size), fields.floats("y", system.shape[0])

@@ -15,6 +15,7 @@ from .data import (
     MAX_DENSE_ENTRIES,
     as_vector,
     column_checksums,
+    joined,
     joint_digest,
     scaled_map,
     unit_scaled,
@@ -45,7 +46,7 @@ class System:
         if self._is_ordinary(A):
             self._given, self.matrix, self.map_exponent = A, A, 0
         else:
-            self._given = canonical(A, "A")
+            self._given = canonical(joined(A, "A"), "A")
             self.matrix, self.map_exponent = scaled_map(self._given)
         self._measure(b)
 
@@ -141,7 +142,8 @@ class ImplicitSystem(System):
         return joint_digest((*self.shape, self.map_exponent), self.given_b)
 
     def can_hold(self, columns: int) -> bool:
-        return columns * self.shape[0] <= MAX_DENSE_ENTRIES
+        # Each costs a product, so their number is limited even where they are short.
+        return columns * max(columns, self.shape[0]) <= MAX_DENSE_ENTRIES
 
     def times(self, x: np.ndarray) -> np.ndarray:
         return self._scaled(self.matrix.matvec(x.copy()))
