@@ -184,6 +184,7 @@ def test_altered_claims_are_rejected(proved):
         assert not verdict.ok
         assert any(part in verdict.reason for part in reason.split("|")), verdict.reason
     assert "other data" in planted.verify(basis[::-1], good).reason
+    assert "other data" in planted.verify(basis, replace(good, digest=np.zeros(2))).reason
 
 
 @pytest.mark.parametrize("null_space", [False, True])

@@ -154,6 +154,21 @@ def test_a_false_zero_is_seen_in_any_chunk(row):
     assert "rounding level" in verdict.reason
 
 
+@pytest.mark.parametrize("held", [1, 30, 10**6])
+def test_an_ill_conditioned_proof_holds_in_any_chunks(held, monkeypatch):
+    """Here the support's rows are read too, though the look ahead does not list them."""
+    rng = np.random.default_rng(0)
+    data = planted_subspace(400, D, 0.1).basis * np.logspace(0, -9, D) @ la.orth(rng.random((D, D)))
+    found = planted.sparsest_vector(data)
+    assert found.status == "proved"
+    monkeypatch.setattr(nearby, "HELD_ENTRIES", held * D)
+    expected = planted.verify(data, found.certificate).claim
+    for cuts in ([1], [7, 8, 300], range(13, 400, 13)):
+        chunks = np.split(data, cuts)
+        assert planted.verify(chunks, found.certificate).claim == expected
+        assert planted.verify(list(map(sp.csr_array, chunks)), found.certificate).claim == expected
+
+
 def test_one_chunk_of_doubles_sets_the_rounding_level():
     data = basis("float32").astype(np.float64)
     good = planted.sparsest_vector(data).certificate

@@ -13,6 +13,9 @@ import planted
 from planted.check import Certificate
 from planted.check.data import canonical
 from planted.check.digest import digest
+from planted.check.subspace import proof
+from planted.check.subspace.frame import work_of
+from planted.check.subspace.proof import TESTS
 
 BOOST = 2.0**60
 
@@ -204,15 +207,25 @@ def test_a_groups_dropped_columns_are_never_dense_at_once():
     )
 
 
-@pytest.mark.parametrize("dtype", [np.float64, np.float32])
-def test_one_row_does_not_make_a_negligible_column_sparse(dtype):
+@pytest.mark.parametrize(
+    ("dtype", "unit"),
+    [(np.float64, 1), (np.float32, 1), (np.float64, 2.0**-1000), (np.float64, 2.0**1000)],
+)
+def test_one_row_does_not_make_a_negligible_column_sparse(dtype, unit):
     basis = np.random.default_rng(0).standard_normal((200, 4))
     basis[0, 1:] = 0
-    basis = (basis * [1e-14, 1, 1, 1]).astype(dtype)
+    basis = (basis * [1e-14, 1, 1, 1] * unit).astype(dtype)
     groups = [(range(1, 200), "coherence", 2)]
     verdict = judged(basis, "proved", 1, groups, coefficients=[1, 0, 0, 0], support=[0])
     assert_rejected(verdict, "hide a column")
     assert planted.sparsest_vector(basis).status == "nothing"
+
+
+@pytest.mark.parametrize("chunks", [1, 2, 7])
+def test_a_columns_sum_may_overflow(chunks):
+    data = np.random.default_rng(0).uniform(1, 1.9, (40, 2)) * 2.0**1023
+    certificate = forged(data, "bounded", 2, [(range(40), "exhaustive", 2)])
+    assert planted.verify(np.array_split(data, chunks), certificate)
 
 
 def test_a_column_with_rounding_errors_for_zeros_is_still_sparse():
@@ -273,12 +286,77 @@ def test_delta_holds_in_the_datas_own_units(seed):
         assert (row @ x) ** 2 <= delta**2 * (row @ row) * (x @ x)
 
 
-def test_a_sparser_vector_very_near_the_stated_one_shows_in_delta():
-    """The claim holds of the nearby matrix alone. The solver does not make it."""
-    dense = np.column_stack([np.zeros(12), np.ones(12), np.arange(1, 13) / 1e4])
-    basis = np.vstack([[1, 0, 0], [1, 0, 0], [0, 0, 1], [0, 0, 1], dense])
-    groups = [(range(4, 16), "exhaustive", 11)]
+def two_sparse_vectors(faintness):
+    """Column 0 has two nonzeros. Column 2 has two others, and is faint elsewhere."""
+    dense = np.column_stack([np.zeros(12), np.ones(12), np.arange(1, 13) * faintness])
+    return np.vstack([[1, 0, 0], [1, 0, 0], [0, 0, 1], [0, 0, 1], dense])
+
+
+@pytest.mark.parametrize("chunks", [1, 5])
+@pytest.mark.parametrize(("faintness", "share"), [(1e-4, 1e-9), (1e-7, 1e-6), (1e-10, 1e-3)])
+def test_a_sparse_vector_plus_a_trace_of_another_is_not_proved(faintness, share, chunks):
+    basis = two_sparse_vectors(faintness)
+    groups = [(range(4, 16), "exhaustive", 5)]
+    certificate = forged(basis, "proved", 4, groups, coefficients=[1, 0, share], support=range(4))
+    verdict = planted.verify(np.array_split(basis, chunks), certificate)
+    assert_rejected(verdict, "sparser vector on part of the support")
+
+
+def test_the_vector_without_the_trace_is_proved():
+    result = planted.sparsest_vector(two_sparse_vectors(1e-4))
+    assert (result.status, result.support.tolist()) == ("proved", [0, 1])
+
+
+def test_a_null_vector_plus_a_trace_of_a_near_one_is_not_proved():
+    equations = la.block_diag([[1.0, -1]], [[1, -1], [1, -1.001]])
+    assert exact_rank(equations) == 3
+    assert not (equations @ [1, 1, 0, 0]).any()
+    verdict = judged(
+        equations,
+        *("proved", 4),
+        null_space=True,
+        coefficients=[1, 1, 1e-9, 1e-9],
+        support=range(4),
+        kept=[0, 2, 3],
+        table=[[-1], [0], [0]],
+    )
+    assert_rejected(verdict, "sparser vector on part of the support")
+
+
+def test_a_sparser_vector_that_leaves_the_support_shows_in_delta():
+    """Column 0 has three nonzeros, so the claim holds of the nearby matrix alone."""
+    basis = two_sparse_vectors(1e-4)
+    basis[4] = -1e-9, 0, 1
+    groups = [(range(4, 16), "exhaustive", 5)]
     verdict = judged(basis, "proved", 4, groups, coefficients=[1, 0, 1e-9], support=range(4))
     assert verdict.delta == pytest.approx(1.2e-12, rel=0.01, abs=0)
     assert "after one particular move" in verdict.claim
-    assert planted.sparsest_vector(basis).support.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("test", TESTS)
+def test_the_groups_share_one_budget_of_work(test, monkeypatch):
+    data = np.random.default_rng(0).standard_normal((400, 2))
+    monkeypatch.setattr(proof, "_WORK_PER_ENTRY", 0)
+    monkeypatch.setattr(proof, "_FIXED_WORK", 3 * work_of(test, 100, 2, 1))
+    groups = [(range(start, start + 100), test, 2) for start in range(0, 400, 100)]
+    verdicts = []
+    for count in (3, 4):
+        certificate = forged(data, "bounded", 2 * count, groups[:count])
+        for group in certificate.claim["groups"] if test == "quartic" else []:
+            group["eigenvalue"] = 0.2
+        verdicts.append(planted.verify(data, certificate))
+    assert verdicts[0].ok, verdicts[0].reason
+    assert_rejected(verdicts[1], "group 4: the groups together need too much work")
+
+
+def test_an_endless_effort_stops_at_the_checkers_budget(monkeypatch):
+    data = np.random.default_rng(0).standard_normal((6000, 3))
+    monkeypatch.setattr(proof, "_FIXED_WORK", 2**25)
+    monkeypatch.setattr(proof, "_WORK_PER_ENTRY", 0)
+    submitted, add_group = [], proof.Proof.add_group
+    monkeypatch.setattr(
+        proof.Proof, "add_group", lambda *given: (submitted.append(1), add_group(*given))
+    )
+    found = planted.detect_sparse_vector(data, method="partial-trace", prove=1e6)
+    assert len(submitted) == len(found.certificate.claim["groups"]) + 3
+    assert planted.verify(data, found.certificate)

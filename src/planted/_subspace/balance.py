@@ -44,10 +44,10 @@ def scaled(rows: Array, col_scales: np.ndarray) -> Balanced:
 def balance(rows: Array) -> Balanced:
     xp = library(rows)
     result = scaled(rows, np.ones(rows.shape[1]))
-    if _shows_every_column(rows, result.rows):
+    if _shows_every_column(rows, result):
         return result
     result = scaled(rows, np.ldexp(1.0, _unit_exponents(rows).clip(max=450)))
-    if _shows_every_column(rows, result.rows):
+    if _shows_every_column(rows, result):
         return result
     for done in range(_ROUNDS):
         largest = peaks(result.rows, 0)
@@ -65,11 +65,13 @@ def _are_visible(column_peaks: np.ndarray) -> bool:
     return bool((column_peaks[column_peaks > 0] >= 4 * LEAST_COLUMN_PEAK).all())
 
 
-def _shows_every_column(rows: Array, scaled_rows: Array) -> bool:
+def _shows_every_column(rows: Array, balanced: Balanced) -> bool:
     """The checker's test, with a margin: most of a column's sum lies where it is not faint."""
+    scaled_rows = balanced.rows
     is_faint = (scaled_rows < LEAST_COLUMN_PEAK) & (scaled_rows > -LEAST_COLUMN_PEAK)
-    # The factor keeps the sums finite.
-    mass, factors = library(rows).abs(rows), np.full(rows.shape[0], 2.0**-40)
+    # The factor keeps huge sums finite, and would make tiny ones zero.
+    factor = 2.0**-40 if balanced.log_scales.max() > 600 else 1.0
+    mass, factors = library(rows).abs(rows), np.full(rows.shape[0], factor)
     whole = product(factors, mass)
     mass *= cast(is_faint, "float64")
     return _are_visible(peaks(scaled_rows, 0)) and not (2 * product(factors, mass) > whole).any()

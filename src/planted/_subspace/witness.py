@@ -6,7 +6,7 @@ import numpy as np
 
 from .._core.effort import Effort
 from .._core.progress import Progress, ProgressCallback
-from ..check.subspace.nearby import HELD_ENTRIES
+from ..check.subspace.rows import HELD_ENTRIES
 from .arrays import Array
 from .groups import Group, Plan, plans, propose
 from .referee import Referee, Ruling
@@ -15,6 +15,8 @@ from .spaces import Span
 
 _USUAL_WORK = 1.5e11
 """The default effort, in operations: a few seconds."""
+
+_MOST_REFUSALS = 3
 
 
 def certify(
@@ -59,6 +61,8 @@ class _Witness:
         self.referee, self.like, self.effort = referee, like, effort
         self.rng, self.progress = rng, progress
         self.work = _USUAL_WORK if effort.deadline is None else math.inf
+        self.refusals = 0
+        """The groups refused in a row, as all are once the checker's own work is spent."""
 
     def bound(self, side: np.ndarray) -> None:
         """Try each plan on one group of these rows, and carry out the most promising."""
@@ -79,9 +83,10 @@ class _Witness:
         if best is None:
             return
         _, plan, pilot = best
+        self.refusals = 0
         self._submit(pilot)
         for index in range(1, plan.groups):
-            if proof.unique or not self._can_afford(plan):
+            if proof.unique or self.refusals == _MOST_REFUSALS or not self._can_afford(plan):
                 return
             self._submit(self._propose(plan, side, index))
 
@@ -96,5 +101,9 @@ class _Witness:
         return propose(plan.test, indices, rows, radii, self.like, self.rng)
 
     def _submit(self, group: Group | None) -> None:
-        if group and self.referee.accepts(group):
+        if not group:
+            return
+        self.refusals += 1
+        if self.referee.accepts(group):
+            self.refusals = 0
             self.progress(Progress("proof", len(self.referee.groups), None))

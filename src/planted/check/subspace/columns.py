@@ -94,7 +94,8 @@ class Columns:
         level = rounding_level(part.precision for part in parts)
         peaks = np.max([part.peaks for part in parts], axis=0)
         used = np.any([part.used for part in parts], axis=0)
-        excess = np.sum([part.excess[_LEVELS.index(level)] for part in parts], axis=0)
+        plain, shrunk = np.sum([part.excess[_LEVELS.index(level)] for part in parts], axis=0)
+        excess = np.where(np.isfinite(plain), plain, shrunk)
         if self.drop_dust:
             squares = np.sum([part.squares for part in parts], axis=0)
             require(
@@ -127,7 +128,7 @@ def _measure_chunk(
     kept, rest, table_sizes = columns.kept, columns.rest, np.abs(columns.table)
     underflow = TINY * (1 + table_sizes.sum(axis=0))
     misfit, peaks, used = np.float64(0), np.zeros(width), np.zeros(width, bool)
-    by_row, excess, squares = np.empty((3, count)), np.zeros((2, width)), np.zeros(width)
+    by_row, excess, squares = np.empty((3, count)), np.zeros((2, 2, width)), np.zeros(width)
     for piece in pieces(chunk.shape):
         raw = columns.raw(chunk, piece)
         rows = scaled_rows(raw, columns.scales)
@@ -154,8 +155,8 @@ def _measure_chunk(
 
 def _faint_excess(raw: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """For each level, positive for a column with most of its sum where `sizes` are below it."""
-    # The factor keeps the sums finite.
-    mass, factors = np.abs(raw), np.full(len(raw), 2.0**-40)
+    # Each is summed twice: plainly, which may overflow, and shrunk, which loses tiny columns.
+    mass, factors = np.abs(raw), np.outer([1, 2.0**-40], np.ones(len(raw)))
     faint = np.array([factors @ (mass * (sizes < level)) for level in _LEVELS])
     return 2 * faint - factors @ mass
 

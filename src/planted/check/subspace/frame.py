@@ -20,6 +20,7 @@ MAX_ENTRIES = 2**27
 MAX_SUBSET_WORK = 2**30
 _BATCH_ENTRIES = 2**20
 _DEPENDENT = "a group's rows do not have full rank beyond rounding level"
+_TOO_MANY_ROWS = "a group has too many rows for its test"
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Frame:
     """Q, with ‖QᵀQ - I‖_F <= skew, for which every possible support S has ‖Q_S‖² >= floor > 0."""
 
     q: np.ndarray
+    whitener: np.ndarray
     skew: float
     floor: float
     condition: float
@@ -50,7 +52,7 @@ class Frame:
         skew = above(norm_above(q.T @ q - np.eye(width)) + gamma(count) * length * length)
         floor = below(1 - above(skew + drift * drift))
         require(skew < 0.01 and floor > 0.01, _DEPENDENT)
-        return cls(q, skew, floor, size * stretch)
+        return cls(q, whitener, skew, floor, size * stretch)
 
     @cached_property
     def leverages(self) -> np.ndarray:
@@ -59,8 +61,26 @@ class Frame:
 
     def projector(self) -> np.ndarray:
         """QQᵀ, with each entry within gamma(width) times the two rows' lengths."""
-        require(len(self.q) <= MAX_PAIRED_ROWS, "a group has too many rows for its test")
+        require(len(self.q) <= MAX_PAIRED_ROWS, _TOO_MANY_ROWS)
         return self.q @ self.q.T
+
+
+def work_of(test: str, count: int, width: int, size: int) -> int:
+    """About the operations that a test takes, to show that sets of `size` rows are light."""
+    if test == "quartic":
+        order = min(count, width * (width + 1) // 2)
+        return 2 * count * order**2
+    if test == "exhaustive" and size == 0:
+        return 0
+    require(count <= MAX_PAIRED_ROWS, _TOO_MANY_ROWS)
+    pairing = count**2 * (2 * width + 1000)
+    return pairing if test == "coherence" else pairing + 2 * _subset_work(count, size)
+
+
+def _subset_work(count: int, size: int) -> int:
+    work = math.comb(count, size) * (size + 16) ** 3
+    require(0 < work <= MAX_SUBSET_WORK, "a group has too many subsets to try")
+    return work
 
 
 def coherence_support(frame: Frame) -> int:
@@ -105,7 +125,7 @@ def require_quartic_below(frame: Frame, eigenvalue: float) -> None:
     pairs = width * (width + 1) // 2
     leverage_norm = norm_above(frame.leverages)
     if pairs < count:
-        require(count * pairs <= MAX_ENTRIES, "a group has too many rows for its test")
+        require(count * pairs <= MAX_ENTRIES, _TOO_MANY_ROWS)
         error = above(8 * gamma(width) * leverage_norm)
         operator = Operator(lifted(frame.q), np.empty((count, 0)), np.empty((pairs, 0)), error)
         holds = cholesky_norm_test(operator, below(math.sqrt(eigenvalue)))
@@ -126,8 +146,6 @@ def every_subset_is_light(frame: Frame, size: int) -> bool:
     if size == 0:
         return True
     projector = frame.projector()
-    work = math.comb(count, size) * (size + 16) ** 3
-    require(0 < work <= MAX_SUBSET_WORK, "a group has too many subsets to try")
     # The shift of `is_positive_definite`, for diagonal entries of at most 2 in size.
     shift = above(2 * size * (gamma(width) + UNIT + gamma(2 * size + 4)))
     shifted = np.negative(projector, out=projector)

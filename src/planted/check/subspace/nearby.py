@@ -16,10 +16,8 @@ from ..fields import Fields
 from ..rounding import above, norm_above, norms_above
 from .columns import Columns, kept_rows
 from .frame import MAX_ENTRIES, Frame
-from .rows import chunks_with, picks, scaled_rows
-
-HELD_ENTRIES = 2**24
-"""Of data that is not in memory, one pass fetches about this many entries for the groups."""
+from .minimal import SpanEntries, require_minimal_relation
+from .rows import HELD_ENTRIES, chunks_with, picks, scaled_rows
 
 CONTRAST = 1000
 """A vector's largest entry exceeds its zeros by this factor, each relative to its row."""
@@ -48,6 +46,8 @@ class Subspace:
     pivot: int
     dropped: int = 0
     """How many of a span's columns are taken as combinations of the others."""
+    entries: SpanEntries | None = None
+    """For a span's vector, whose support a group has yet to show minimal."""
 
 
 class _HeldRows:
@@ -103,7 +103,7 @@ def column_space(
     """G is the kept columns, with one entry a row moved so that G x is zero off the support."""
     count, width = matrix.shape
     columns = Columns(width, evidence, drop_dust)
-    kept, support = columns.kept, None
+    kept, support, entries = columns.kept, None, None
     x = evidence.floats("coefficients", kept.size, limit=2) if has_vector else np.zeros(kept.size)
     pivot = int(np.abs(x).argmax())
     require(
@@ -126,6 +126,8 @@ def column_space(
             "the support's entries do not stand clear of the zeros",
         )
         delta = above(delta + float(measures.moves[is_zero].max(initial=0)))
+        sizes = np.where(is_zero, values + errors, values - errors)
+        entries = SpanEntries(sizes, support, pivot, held.take)
     radius = _radius(delta, measures.level)
     if has_vector:
         require(values[support].min() > _CLEARANCE * radius * abs(x[pivot]), _FAINT)
@@ -134,7 +136,7 @@ def column_space(
         taken = held.take(indices)
         return taken[:, :-1], radius * taken[:, -1]
 
-    return Subspace(count, kept.size, delta, rows, support, pivot, columns.rest.size)
+    return Subspace(count, kept.size, delta, rows, support, pivot, columns.rest.size, entries)
 
 
 def null_space(matrix: Chunks, evidence: Fields, has_vector: bool) -> Subspace:
@@ -167,6 +169,8 @@ def null_space(matrix: Chunks, evidence: Fields, has_vector: bool) -> Subspace:
 
     scaled = scaled_rows(columns.raw(whole, slice(None)), columns.scales)
     independent = Frame.of(scaled[:, kept], radius * norms_above(scaled, 1), np.ones(count))
+    if support is not None:
+        require_minimal_relation(scaled[:, support], vector[support])
     # Moving the data by `radius` moves the table by about this much. No claim rests on the
     # estimate: it only keeps rounding errors in the table from counting as nonzeros.
     condition = independent.condition * norm_above(scaled) / norm_above(scaled[:, kept])

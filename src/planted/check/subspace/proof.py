@@ -20,6 +20,10 @@ from .rows import DUST
 
 TESTS = ("coherence", "quartic", "exhaustive")
 
+# The operations that the groups' tests share. Small coherence groups can always cover every row.
+_FIXED_WORK = 2**40
+_WORK_PER_ENTRY = 2**16
+
 
 class Proof:
     """A claim in the making. `rivals` is only ever raised by a group that passed its test.
@@ -37,6 +41,8 @@ class Proof:
             self.subspace = column_space(matrix, evidence, has_vector, self._drops_dust, order)
         self.rivals = 0
         """Every vector, other than the stated one's multiples, has this many nonzeros."""
+        self._work_left = _FIXED_WORK + _WORK_PER_ENTRY * self.subspace.length * self.subspace.rank
+        self._unconfirmed = self.subspace.entries
         self._used = np.zeros(self.subspace.length, bool)
         self.is_zero = np.full(self.subspace.length, has_vector)
         if self.subspace.support is not None:
@@ -58,6 +64,9 @@ class Proof:
         require(not self._used[indices].any(), "two groups share a row")
         test = scalars.choice("test", TESTS)
         stated = math.ceil(scalars.number("support", 1, indices.size))
+        off_support = bool(self.is_zero[indices[0]])
+        work = tests.work_of(test, indices.size, self.subspace.rank - off_support, stated - 1)
+        require(work <= self._work_left, "the groups together need too much work")
         frame = Frame.of(*self.group_rows(indices), weights)
         if test == "coherence":
             holds = stated <= tests.coherence_support(frame)
@@ -69,6 +78,10 @@ class Proof:
             holds = tests.every_subset_is_light(frame, stated - 1)
         require(holds, f"the {test} test does not give the stated support")
         scalars.finish()
+        if off_support and self._unconfirmed:
+            self._unconfirmed.require_minimal(frame, indices, weights)
+            self._unconfirmed = None
+        self._work_left -= work
         self._used[indices] = True
         self.rivals += stated
 
@@ -113,7 +126,7 @@ class Proof:
 
 def check_subspace(data: Any, certificate: Certificate) -> Verdict:
     matrix = as_chunks(data)
-    require(digest(matrix) == certificate.digest, "the certificate is for other data")
+    require(digest(matrix) == str(certificate.digest), "the certificate is for other data")
     claim, evidence = Fields(certificate.claim, "the claim"), Fields(certificate.arrays, "the file")
     proof = Proof(matrix, claim, evidence, _groups_rows(certificate, matrix.shape[0]))
     groups = claim.take("groups")

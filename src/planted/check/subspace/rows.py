@@ -20,6 +20,9 @@ LEAST_COLUMN_PEAK = 2.0**-7
 DUST = 2.0**-40
 """Orthonormalising turns a zero row into rounding errors below this."""
 
+HELD_ENTRIES = 2**24
+"""Of data that is not in memory, one pass fetches about this many entries for the groups."""
+
 _PIECE_ENTRIES = 2**17
 
 
