@@ -1,10 +1,12 @@
 """The published algorithms against their definitions, and the claims made for them."""
 
 from itertools import combinations_with_replacement, product
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from scipy.optimize import linprog
+from scipy.sparse.linalg import ArpackError, ArpackNoConvergence
 
 import planted
 from planted._subspace import l1, sos, spectral
@@ -127,3 +129,22 @@ def test_lemma_2_4_null_spectrum(n, d):
     assert n * top == pytest.approx(2 * (1 + d / (2 * n) ** 0.5) ** 2, rel=0.2)
     spurious = np.sum((q * q).sum(axis=1) ** 2) / d
     assert spurious == pytest.approx((d + 2) / n, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    "error", [ArpackError(3), ArpackNoConvergence("no convergence", np.empty(0), np.empty((0, 0)))]
+)
+def test_arpack_may_fail(error, monkeypatch):
+    basis = planted_subspace(600, 30, 0.02).basis
+
+    def answers():
+        found = planted.sparsest_vector(basis, method="partial-trace", prove=False)
+        single = basis.astype(np.float32)
+        return found.vector, spectral.quartic_top(single, np.random.default_rng(0), 1e-5)[0]
+
+    expected, failing = answers(), Mock(side_effect=error)
+    monkeypatch.setattr(spectral, "eigsh", failing)
+    vector, value = answers()
+    assert failing.call_count == 2
+    np.testing.assert_allclose(vector, expected[0], atol=1e-7)
+    assert value == pytest.approx(expected[1], rel=1e-4)

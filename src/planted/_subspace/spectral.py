@@ -1,11 +1,12 @@
 """The two spectral algorithms of Hopkins, Schramm, Shi and Steurer, for an orthonormal basis q."""
 
 import math
+import warnings
 from collections.abc import Callable
 
 import numpy as np
 import scipy.linalg as la
-from scipy.sparse.linalg import LinearOperator, eigsh
+from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh, lobpcg
 
 from ..check.subspace.frame import MAX_PAIRED_ROWS, lifted
 from .arrays import (
@@ -23,6 +24,7 @@ from .arrays import (
 
 _DENSE_ORDER = 24
 _TYPICAL_STEPS = 40
+_MOST_RESTARTS = 300
 
 
 def _top_pair(
@@ -34,8 +36,15 @@ def _top_pair(
         return _dense_top_pair(np.array([apply(unit) for unit in np.eye(order, dtype=start.dtype)]))
     if not apply(start).any():
         return 0.0, start / np.linalg.norm(start)
-    operator = LinearOperator((order, order), matvec=apply, dtype=start.dtype)
-    values, vectors = eigsh(operator, 1, which="LA", v0=start, tol=tolerance)
+    operator = LinearOperator((order, order), lambda z: apply(z.ravel()), dtype=start.dtype)
+    try:
+        values, vectors = eigsh(
+            operator, 1, which="LA", v0=start, tol=tolerance, maxiter=_MOST_RESTARTS
+        )
+    except ArpackError:
+        # ARPACK keeps nothing that has not converged. LOBPCG warns, and returns its best.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            values, vectors = lobpcg(operator, start[:, None], tol=1e-30, maxiter=_MOST_RESTARTS)
     return float(values[0]), vectors[:, 0]
 
 
