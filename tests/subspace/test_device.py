@@ -1,5 +1,8 @@
 """The device's code, on arrays that have only the Array API and that NumPy cannot read."""
 
+import sys
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 import scipy.linalg as la
@@ -201,3 +204,53 @@ def test_the_triangular_inverse(size):
     upper = la.qr(np.random.default_rng(size).standard_normal((2 * size, size)), mode="economic")[1]
     found = arrays.fetch(arrays.triangular_inverse(placed(upper)))
     np.testing.assert_allclose(found, la.inv(upper), atol=1e-13)
+
+
+@pytest.mark.parametrize("rank", [0, 3, 9])
+def test_the_nearest_orthogonal_matrix(rank):
+    rng = np.random.default_rng(0)
+    square = (rng.standard_normal((9, rank)) @ rng.standard_normal((rank, 9))).astype(np.float32)
+    found = arrays.fetch(arrays.nearest_orthogonal(placed(square)))
+    assert found.dtype == np.float32
+    np.testing.assert_allclose(found.T @ found, np.eye(9), atol=1e-6)
+    assert np.vdot(found, square) == pytest.approx(la.svdvals(square).sum(), rel=1e-5)
+
+
+@pytest.fixture
+def cupy(monkeypatch):
+    """A stand-in that works on GPU 0, whose memory is all in its pool."""
+    module = Mock(ndarray=type("ndarray", (), {}), empty=lambda shape, _: placed(np.empty(shape)))
+    module.cuda.runtime.getDevice.return_value = 0
+    module.cuda.runtime.memGetInfo.return_value = 0, 10**6
+    module.get_default_memory_pool().free_bytes.return_value = 10**6
+    monkeypatch.setitem(sys.modules, "cupy", module)
+    return module
+
+
+def test_an_array_on_another_gpu_is_named(cupy):
+    array = cupy.ndarray()
+    array.__dlpack_device__, array.device = lambda: (2, 0), Mock(id=0)
+    assert device.adopt(array) is array
+    array.device.id = 1
+    with pytest.raises(planted.InputError, match=r"cupy.cuda.Device\(1\)"):
+        device.adopt(array)
+
+
+@pytest.mark.usefixtures("cupy")
+def test_memory_in_the_pool_is_free():
+    np.testing.assert_array_equal(device.to_host(device.to_cuda(np.eye(10))), np.eye(10))
+    with pytest.raises(planted.InputError, match="GB free"):
+        device.to_cuda(np.eye(200))
+
+
+def test_a_tensor_that_tracks_gradients_can_be_verified():
+    basis = awkward("plain")
+
+    class Tensor:
+        def __dlpack_device__(self):
+            return 2, 0
+
+        def detach(self):
+            return Mock(cpu=lambda: basis)
+
+    assert planted.verify(Tensor(), planted.sparsest_vector(basis).certificate)

@@ -25,10 +25,16 @@ def adopt(array: DeviceArray) -> DeviceArray:
     if array.__dlpack_device__()[0] not in _DLPACK_CUDA:
         return array
     cupy = require_cuda()
-    if isinstance(array, cupy.ndarray):
-        return array
-    # PyTorch exports no tensor that tracks gradients.
-    return cupy.from_dlpack(array.detach() if hasattr(array, "detach") else array)
+    if not isinstance(array, cupy.ndarray):
+        # PyTorch exports no tensor that tracks gradients.
+        array = cupy.from_dlpack(array.detach() if hasattr(array, "detach") else array)
+    # CuPy computes on its current GPU, wherever the operands are.
+    if (own := array.device.id) != (current := cupy.cuda.runtime.getDevice()):
+        raise InputError(
+            f"the matrix is on GPU {own}, but CuPy is working on GPU {current}; make the call "
+            f"inside `with cupy.cuda.Device({own}):`"
+        )
+    return array
 
 
 def require_cuda() -> Any:
@@ -49,7 +55,9 @@ def require_cuda() -> Any:
 def to_cuda(values: Any) -> DeviceArray:
     """Any matrix as a dense array on the GPU, which the host never holds whole if it did not."""
     cupy, chunks = require_cuda(), as_chunks(values)
-    needed, free = 8 * chunks.shape[0] * chunks.shape[1], cupy.cuda.runtime.memGetInfo()[0]
+    needed = 8 * chunks.shape[0] * chunks.shape[1]
+    # CuPy keeps the memory that it has finished with, which the driver counts as in use.
+    free = cupy.cuda.runtime.memGetInfo()[0] + cupy.get_default_memory_pool().free_bytes()
     if _COPIES * needed > free:
         raise InputError(
             f"the matrix and its copies need {_COPIES * needed / 1e9:,.1f} GB when held dense, and "

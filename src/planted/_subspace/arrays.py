@@ -214,6 +214,19 @@ def singular_triples(square: Array) -> tuple[Array, Array, Array]:
     return library(square).linalg.svd(square)
 
 
+def nearest_orthogonal(square: Array) -> Array:
+    """The polar factor."""
+    if on_host(square):
+        left, _, right = singular_triples(square)
+        return left @ right
+    # CuPy's SVD is cuSOLVER's QR iteration, which is slow. This is orthogonal at any rank too.
+    precise = cast(square, "float64")
+    right = eigenpairs(-(precise.T @ precise))[1]
+    left, upper = library(square).linalg.qr(precise @ right)
+    result = left @ scale_rows(right.T, np.copysign(1, diagonal(upper)))
+    return library(square).astype(result, square.dtype)
+
+
 def spanning_rows(rows: Array, priorities: np.ndarray) -> Array:
     """A basis among these unit rows, which favours those of high priority."""
     width = rows.shape[1]

@@ -12,11 +12,11 @@ from .arrays import (
     fetch,
     in_threads,
     library,
+    nearest_orthogonal,
     orthogonal_to,
     product,
     row_counts,
     scale_rows,
-    singular_triples,
     squared_lengths,
     stack,
     take,
@@ -46,8 +46,7 @@ def rotate(y: Array, z: Array, boldness: float, steps: int, stop: float) -> Arra
     for _ in range(steps):
         pulls, counts = in_threads(_pulls, y, z)
         slopes = boldness * counts.astype(np.float32) - 1e-3
-        left, _, right = singular_triples(pulls - scale_rows(z, slopes))
-        z, previous = left @ right, z
+        z, previous = nearest_orthogonal(pulls - scale_rows(z, slopes)), z
         turns = xp.minimum(squared_lengths(z - previous), squared_lengths(z + previous))
         if fetch(turns).max() < stop**2:
             break

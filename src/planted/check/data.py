@@ -81,6 +81,8 @@ def on_device(data: Any) -> bool:
 
 def to_host(array: Any) -> np.ndarray:
     """A device's array as NumPy's, not to be written."""
+    if hasattr(array, "detach"):  # PyTorch exports no tensor that tracks gradients.
+        return np.from_dlpack(array.detach().cpu())
     return np.from_dlpack(array, device="cpu")
 
 
