@@ -39,7 +39,7 @@ class Stored:
                     np.save(file, array)
             self.bytes, self.entries = self.bytes + path.stat().st_size, self.entries + chunk.size
             later = dask.delayed(load)(path, self.log, chunk.shape, sparse)
-            parts.append(da.from_delayed(later, chunk.shape, meta=chunk[:0, :0]))
+            parts.append(da.from_delayed(later, chunk.shape, meta=chunk[:0, :0].copy()))
         self.array, self.count = da.concatenate(parts), len(parts)
         self.name = f"{rows:,} × {chunk.shape[1]:,}{', sparse' * sparse}, {size(self.bytes)}"
 
@@ -72,6 +72,8 @@ def peak_bytes():
 
 
 def size(count):
+    if count >= 999.5e9:
+        return f"{count / 1e12:.2g} TB"
     return f"{count / 1e9:.3g} GB" if count >= 999.5e6 else f"{count / 1e6:.3g} MB"
 
 
@@ -119,7 +121,9 @@ def ten_blocks(folder, shape, block, density=None):
     def exact(blocks):
         return f"{len(truth & {(*b.rows, -1, *b.cols) for b in blocks})} of {len(blocks)}"
 
-    return Stored(folder, shape[0], make_chunk), exact, (block[0] * block[1]) ** -0.5
+    # This puts the level midway between the means of the noise and of a block.
+    theta = (1 if density else 2) / (block[0] * block[1]) ** 0.5
+    return Stored(folder, shape[0], make_chunk), exact, theta
 
 
 def tall_basis(folder, rows, width):
@@ -185,7 +189,7 @@ def projection(_):
     header("**Projection**", "Passes", "Read", "Sent", "Workers' time", "Time to send, at 10 Gb/s")
     row(
         f"{workers} such workers, 10¹¹ nonzeros in {stored.array.shape[0] * scale:.1e} rows",
-        round(passes), f"{passes * stored.bytes * scale / 1e12:.0f} TB", size(sent * scale),
+        round(passes), size(passes * stored.bytes * scale), size(sent * scale),
         f"{working / 60:.0f} min", f"{sending / 60:.0f} min",
     )  # fmt: skip
 

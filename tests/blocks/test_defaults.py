@@ -130,3 +130,28 @@ def test_a_block_that_holds_most_of_the_matrix_is_not_background(theta):
     A = sp.block_diag([np.full((30, 20), 9), np.full((15, 10), 5)])
     blocks = planted.find_blocks(A, theta=theta)
     assert (blocks[0].rows.size, blocks[0].background) == (30, False)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_rare_genes_and_housekeeping_genes_do_not_end_a_run(seed):
+    rng, sizes = np.random.default_rng(seed), [240, 160, 120, 80]
+    types, dividing = np.repeat(range(4), sizes), rng.random(600) < 0.1
+    programmes = [*(types == index for index in range(4)), dividing]
+    rates = np.tile(rng.gamma(0.3, 0.5, 1000), (600, 1))
+    for index, cells in enumerate(programmes):
+        rates[:, 30 * index : 30 * index + 30] = np.where(
+            cells[:, None], rng.uniform(2, 6, 30), 0.02
+        )
+    counts = sp.csr_array(rng.poisson(rates * rng.lognormal(0, 0.25, (600, 1))))
+    blocks = [b for b in planted.find_blocks(counts, weighting="counts") if not b.background]
+    assert len(blocks) == 5
+    for cells in programmes:
+        assert max(np.linalg.norm(block.u[cells]) for block in blocks) > 0.9
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_cells_of_one_type_give_only_backgrounds(seed):
+    rng = np.random.default_rng(seed)
+    counts = rng.poisson(rng.gamma(0.3, 0.5, 1000) * rng.lognormal(0, 0.25, (600, 1)))
+    blocks = planted.find_blocks(sp.csr_array(counts), weighting="counts", prove=False)
+    assert all(block.background for block in blocks)

@@ -1,11 +1,15 @@
 """Whether a block is stronger than the same search finds in randomised data."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 from scipy.special import stdtr
 
 from .._linalg.matrix import Matrix
+from .._linalg.offset import OffsetMatrix
+from .._linalg.operators import LowRank
 from .polish import Pair
 from .search import Search, climb
 from .shrink import shrink
@@ -16,6 +20,9 @@ _STARTS = 16
 _LEAST_DRAWS, _MOST_DRAWS = 3, 16
 # Two searches of one matrix can differ by this much, so no spread is taken to be smaller.
 _LEAST_SPREAD = 0.015
+_RETESTS = 3
+_FAR_SMALLER = 4
+_FROM_MEANS = 0.6
 
 
 @dataclass(frozen=True)
@@ -51,27 +58,84 @@ class NullModel:
             shared = Significance.of(pair, values * max(1, shared_theta / theta))
             if shared.p_value < LEVEL:
                 return shared
-        draw, draws = matrix.shuffler(keep_scales), []
+        draw = matrix.shuffler(keep_scales)
         if not keep_scales:
             draw = draw(self.rng).shuffler(False)  # within columns, and then within rows
-        while True:
-            draws.append(self._best_value(draw(self.rng), theta, pair, transposed=keep_scales))
-            if len(draws) < 2:
-                continue
-            result = Significance.of(pair, np.array(draws))
-            decided = len(draws) >= _LEAST_DRAWS and not LEVEL / 4 < result.p_value < 0.25
-            beaten = max(draws) >= pair.value and result.p_value > LEVEL
-            if decided or beaten or len(draws) == _MOST_DRAWS:
+        means = cache(lambda: _column_means(matrix))
+        source, tested = draw, pair
+        for retests_left in range(_RETESTS, -1, -1):
+            for result, rivals in self._results(source, theta, tested, keep_scales):
+                if result.p_value < LEVEL or not retests_left:
+                    continue
+                broad = [rival for rival in rivals if _FAR_SMALLER * rival.area >= pair.area]
+                if not broad:
+                    # A few outliers do not explain a broad block. A smaller θ discounts them.
+                    change = (1 + theta * pair.area) / (1 + theta / 2 * pair.area)
+                    theta, tested = theta / 2, replace(tested, value=tested.value * change)
+                    break
+                if not keep_scales or source is not draw:
+                    continue
+                # Nor do columns that are high in every row, which no shuffle changes.
+                if all(_value_in(means().T, theta, r) > _FROM_MEANS * r.value for r in broad):
+                    value = tested.value - _value_in(means(), theta, pair)
+                    if value > 0:
+                        source, tested = (
+                            partial(_centred, draw, means().T),
+                            replace(pair, value=value),
+                        )
+                        break
+            else:
                 break
-        if keep_scales:
+        if keep_scales and source is draw:
             self._shared = theta, result.null_values
-        return result
+        return replace(result, null_values=result.null_values * (pair.value / tested.value))
 
-    def _best_value(self, null: Matrix, theta: float, pair: Pair, transposed: bool) -> float:
+    def _results(
+        self,
+        draw: Callable[[np.random.Generator], Matrix],
+        theta: float,
+        pair: Pair,
+        transposed: bool,
+    ) -> Iterator[tuple[Significance, list[Pair]]]:
+        """The outcome so far, after each copy from the second or third until it is clear."""
+        rivals = [self._rival(draw(self.rng), theta, pair, transposed)]
+        while len(rivals) < _MOST_DRAWS:
+            rivals.append(self._rival(draw(self.rng), theta, pair, transposed))
+            result = Significance.of(pair, np.array([rival.value for rival in rivals]))
+            beaten = result.null_values.max() >= pair.value and result.p_value > LEVEL
+            if beaten or len(rivals) >= _LEAST_DRAWS:
+                yield result, rivals
+                if beaten or not LEVEL / 4 < result.p_value < 0.25:
+                    return
+
+    def _rival(self, null: Matrix, theta: float, pair: Pair, transposed: bool) -> Pair:
+        """The best block of a randomised copy."""
         starts = Search(null.shape, self.rng).fresh_starts(null, theta, _STARTS)
         if transposed:
             # Columns keep their values, so the block's own are the likeliest to be strong again.
             own = null.transposed_times(np.abs(pair.v[:, None]).astype(np.float32))
             shrink(own, theta * np.abs(pair.v).sum(keepdims=True), np.zeros(1))
             starts[:, -1:] = own
-        return float(climb(null, theta, starts).values.max(initial=0))
+        found = climb(null, theta, starts)
+        if not found.values.size:
+            return Pair(np.zeros(null.shape[0]), np.zeros(null.shape[1]), 0.0)
+        v = np.ascontiguousarray(found.v[:, :1])
+        u = null.times(v)
+        shrink(u, theta * np.abs(v).sum(axis=0, dtype=np.float64), found.values[:1].copy())
+        return Pair(u[:, 0], v[:, 0], float(found.values[0]))
+
+
+def _column_means(matrix: Matrix) -> LowRank:
+    """Each column's mean, in every row that is not all zero."""
+    in_rows = (matrix.energies(0.0)[0][:, None] > 0) * 1.0
+    return LowRank(in_rows, matrix.transposed_times(in_rows) / max(in_rows.sum(), 1))
+
+
+def _centred(
+    draw: Callable[[np.random.Generator], Matrix], means: LowRank, rng: np.random.Generator
+) -> Matrix:
+    return OffsetMatrix.of(draw(rng), means)
+
+
+def _value_in(part: LowRank, theta: float, pair: Pair) -> float:
+    return float(pair.u @ part.times(pair.v)) / (1 + theta * pair.area)

@@ -15,7 +15,7 @@ from .sparse import SparseMatrix
 class OffsetMatrix:
     """base - centre - factors: what a weighting took off, and what deflation has.
 
-    `base` is sparse, in memory or in chunks.
+    `base` is sparse, in memory or in chunks, unless only a search is to use it.
     `on_pattern` is base - factors at base's stored entries. It stands in for the whole where an
     exact answer would take a dense pass, and only steers searches.
     """
