@@ -48,7 +48,7 @@ class Fields:
 
     def floats(self, name: str, *shape: int | None, limit: float = HUGE) -> np.ndarray:
         """A float64 copy of an array with entries of at most `limit`. None is any length."""
-        values = self._array(name, "f", shape).astype(np.float64)
+        values = self.array(name, "f", shape).astype(np.float64)
         require(
             -limit <= values.min(initial=0) and values.max(initial=0) <= limit,
             f"{name} in {self._where} holds NaN, infinity or a number beyond {limit:.3g}",
@@ -57,7 +57,7 @@ class Fields:
 
     def indices(self, name: str, length: int) -> np.ndarray:
         """At least one index below `length`, strictly increasing."""
-        values = self._array(name, "i", (None,)).astype(np.int64)
+        values = self.array(name, "i", (None,)).astype(np.int64)
         require(
             values.size and values[0] >= 0 and values[-1] < length,
             f"{name} in {self._where} is empty or out of range",
@@ -69,7 +69,8 @@ class Fields:
         unknown = list(self._values)
         require(not unknown, f"{self._where} has unknown fields: {reprlib.repr(unknown)}")
 
-    def _array(self, name: str, kind: str, shape: tuple[int | None, ...]) -> np.ndarray:
+    def array(self, name: str, kind: str, shape: tuple[int | None, ...]) -> np.ndarray:
+        """An array of this `dtype.kind` and shape. The caller must check its entries."""
         values = self.take(name)
         require(
             type(values) is np.ndarray

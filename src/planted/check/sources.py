@@ -78,7 +78,7 @@ def as_chunks(data: Any, name: str = "the matrix") -> Chunks:
         return data
     with reading(name):
         is_large = _is_elsewhere(data) and not Workers().has_room(_size(data))
-    if is_large or _is_list_of_chunks(data):
+    if is_large or is_list_of_chunks(data):
         return chunks_of(data, name=name)
     return Chunks.whole(canonical(data, name))
 
@@ -98,10 +98,10 @@ def validated(
     sparse = sparse or next(workers.results([workers.later(_is_sparse, parts[0])]))
     runs = runs_between(np.cumsum(lengths), rows)
     raw = Chunks(parts, runs, width, sparse, workers, size=None if sparse else rows * width)
-    return raw.then(_validate, ByRow(range(rows)), width, sparse, name)
+    return raw.then(validate_chunk, ByRow(range(rows)), width, sparse, name)
 
 
-def _is_list_of_chunks(data: Any) -> bool:
+def is_list_of_chunks(data: Any) -> bool:
     is_list = isinstance(data, list) and bool(data)
     return is_list and all(len(getattr(part, "shape", ())) == 2 for part in data)
 
@@ -169,7 +169,7 @@ def _is_sparse(chunk: Any) -> bool:
     return sp.issparse(chunk) or hasattr(type(chunk), "tocsr")
 
 
-def _validate(chunk: Any, rows: range, width: int, sparse: bool, name: str) -> Stored:
+def validate_chunk(chunk: Any, rows: range, width: int, sparse: bool, name: str) -> Stored:
     if _is_sparse(chunk) and not sp.issparse(chunk):
         chunk = chunk.tocsr()
     matrix = canonical(chunk, f"the chunk of {name} that starts at row {rows.start}", rows.start)

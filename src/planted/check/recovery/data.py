@@ -21,7 +21,7 @@ from ..data import (
     with_entries,
 )
 from ..errors import InputError, reading
-from ..sources import _is_list_of_chunks, _validate, chunks_of
+from ..sources import chunks_of, is_list_of_chunks, validate_chunk
 
 MAX_DENSE_ENTRIES = 2**28
 """Nothing larger is made dense from a sparse matrix or an operator."""
@@ -43,7 +43,7 @@ def host_values(data: Any, name: str) -> Any:
 
 def joined(data: Any, name: str) -> Any:
     """A list of chunks as one matrix. Anything else is returned as it is."""
-    return chunks_of(data, name=name) if _is_list_of_chunks(data) else data
+    return chunks_of(data, name=name) if is_list_of_chunks(data) else data
 
 
 def as_vector(b: Any, length: int, owner: str) -> np.ndarray:
@@ -88,14 +88,15 @@ def with_gaps(data: Any, absent_is_missing: bool) -> tuple[Stored, np.ndarray]:
     A sparse one keeps its stored zeros. Masked entries count as NaN.
     """
     data = joined(data.values if hasattr(data, "row_names") else data, "the matrix")
-    if not (isinstance(data, Chunks) and [step.task for step in data.steps] == [_validate]):
+    if not (isinstance(data, Chunks) and [step.task for step in data.steps] == [validate_chunk]):
         return _chunk_with_gaps(data, absent_is_missing, 0)
     # That validation would refuse NaN, and would drop the zeros that were observed.
     parts, known = [], []
     for run, chunk in zip(data.runs, data.workers.results(data.parts), strict=True):
         values, mask = _chunk_with_gaps(chunk, absent_is_missing, run.start)
         if values.shape != (run.stop - run.start, data.width):
-            _validate(values, range(run.start, run.stop), data.width, False, "the matrix")  # raises
+            rows = range(run.start, run.stop)
+            validate_chunk(values, rows, data.width, False, "the matrix")  # which raises
         parts.append(values)
         known.append(mask)
     if any(map(sp.issparse, parts)):

@@ -46,7 +46,7 @@ def check_pursuit(data: Any, certificate: Certificate) -> Verdict:
 def examine_pursuit(system: System, claim: Claim, arrays: dict[str, np.ndarray]) -> Finding:
     fields = Fields(arrays, "the file")
     if claim.status == "nothing":
-        support = fields._array("support", "i", (None,))
+        support = fields.array("support", "i", (None,))
         require(not support.size, NOT_ZERO)
     else:
         support = fields.indices("support", system.shape[1])
