@@ -17,6 +17,7 @@ from planted.check.recovery.arithmetic import Split, least_root_below
 from planted.check.recovery.measurements import Entries, Grid, Sensors
 from planted.check.recovery.pursuit import examine_pursuit
 from planted.check.recovery.system import System
+from planted.jobs.recovery import ROBUST_PCA
 
 
 def altered(certificate, claim=(), **arrays):
@@ -55,6 +56,17 @@ def test_a_noisy_claim_cannot_be_sharpened(case):
     assert not case.verify(altered(true, {"penalty": 1.1 * true.claim["penalty"]}))
     for status in ("proved", "bounded"):
         assert not case.verify(altered(true, {"status": status, "penalty": 0.0}))
+
+
+def test_a_float32_dual_just_below_lam_marks_no_corruption():
+    table = planted.Table(np.ones((4, 4)), None, None)
+    halves, y = np.full((4, 1), 0.5), np.full(16, 0.25, np.float32)
+    claim = {"status": "proved", "penalty": 0.0, "norm": 0.5, "lam": 0.25 + 1e-9, "gap": 1.0}
+    arrays = {"u": halves, "s": np.array([2.0]), "v": halves, "y": y}
+    certificate = Certificate("robust-pca", Grid(table).digest(), claim, arrays)
+    assert "and 0 corrupt entries" in planted.verify(table, certificate).claim
+    record = {name: [] for name in ("corrupt_rows", "corrupt_cols", "corrupt_values")}
+    assert ROBUST_PCA.certified(certificate, [table], record | {"corrupt": 0})["corrupt"] == 0
 
 
 def test_only_a_zero_optimum_is_nothing(case):

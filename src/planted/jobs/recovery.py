@@ -11,6 +11,7 @@ from ..check import Certificate
 from ..check.errors import require
 from ..check.recovery.claim import Data
 from ..check.recovery.data import largest
+from ..check.recovery.low_rank import corrupt_count
 from ..check.recovery.measurements import Entries, Grid
 from ..check.recovery.system import System
 from . import recovery_report as report
@@ -132,7 +133,7 @@ def _robust_certified(certificate: Certificate, data: list[Table], record: Recor
         "result.json leaves out a corruption",
     )
     if claim["status"] == "proved":
-        fields["corrupt"] = int(np.count_nonzero(np.abs(arrays["y"]) == claim["lam"]))
+        fields["corrupt"] = corrupt_count(arrays["y"], claim["lam"])
     return fields | {"lam": float(claim["lam"])}
 
 

@@ -50,7 +50,7 @@ def _check(data: Measurements, certificate: Certificate) -> Verdict:
     rank = f"rank {'' if claim.proved else 'at most '}{certificate.arrays['s'].size}"
     objective = f"‖L‖* + λ‖S‖₁ (λ = {claim.lam!r})" if claim.lam else "‖X‖*"
     if claim.proved and claim.lam:
-        count = np.count_nonzero(np.abs(certificate.arrays["y"].astype(np.float64)) == claim.lam)
+        count = corrupt_count(certificate.arrays["y"], claim.lam)
         sentence = (
             f"{nearby(finding.delta)}, the split of least {objective} is unique, has {rank} and "
             f"{count} corrupt entries, and is the stated one to that accuracy."
@@ -68,6 +68,11 @@ def _check(data: Measurements, certificate: Certificate) -> Verdict:
             )
         sentence = bounded_sentence(data, claim, subject, objective, gap)
     return finding.verdict(gap, sentence)
+
+
+def corrupt_count(y: np.ndarray, lam: float) -> int:
+    """The entries that a proof calls corrupt. Beside a float32 y, NumPy would round lam."""
+    return int(np.count_nonzero(np.abs(y.astype(np.float64)) == lam))
 
 
 @dataclass(frozen=True)
