@@ -333,6 +333,29 @@ def test_a_sparser_vector_that_leaves_the_support_shows_in_delta():
     assert "after one particular move" in verdict.claim
 
 
+def test_a_sparser_vector_in_a_dropped_column_shows_in_the_sentence():
+    """The last column has two nonzeros, and Lemma 3 does not see it."""
+    basis = two_sparse_vectors(1e-4)[:, [0, 1, 2, 0]]
+    basis[2:4, 0] = 1e-9
+    evidence = {"coefficients": [1, 0, 0], "kept": range(3), "table": [[1], [0], [-1e-9]]}
+    groups = [(range(4, 16), "exhaustive", 5)]
+    verdict = judged(basis, "proved", 4, groups, support=range(4), **evidence)
+    assert verdict.delta == pytest.approx(1.2e-12, rel=0.01, abs=0)
+    assert "with 3 of 4 columns kept, after one particular move" in verdict.claim
+
+
+@pytest.mark.parametrize("weight", [2.0**-250, -1, 2.0**90])
+def test_a_groups_weights_do_not_hide_a_trace(weight):
+    verdict = judged(
+        two_sparse_vectors(1e-4),
+        *("proved", 4, [(range(4, 16), "exhaustive", 5)]),
+        weights=np.full(12, float(weight)),
+        coefficients=[1, 0, 1e-9],
+        support=range(4),
+    )
+    assert_rejected(verdict, "sparser vector on part of the support")
+
+
 @pytest.mark.parametrize("test", TESTS)
 def test_the_groups_share_one_budget_of_work(test, monkeypatch):
     data = np.random.default_rng(0).standard_normal((400, 2))

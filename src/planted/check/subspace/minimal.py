@@ -1,6 +1,7 @@
-"""Shows that the data itself has no vector on only part of the stated support: Lemma 3.
+"""Shows that the data has no vector on only part of the stated support: Lemma 3.
 
 The move that makes the stated vector's zeros exact could otherwise destroy a sparser one nearby.
+For a span, only the kept columns are covered.
 """
 
 from collections.abc import Callable
