@@ -1,6 +1,9 @@
 """The forms that a graph comes in, and the ways that it can be wrong."""
 
+import os
 import pickle
+import subprocess
+import sys
 import tracemalloc
 from functools import partial
 
@@ -119,6 +122,29 @@ def test_networkx_weights_are_read_as_networkx_reads_them(kind):
     views = graph.subgraph([1, 0]), graph.edge_subgraph(list(graph.edges)[1:])
     for view in (graph, *views, nx.restricted_view(graph, [], hidden)):
         assert (stored(view, weighted=True).toarray() == nx.to_numpy_array(view)).all()
+
+
+DIGESTS_OF_ONE_SUBGRAPH = """
+import networkx as nx
+from planted.check.digest import digest
+from planted.check.graphs.graph import stored
+
+graph = nx.relabel_nodes(nx.path_graph(30), str)
+nodes = list(graph)[:12]
+ordered = nx.subgraph_view(graph, filter_node=set(nodes).__contains__)
+for form in (graph.subgraph(nodes), ordered, set(ordered.edges)):
+    print(digest(stored(form, weighted=False)))
+"""
+
+
+def test_only_a_small_subgraph_changes_its_order_between_processes():
+    """docs/graphs.md warns of the first form, and offers the second."""
+    command = [sys.executable, "-c", DIGESTS_OF_ONE_SUBGRAPH]
+    first, second = (
+        subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": seed}).split()
+        for seed in "12"
+    )
+    assert [a == b for a, b in zip(first, second, strict=True)] == [False, True, True]
 
 
 def test_named_tuples_are_edges_too():
