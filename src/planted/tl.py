@@ -81,7 +81,7 @@ def verify(adata: "AnnData", key: str = "blocks", *, memory: float | str = "auto
     """Recheck the certificate that `blocks` stored against the values that it used."""
     stored = adata.uns.get(key, {})
     if "certificate" not in stored:
-        raise InputError(f"adata.uns[{key!r}] has no certificate; run planted.tl.blocks first")
+        raise InputError(f"adata.uns[{key!r}] has no certificate; run tl.blocks with proofs")
     arrays = {name.replace(":", "/"): part for name, part in stored["certificate"].items()}
     certificate = Certificate(**json.loads(arrays.pop("header")), arrays=arrays)
     if len(mask := stored["genes_used"]) != adata.n_vars:

@@ -1,5 +1,6 @@
 """The ways in which arrays trip other tools up."""
 
+import anndata
 import numpy as np
 import pandas as pd
 import pytest
@@ -184,3 +185,14 @@ def test_what_is_not_a_matrix_is_refused(call, A, cause):
 def test_a_bad_option_is_named(options):
     with pytest.raises(planted.InputError, match=next(iter(options))):
         planted.find_blocks(B, **options)
+
+
+def test_common_mistakes_name_the_remedy(tmp_path):
+    for mistake, remedy in (
+        (lambda: planted.find_blocks("counts.csv"), "read_matrix"),
+        (lambda: planted.find_blocks(anndata.AnnData(np.eye(3))), r"tl\.blocks"),
+        (lambda: planted.io.read_texts(["one text", "another"]), "CountVectorizer"),
+        (lambda: planted.verify(np.eye(3), tmp_path), r"certificate\.npz"),
+    ):
+        with pytest.raises(planted.InputError, match=remedy):
+            mistake()

@@ -1,17 +1,14 @@
 """Arrays on a device, played by a strict namespace whose arrays refuse to become NumPy's."""
 
-from contextlib import contextmanager, nullcontext
-from types import SimpleNamespace
-
 import array_api_strict as xp
 import numpy as np
 import pytest
 
 import planted
 from planted import InputError, models
+from planted._core import device
 from planted._core.inputs import Table
-from planted._recovery import api
-from planted._recovery.low_rank import vectors
+from planted._linalg import arrays
 
 
 def on_device(values):
@@ -53,7 +50,7 @@ def test_robust_pca_gives_the_hosts_answer(values, options, status):
     assert all(type(part) is np.ndarray for part in (device.low_rank, device.sparse, device.U))
     np.testing.assert_array_equal(device.sparse != 0, host.sparse != 0)
     np.testing.assert_allclose(device.low_rank, host.low_rank, atol=1e-6 * host.s.sum())
-    np.testing.assert_array_equal(vectors.on_host(resident), values)
+    np.testing.assert_array_equal(arrays.fetch(resident), values)
     if device.certificate:
         assert planted.verify(values, device.certificate)
         assert planted.verify(resident, device.certificate)
@@ -97,7 +94,7 @@ def test_only_the_data_the_dual_and_the_answer_cross_whole(monkeypatch, model):
 
     # Every `to_host` ends in this call, whichever module makes it.
     monkeypatch.setattr(np, "from_dlpack", counting(np.from_dlpack, fetched))
-    monkeypatch.setattr(vectors, "to_device", counting(vectors.to_device, sent))
+    monkeypatch.setattr(device, "to_device", counting(device.to_device, sent))
     assert planted.robust_pca(resident).certificate
     factor = 32 * sum(values.shape)
     assert len(fetched) > 50
@@ -122,25 +119,8 @@ def test_a_decomposition_that_fails_silently_is_done_on_the_host(monkeypatch, me
 
 def test_clipping_needs_no_masks(monkeypatch):
     monkeypatch.delattr(xp, "clip")
-    found = vectors.clipped(on_device([-3.0, 0.5, 2, np.nan]), 1.0)
-    np.testing.assert_array_equal(vectors.on_host(found), [-1, 0.5, 1, np.nan])
-
-
-def test_the_datas_own_device_is_current_while_it_is_searched(monkeypatch):
-    current, seen = [], []
-
-    @contextmanager
-    def working_beside(values):
-        current.append(values.device)
-        yield
-        current.pop()
-
-    gpu, resident = nullcontext(), on_device(corrupted((50, 40), 1))
-    assert vectors.working_beside(SimpleNamespace(device=gpu)) is gpu
-    monkeypatch.setattr(api, "working_beside", working_beside)
-    planted.robust_pca(resident, progress=lambda _: seen.append(current == [resident.device]))
-    assert seen
-    assert all(seen)
+    found = arrays.clipped(on_device([-3.0, 0.5, 2, np.nan]), -1.0, 1.0)
+    np.testing.assert_array_equal(arrays.fetch(found), [-1, 0.5, 1, np.nan])
 
 
 def test_every_function_accepts_device_arrays(case):

@@ -10,7 +10,8 @@ from subspace.oracles import awkward_null, sparse_columns
 
 import planted
 from planted._core import device
-from planted._subspace import arrays, significance
+from planted._linalg import arrays
+from planted._subspace import significance
 from planted.models import planted_subspace
 
 xp = pytest.importorskip("array_api_strict")

@@ -48,7 +48,7 @@ def test_a_spike_is_found_and_bounded(seed):
 def test_no_point_of_the_sphere_beats_the_answer():
     points = np.random.default_rng(0).standard_normal((4000, 3))
     points /= np.linalg.norm(points, axis=1, keepdims=True)
-    for seed in range(40):
+    for seed in range(150):
         T = planted_spike(3, 0, rng=seed).tensor
         found = tensor_pca(T)
         assert cubic(T, points).max() <= found.objective <= found.upper_bound

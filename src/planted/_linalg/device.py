@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from .._core.device import DeviceArray, namespace, set_rows, to_device, to_host
+from .arrays import clipped
 from .dense import DenseMatrix
 from .kernels import ROOT_STEPS, root_tolerance
 from .operators import LowRank, Operator
@@ -122,10 +123,6 @@ class DeviceMatrix:
             set_rows(result._single, part, xp.astype(lines, xp.float32))
         return result
 
-    def _clipped(self, offsets: DeviceArray, tau: float) -> DeviceArray:
-        # The portable `clip` uses masks, which is far slower.
-        return self.xp.minimum(self.xp.maximum(offsets, -float(tau)), float(tau))
-
     def overflow(
         self, guess: LowRank, tau: float, skip_rows: np.ndarray, skip_cols: np.ndarray
     ) -> Operator:
@@ -133,7 +130,7 @@ class DeviceMatrix:
         skips, result = self._up(skip_cols), self.xp.empty_like(self._single)
         for run, data in self._tiles(self._single):
             offsets = left[run, :] @ right.T - data
-            offsets -= self._clipped(offsets, tau)
+            offsets -= clipped(offsets, -float(tau), float(tau))
             result[run, :] = self.xp.where(self._up(skip_rows[run, None]) & skips, 0.0, offsets)
         return DeviceMatrix(result)
 
@@ -151,9 +148,9 @@ class DeviceMatrix:
             low, high, least_slope = (np.full(root.size, x) for x in (-np.inf, np.inf, 0.1))
             for _ in range(ROOT_STEPS):
                 offsets = base + self._up(root[:, None].astype(dtype)) * direction
-                clipped = self._clipped(offsets, tau)
-                free = xp.astype(clipped == offsets, direction.dtype)
-                value, slope = self._down(xp.stack([clipped @ direction, free @ direction**2]))
+                inside = clipped(offsets, -float(tau), float(tau))
+                free = xp.astype(inside == offsets, direction.dtype)
+                value, slope = self._down(xp.stack([inside @ direction, free @ direction**2]))
                 error, flat = constant + value, slope <= 1e-9
                 high, low = np.where(error > 0, root, high), np.where(error > 0, low, root)
                 proposal = root - error / np.where(flat, least_slope, slope)
@@ -162,8 +159,8 @@ class DeviceMatrix:
                 if not moving.any():
                     break
                 least_slope[flat & moving] /= 4
-                inside = (low < proposal) & (proposal < high)
-                root[moving] = np.where(inside, proposal, (low + high) / 2)[moving]
+                bracketed = (low < proposal) & (proposal < high)
+                root[moving] = np.where(bracketed, proposal, (low + high) / 2)[moving]
         return roots
 
     def shuffler(self, keep_scales: bool) -> Callable[[np.random.Generator], "DeviceMatrix"]:
@@ -191,10 +188,12 @@ class DeviceMatrix:
             for run, tile in self._tiles(columns):
                 nonzeros_first = xp.where(tile != 0, self._uniform(tile.shape, rng), 2.0)
                 values = xp.take_along_axis(tile / scales, xp.argsort(nonzeros_first), axis=1)
-                waits = -xp.log(self._uniform(tile.shape, rng))
-                keys = xp.where(self._up(full[run]), -waits / gaps, waits / fill)
-                ranks = xp.argsort(xp.argsort(xp.where(empty, np.inf, keys)))
-                result[run, :] = xp.take_along_axis(values, ranks, axis=1) * scales
+                if lengths[run].min() < self.shape[0]:
+                    waits = -xp.log(self._uniform(tile.shape, rng))
+                    keys = xp.where(self._up(full[run]), -waits / gaps, waits / fill)
+                    ranks = xp.argsort(xp.argsort(xp.where(empty, np.inf, keys)))
+                    values = xp.take_along_axis(values, ranks, axis=1)
+                result[run, :] = values * scales
             if (damping := traits.damping(lambda: self._sums(xp.square, result)[1])) is not None:
                 result *= self._up(damping.astype(np.float32))
             return DeviceMatrix(result)

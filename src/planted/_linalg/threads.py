@@ -17,6 +17,8 @@ import numba
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from .arrays import Array, on_host, stack
+
 _Value = TypeVar("_Value")
 
 THREADS: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
@@ -54,6 +56,16 @@ def over_rows(
     first, *others = pairwise([0, *cuts, count])
     futures = [_pool().submit(task, *bounds) for bounds in others]
     return [task(*first), *(future.result() for future in futures)]
+
+
+def in_threads(
+    task: Callable[[Array, Array], tuple[Array, ...]], y: Array, z: Array
+) -> tuple[Array, ...]:
+    """The results of `task(y, z)`, which treats each row of z alone. The host shares them out."""
+    # A thread repays itself from about 50 rows, on products with 2000 x 128.
+    work = z.shape[0] * min(y.size // 64, 4000) if on_host(y) else 0
+    parts = over_rows(z.shape[0], work, lambda start, stop: task(y, z[start:stop, :]))
+    return tuple(stack(*results) for results in zip(*parts, strict=True))
 
 
 class _SerialBlas:

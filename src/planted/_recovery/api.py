@@ -21,7 +21,6 @@ from .low_rank.held_out import noisy_completion
 from .low_rank.maps import EntryMap, SensorMap
 from .low_rank.problem import Problem
 from .low_rank.solve import solve
-from .low_rank.vectors import working_beside
 from .pursuit import solve as pursuit
 from .pursuit.design import design_of
 from .pursuit.rough import RoughCopy
@@ -171,10 +170,9 @@ def robust_pca(
     row_names, col_names = _names(M, data.shape)
     lam = max(data.shape) ** -0.5 if lam is None else as_number("lam", lam, 1e-9, 1e9)
     task = Task("robust-pca", data, examine_low_rank, options)
-    with working_beside(resident):
-        problem = Problem(*as_grid(data, resident), task, lam)
-        answer = solve(problem)
-        sparse = sparse_part(problem, answer)
+    problem = Problem(*as_grid(data, resident), task, lam)
+    answer = solve(problem)
+    sparse = sparse_part(problem, answer)
     fields = matrix_fields(data, problem, answer)
     fields.update(row_names=row_names, col_names=col_names)
     low_rank = LowRankMatrix(**fields).to_dense()

@@ -3,6 +3,8 @@
 import numpy as np
 from scipy.linalg.blas import dtrsv
 
+from .._linalg.arrays import inverse_by_products
+
 
 class Cholesky:
     """Factors gram + shift I, with the least relative ridge from `ridge` up that lets it.
@@ -29,17 +31,5 @@ class Cholesky:
         return dtrsv(self._upper, dtrsv(self._upper, values, trans=1), overwrite_x=True)
 
     def inverse_diagonal(self) -> np.ndarray:
-        inverse = _triangular_inverse(self._upper)
+        inverse = inverse_by_products(self._upper)
         return np.einsum("ij,ij->i", inverse, inverse)
-
-
-def _triangular_inverse(upper: np.ndarray) -> np.ndarray:
-    half = len(upper) // 2
-    if half < 24:
-        return np.linalg.inv(upper)
-    first, second = slice(half), slice(half, None)
-    result = np.zeros(upper.shape)
-    result[first, first] = _triangular_inverse(upper[first, first])
-    result[second, second] = _triangular_inverse(upper[second, second])
-    result[first, second] = -result[first, first] @ upper[first, second] @ result[second, second]
-    return result

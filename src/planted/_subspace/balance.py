@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
-from ..check.subspace.rows import LEAST_COLUMN_PEAK, MAX_COLUMN_SCALE, unit_scales
-from .arrays import (
+from .._linalg.arrays import (
     Array,
     beside,
     cast,
@@ -17,6 +16,7 @@ from .arrays import (
     product,
     scale_rows,
 )
+from ..check.subspace.rows import LEAST_COLUMN_PEAK, MAX_COLUMN_SCALE, unit_scales
 
 _ROUNDS = 12
 # An entry this many bits above its fitted size shows that others are rounding errors of zeros.

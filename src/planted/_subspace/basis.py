@@ -7,8 +7,7 @@ from itertools import compress
 import numpy as np
 
 from .._core.progress import Progress, ProgressCallback
-from ..check import InputError
-from .arrays import (
+from .._linalg.arrays import (
     Array,
     beside,
     cast,
@@ -23,6 +22,7 @@ from .arrays import (
     times,
     unit_rows,
 )
+from ..check import InputError
 from .exact import DEVIATIONS, UNLIKELY, Exact, classify, log_chance, near_zeros, zero_cosine
 from .finish import SETTLED, finish
 from .polish import polish, relatives

@@ -10,12 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import (
+from .._linalg.arrays import (
     Array,
     beside,
     clipped,
     fetch,
-    in_threads,
     library,
     orthogonal_to,
     product,
@@ -26,6 +25,7 @@ from .arrays import (
     times,
     unit_rows,
 )
+from .._linalg.threads import in_threads
 from .reweight import Belief
 
 _STEP = 3.5

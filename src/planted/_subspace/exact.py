@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import gammaln
 
+from .._linalg.arrays import beside, fetch, library
 from ..check.subspace.nearby import CONTRAST
-from .arrays import beside, fetch, library
 from .sample import Sample
 from .whiten import View
 

@@ -10,7 +10,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Array, beside, clipped, fetch, library, product, row_dots, take, unit_rows
+from .._linalg.arrays import (
+    Array,
+    beside,
+    clipped,
+    fetch,
+    library,
+    product,
+    row_dots,
+    take,
+    unit_rows,
+)
 
 SETTLED = 0.02
 """A narrow variance below this is as far as message passing needs to go."""

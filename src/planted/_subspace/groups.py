@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from .._linalg.arrays import Array, beside, squared_lengths
 from ..check.errors import Rejected
 from ..check.subspace import frame as tests
 from ..check.subspace.frame import Frame
-from .arrays import Array, beside, squared_lengths
 from .spectral import quartic_top, quartic_work
 from .whiten import View, whitener
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import linprog
 
 from .._core.progress import Progress, ProgressCallback
-from .arrays import squared_lengths, unit_rows
+from .._linalg.arrays import squared_lengths, unit_rows
 
 _ZERO = 1e-8
 _ADM_STEPS = 1000

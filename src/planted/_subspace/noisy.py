@@ -11,7 +11,16 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from .arrays import Array, beside, eigenpairs, fetch, peaks, product, scale_rows, squared_lengths
+from .._linalg.arrays import (
+    Array,
+    beside,
+    eigenpairs,
+    fetch,
+    peaks,
+    product,
+    scale_rows,
+    squared_lengths,
+)
 from .balance import scaled
 from .sample import Sample
 from .tall import Tall

@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from .arrays import (
+from .._linalg.arrays import (
     beside,
     fetch,
     frobenius,

@@ -3,9 +3,9 @@
 import numpy as np
 
 from .._core.progress import ProgressCallback
+from .._linalg.arrays import fetch, product
 from ..check import InputError
 from . import l1, noisy, sos, spectral
-from .arrays import fetch, product
 from .exact import near_zeros
 from .polish import polish
 from .sample import Sample, Sampler, sample_sizes

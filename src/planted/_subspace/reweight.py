@@ -9,7 +9,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Array, beside, eigenpairs, fetch, identity, product, scale_rows, squared_lengths
+from .._linalg.arrays import (
+    Array,
+    beside,
+    eigenpairs,
+    fetch,
+    identity,
+    product,
+    scale_rows,
+    squared_lengths,
+)
 
 _DAMPING = 0.3
 

@@ -4,13 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from .arrays import (
+from .._linalg.arrays import (
     Array,
     beside,
     cast,
     clipped,
     fetch,
-    in_threads,
     library,
     nearest_orthogonal,
     orthogonal_to,
@@ -22,6 +21,7 @@ from .arrays import (
     take,
     unit_rows,
 )
+from .._linalg.threads import in_threads
 from .exact import DEVIATIONS
 from .whiten import View
 

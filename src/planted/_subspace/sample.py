@@ -7,8 +7,17 @@ from functools import cached_property
 
 import numpy as np
 
+from .._linalg.arrays import (
+    Array,
+    fetch,
+    library,
+    product,
+    scale_rows,
+    squared_lengths,
+    take,
+    unit_rows,
+)
 from ..check.data import padded
-from .arrays import Array, fetch, library, product, scale_rows, squared_lengths, take, unit_rows
 from .balance import balance
 from .tall import Tall
 from .whiten import Columns, View

@@ -8,8 +8,8 @@ from itertools import cycle
 import numpy as np
 
 from .._core.progress import Progress, ProgressCallback
+from .._linalg.arrays import Array, cast, fetch, library, stack, take, unit_rows
 from . import noisy
-from .arrays import Array, cast, fetch, library, stack, take, unit_rows
 from .climb import DIRECT_ROUTE, LIGHT_ROUTE, ROUTES, SPRINT, climb, distinct, starts
 from .exact import Exact, degenerate, near_zeros, zero_cosine
 from .finish import SETTLED, Finished, finish

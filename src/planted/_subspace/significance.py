@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .._core.progress import Progress, ProgressCallback
-from .arrays import Array, beside, fetch, scale_rows, squared_lengths, unit_rows
+from .._linalg.arrays import Array, beside, fetch, scale_rows, squared_lengths, unit_rows
 from .sample import Sample
 from .spectral import quartic_top, quartic_work, weighted_top
 from .whiten import whitener

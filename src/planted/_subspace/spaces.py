@@ -6,10 +6,10 @@ import numpy as np
 
 from .._core.device import adopt, on_device
 from .._core.inputs import MatrixLike, as_chunked_table, values_of
+from .._linalg.arrays import beside
 from ..check import Chunks, InputError
 from ..check.data import padded
 from ..check.subspace.rows import dense_rows, precision, rounding_level
-from .arrays import beside
 from .balance import balance
 from .sample import ratios
 from .solve import Answer

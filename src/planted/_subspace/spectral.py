@@ -8,8 +8,7 @@ import numpy as np
 import scipy.linalg as la
 from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh, lobpcg
 
-from ..check.subspace.frame import MAX_PAIRED_ROWS, lifted
-from .arrays import (
+from .._linalg.arrays import (
     Array,
     beside,
     diagonal,
@@ -21,6 +20,7 @@ from .arrays import (
     scale_rows,
     squared_lengths,
 )
+from ..check.subspace.frame import MAX_PAIRED_ROWS, lifted
 
 _DENSE_ORDER = 24
 _TYPICAL_STEPS = 40

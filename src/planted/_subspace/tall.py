@@ -9,6 +9,7 @@ import scipy.sparse as sp
 
 from .._core.device import adopt, as_real_matrix, on_device
 from .._core.inputs import MatrixLike, as_chunked_table, named, values_of
+from .._linalg.arrays import Array, cast, fetch, library, peaks, product, scale_rows, take, times
 from .._linalg.jit import kernel
 from .._linalg.threads import over_rows
 from ..check import Chunks, InputError
@@ -24,7 +25,6 @@ from ..check.subspace.rows import (
     precision,
     rounding_level,
 )
-from .arrays import Array, cast, fetch, library, peaks, product, scale_rows, take, times
 
 MAX_COLUMNS = 5000
 

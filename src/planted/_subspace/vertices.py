@@ -9,8 +9,7 @@ from itertools import combinations
 
 import numpy as np
 
-from ..check.subspace.rows import pieces
-from .arrays import (
+from .._linalg.arrays import (
     Array,
     beside,
     cast,
@@ -22,6 +21,7 @@ from .arrays import (
     stack,
     unit_rows,
 )
+from ..check.subspace.rows import pieces
 
 _LISTING_WORK = 2e7
 _DRAWING_WORK = 1e9

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import scipy.linalg as la
 
-from .arrays import (
+from .._linalg.arrays import (
     Array,
     beside,
     cast,

@@ -9,6 +9,7 @@ from .._core.effort import Effort
 from .._core.inputs import Seed, as_choice, as_count, as_generator
 from .._core.progress import Progress, ProgressCallback, as_callback
 from .._core.result import Status
+from .._linalg.arrays import unit_rows
 from .._linalg.threads import serial_blas
 from ..check import InputError
 from .decomposition.search import best_fit
@@ -17,7 +18,7 @@ from .pca.polish import polished
 from .pca.referee import Referee
 from .pca.search import climbed, partial_trace, starts
 from .pca.witness import norm_and_vectors
-from .products import slices, unit_rows
+from .products import slices
 from .results import Decomposition, TensorComponent
 
 

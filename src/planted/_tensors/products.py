@@ -8,10 +8,5 @@ def slices(matrix: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     return (vectors @ matrix).reshape(*vectors.shape, len(matrix))
 
 
-def unit_rows(vectors: np.ndarray) -> np.ndarray:
-    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return vectors / np.where(lengths > 0, lengths, 1)
-
-
 def outer_squares(factor: np.ndarray) -> np.ndarray:
     return np.einsum("ri,rj->rij", factor, factor).reshape(len(factor), factor.shape[1] ** 2)

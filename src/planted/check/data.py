@@ -1,6 +1,7 @@
 """The canonical form of a data matrix."""
 
 import math
+import os
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -24,6 +25,10 @@ def canonical(data: Any, name: str = "the matrix", first_row: int = 0) -> Stored
     """Validate an array, sparse matrix, DataFrame or table. The caller's data is never written."""
     if hasattr(data, "row_names"):
         data = data.values
+    if isinstance(data, str | os.PathLike):
+        raise InputError(f"{name} is a path or a text; read a file with planted.read_matrix first")
+    if hasattr(type(data), "obs_names"):
+        raise InputError(f"{name} is an AnnData; give its X or a layer, or use planted.tl.blocks")
     if hasattr(data, "columns") and hasattr(data, "dtypes"):
         data = frame_values(data, name)
     with reading(name):
@@ -33,7 +38,7 @@ def canonical(data: Any, name: str = "the matrix", first_row: int = 0) -> Stored
     if not sp.issparse(data):
         try:
             data = np.asarray(data)
-        except (TypeError, ValueError) as cause:
+        except (RuntimeError, TypeError, ValueError) as cause:
             raise InputError(f"{name} is not a rectangular array of numbers: {cause}") from cause
     if data.dtype.kind not in "biuf":
         raise InputError(f"{name} holds {data.dtype} values; give real numbers")

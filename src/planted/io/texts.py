@@ -33,6 +33,11 @@ def read_texts(path: str | os.PathLike[str], **options: Any) -> Table:
     """
     for name in options:
         as_choice("an option of read_texts", name, [field.name for field in fields(TextOptions)])
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(
+            f"read_texts takes a path, not a {type(path).__name__}; count the words of texts in "
+            "memory with scikit-learn's CountVectorizer"
+        )
     path, chosen = Path(path), TextOptions(**options)
     check_encoding(chosen.encoding)
     if path.is_dir():

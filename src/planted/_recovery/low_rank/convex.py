@@ -10,10 +10,11 @@ For observed entries the second line is a sparse matrix plus a low-rank one, and
 
 import numpy as np
 
+from ..._linalg.arrays import clipped
 from ..._linalg.spectral import Triplets
 from .problem import Problem
 from .spectrum import Spectrum, Sum, factors, leading, norm_estimate, zero
-from .vectors import Vector, clipped, length, zeros
+from .vectors import Vector, length, zeros
 
 TOLERANCE = 1e-6
 _EPOCH = 8
@@ -49,7 +50,7 @@ class Splitting:
     def assume_close(self, penalty: float) -> None:
         """Take the dual and the step that would suit x if it were the optimum at this penalty."""
         y, lam = self.problem.residual(self.x) / penalty, self.problem.lam
-        self.y = clipped(y, lam) if lam else y
+        self.y = clipped(y, -lam, lam) if lam else y
         self._step = max(penalty / self.map.gain / 2, self._shortest)
 
     def run(self, penalty: float, tolerance: float, share: float = 1.0) -> None:
@@ -87,7 +88,7 @@ class Splitting:
         y = self.map.resolve(unexplained, step, penalty)
         y += self.y
         if lam:
-            y = clipped(y, lam)
+            y = clipped(y, -lam, lam)
         del unexplained
         ahead = y - self.y
         ahead += y

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from ..._linalg.arrays import clipped, fetch
 from ...check.recovery.measurements import Measurements
 from ..groups import connected_groups
 from .problem import Problem
 from .solve import Answer
-from .vectors import clipped, on_host
 
 
 def matrix_fields(data: Measurements, problem: Problem, answer: Answer) -> dict[str, Any]:
@@ -38,6 +38,7 @@ def sparse_part(problem: Problem, answer: Answer) -> np.ndarray:
     if answer.fit is not None:
         residual -= answer.fit.residual
     else:
-        residual -= clipped(residual, (problem.lam or 0) * answer.penalty)
+        limit = (problem.lam or 0) * answer.penalty
+        residual -= clipped(residual, -limit, limit)
     residual *= 2.0**problem.task.data.exponent
-    return on_host(residual).reshape(problem.map.shape)
+    return fetch(residual).reshape(problem.map.shape)

@@ -8,12 +8,13 @@ import numpy as np
 import scipy.sparse as sp
 
 from ..._core.device import DeviceArray
+from ..._linalg.arrays import beside, fetch, library
 from ..._linalg.threads import over_rows
 from ...check.recovery.measurements import Grid
 from . import kernels
 from .maps import EntryMap, Map
 from .tangent import Tangent
-from .vectors import Vector, beside, functions_for, on_host
+from .vectors import Vector
 
 _DENSE_SPEED = 4
 """A dense product handles an entry about this much faster than a loop over observations."""
@@ -25,7 +26,7 @@ class GridMap(Map):
     """The entries where the flat mask `kept` is true. Vectors have a place for every entry."""
 
     def __init__(self, shape: tuple[int, int], kept: Vector) -> None:
-        self.shape, self.kept, self.xp = shape, kept, functions_for(kept)
+        self.shape, self.kept, self.xp = shape, kept, library(kept)
         self.size = shape[0] * shape[1]
         self.cost = self.size / _DENSE_SPEED
         self.row_counts, self.col_counts = self._line_counts()
@@ -33,7 +34,7 @@ class GridMap(Map):
 
     def _line_counts(self) -> list[np.ndarray]:
         counts = [self.xp.count_nonzero(self.spread(self.kept), axis=axis) for axis in (1, 0)]
-        return np.split(on_host(self.xp.concat(counts)), [self.shape[0]])
+        return np.split(fetch(self.xp.concat(counts)), [self.shape[0]])
 
     @cached_property
     def noise_norm(self) -> float:
@@ -53,7 +54,7 @@ class GridMap(Map):
 
     def both_products(self, y: Vector, u: np.ndarray, v: np.ndarray) -> np.ndarray:
         matrix = self.spread(y)
-        return on_host(self.xp.concat([matrix @ beside(v, y), (beside(u, y).T @ matrix).T]))
+        return fetch(self.xp.concat([matrix @ beside(v, y), (beside(u, y).T @ matrix).T]))
 
     def only(self, mask: Vector) -> Self:
         """The entries that the mask keeps too."""
@@ -99,7 +100,7 @@ def _sampled(matrix: Any, axis: int) -> Any:
     if (side := matrix.shape[axis]) > 2 * _LINE_SAMPLE:
         # Multiples of the golden ratio spread evenly, and follow no period that the data may have.
         places = np.sort(np.arange(_LINE_SAMPLE) * 0.6180339887 % 1 * side).astype(np.int64)
-        matrix = functions_for(matrix).take(matrix, beside(places, matrix), axis=axis)
+        matrix = library(matrix).take(matrix, beside(places, matrix), axis=axis)
     return matrix if axis else matrix.T
 
 
@@ -151,7 +152,7 @@ def as_grid(data: Grid, resident: DeviceArray | None) -> tuple[GridMap, Vector]:
     if resident is None:
         known = np.ones(data.b.size, bool) if data.known is None else data.known
         return HostGridMap(data.shape, known), data.b
-    xp = functions_for(resident)
+    xp = library(resident)
     values = xp.reshape(xp.astype(resident, xp.float64), (-1,))
     values *= 2.0**-data.exponent
     grid = GridMap(data.shape, ~xp.isnan(values))

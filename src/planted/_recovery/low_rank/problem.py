@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from ..._linalg.arrays import beside
 from ..._linalg.spectral import Triplets
 from ...check.recovery.claim import SINGLE_LEVEL
 from ...check.recovery.low_rank import doubtful_sizes
 from ..task import Task
 from .grids import GridMap
 from .maps import Map
-from .vectors import Vector, beside, count_true, largest_size, length, total_size
+from .vectors import Vector, count_true, largest_size, length, total_size
 
 # A line's scale is a low quantile of its residuals, so that over half of them may be corrupt.
 _QUANTILE, _CUT = 0.4, 4

@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from ..._linalg.arrays import beside, cast
 from ..._linalg.spectral import Triplets, low_rank_triplets
 from .polish import STALL, finished, newton_step, polish
 from .problem import Fit, Problem
 from .spectrum import Spectrum, Sum, factors, kurtosis, leading, norm_estimate, zero
-from .vectors import Vector, beside, count_true, single
+from .vectors import Vector, count_true
 
 _STEPS = 300
 _SLOW_STALL = 0.93
@@ -83,7 +84,7 @@ class Search:
     @cached_property
     def _signs(self) -> Vector:
         signs = self.rng.integers(0, 2, self.problem.map.size, np.int8) * np.int8(2) - np.int8(1)
-        return single(beside(signs, self.problem.b))
+        return cast(beside(signs, self.problem.b), "float32")
 
     def _grown(self, fit: Fit, patient: bool) -> Fit | None:
         """The fit with more directions, or None if it is time to stop."""
@@ -93,7 +94,7 @@ class Search:
         room = int(np.searchsorted([clean.freedom(rank) for rank in ranks[:256]], allowed))
         if not room:
             return None
-        residual = single(fit.residual / fit.misfit)
+        residual = cast(fit.residual / fit.misfit, "float32")
         matrix, by_chance = clean.spread(residual), clean.spread(residual * self._signs)
         level = _ABOVE_CHANCE * norm_estimate(by_chance, self.rng)
         found = Spectrum(self.rng).all_above(Sum(matrix), level, 4, 16)

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from ..._linalg.arrays import beside, fetch, library
 from ..._linalg.operators import LowRank, Operator
 from ..._linalg.spectral import Triplets, dense_triplets, subspace_step, widened
-from .vectors import beside, decomposed, functions_for, on_host
+from .vectors import decomposed
 
 _SPARE = 6
 _SMALL = 2**14
@@ -22,12 +23,12 @@ class Sum:
     factors: LowRank | None = None
 
     def times(self, x: np.ndarray) -> np.ndarray:
-        product = on_host(self.stored @ beside(x, self.stored))
+        product = fetch(self.stored @ beside(x, self.stored))
         return product if self.factors is None else product + self.factors.times(x)
 
     def transposed_times(self, x: np.ndarray) -> np.ndarray:
         stored = self.stored
-        product = stored.T @ x if sp.issparse(stored) else on_host(beside(x, stored).T @ stored).T
+        product = stored.T @ x if sp.issparse(stored) else fetch(beside(x, stored).T @ stored).T
         return product if self.factors is None else product + self.factors.transposed_times(x)
 
     def to_dense(self) -> Any:
@@ -39,7 +40,7 @@ class Sum:
 
     @property
     def precision(self) -> type:
-        is_single = self.stored.dtype == functions_for(self.stored).float32
+        is_single = self.stored.dtype == library(self.stored).float32
         return np.float32 if is_single else np.float64
 
     def is_cheap_to_factor(self, width: int) -> bool:
@@ -108,9 +109,9 @@ def _graded_step(matrix: Operator, v: np.ndarray) -> Triplets:
 
 def _by_svd(dense: Any, level: float) -> Triplets:
     u, values, vt = decomposed("svd", dense, full_matrices=False)
-    values = on_host(values)
+    values = fetch(values)
     count = min(values.size, int(np.count_nonzero(values > level)) + _SPARE)
-    return Triplets(on_host(u[:, :count]), values[:count], on_host(vt[:count, :]).T)
+    return Triplets(fetch(u[:, :count]), values[:count], fetch(vt[:count, :]).T)
 
 
 def _by_gram(dense: Any, level: float) -> Triplets:
@@ -118,12 +119,12 @@ def _by_gram(dense: Any, level: float) -> Triplets:
         found = _by_gram(dense.T, level)
         return Triplets(found.v, found.values, found.u)
     squares, vectors = decomposed("eigh", dense.T @ dense)
-    squares = on_host(squares)[::-1]
+    squares = fetch(squares)[::-1]
     clear = int(np.count_nonzero(squares > 1e-14 * abs(squares[0])))
     count = min(clear, int(np.count_nonzero(squares > level**2)) + _SPARE)
     values = np.sqrt(squares[:count])
-    v = on_host(vectors[:, -max(count, 1) :])[:, ::-1][:, :count].copy()
-    return Triplets(on_host(dense @ beside(v / values, dense)), values.astype(np.float64), v)
+    v = fetch(vectors[:, -max(count, 1) :])[:, ::-1][:, :count].copy()
+    return Triplets(fetch(dense @ beside(v / values, dense)), values.astype(np.float64), v)
 
 
 def norm_estimate(matrix: Any, rng: np.random.Generator, steps: int = 4) -> float:

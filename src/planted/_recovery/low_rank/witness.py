@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..._core.result import Status
+from ..._linalg.arrays import cast, clipped, fetch
 from ..._linalg.excess_search import Excess, least_excess
 from ..._linalg.operators import LowRank
 from ..._linalg.spectral import Triplets
@@ -11,7 +12,7 @@ from ..referee import NOTHING, UNPROVED, Ruling
 from .grids import GridMap
 from .problem import Fit, Problem
 from .spectrum import Spectrum, Sum
-from .vectors import Vector, clipped, copied, largest_size, on_host, single, zeros
+from .vectors import Vector, copied, largest_size, zeros
 
 _WORK, _FEWEST_STEPS, _MOST_STEPS = 1e9, 60, 400
 _CG_STEPS = 300
@@ -45,7 +46,7 @@ def prove(problem: Problem, fit: Fit, hint: Vector | None = None) -> Ruling | No
 
 
 def _evidence(x: Triplets, y: Vector) -> dict[str, np.ndarray]:
-    return {"u": x.u, "s": x.values, "v": x.v, "y": on_host(y)}
+    return {"u": x.u, "s": x.values, "v": x.v, "y": fetch(y)}
 
 
 class _Witness:
@@ -84,7 +85,7 @@ class _Witness:
         return gradient - self.tangent.forward(step)
 
     def excess(self, y: Vector, rho: float) -> Excess:
-        matrix = self.clean.spread(single(y))
+        matrix = self.clean.spread(cast(y, "float32"))
         rest = Sum(matrix, LowRank(-self.x.u, self.x.v).astype(np.float32))
         found = self.spectrum.all_above(rest, rho, 5 if self.spectrum.basis is None else 2, 12)
         for _ in range(20):  # Before calling it a success, let the estimate settle.
@@ -100,7 +101,7 @@ class _Witness:
             free = self.clean.restricted(copied(y))
             peak = max(peak, (entry := largest_size(free) / lam))
             if entry > rho:
-                free -= clipped(free, rho * lam)
+                free -= clipped(free, -rho * lam, rho * lam)
                 beyond, value = free, value + float(free @ free) / 2
 
         def gradient() -> Vector:

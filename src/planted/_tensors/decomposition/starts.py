@@ -3,7 +3,8 @@
 import numpy as np
 import scipy.linalg
 
-from ..products import outer_squares, slices, unit_rows
+from ..._linalg.arrays import unit_rows
+from ..products import outer_squares, slices
 
 _RIVALS, _POWER_STEPS = 8, 8
 

@@ -5,7 +5,8 @@ from contextlib import suppress
 import numpy as np
 import scipy.linalg
 
-from ..products import slices, unit_rows
+from ..._linalg.arrays import unit_rows
+from ..products import slices
 
 _NEWTON_STEPS = 100
 

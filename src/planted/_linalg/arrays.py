@@ -5,18 +5,17 @@ every decision is taken on them. A device has only the Array API, with no pivoti
 solve, and its factorisations may fail without an exception.
 """
 
-from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.linalg as la
+import scipy.sparse as sp
 
 from .._core import device
-from .._linalg.threads import over_rows
 
 Array: TypeAlias = Any
 
-_HOST_TYPES = (np.ndarray, np.generic)
+_HOST_TYPES = (np.ndarray, np.generic, sp.sparray)
 _INDEPENDENT = 1e-4
 
 
@@ -71,16 +70,6 @@ def stack(*parts: Array, axis: int = 0) -> Array:
     return library(parts[0]).concat([beside(part, parts[0]) for part in parts], axis=axis)
 
 
-def in_threads(
-    task: Callable[[Array, Array], tuple[Array, ...]], y: Array, z: Array
-) -> tuple[Array, ...]:
-    """The results of `task(y, z)`, which treats each row of z alone. The host shares them out."""
-    # A thread repays itself from about 50 rows, on products with 2000 x 128.
-    work = z.shape[0] * min(y.size // 64, 4000) if on_host(y) else 0
-    parts = over_rows(z.shape[0], work, lambda start, stop: task(y, z[start:stop, :]))
-    return tuple(stack(*results) for results in zip(*parts, strict=True))
-
-
 def identity(size: int, like: Array) -> Array:
     return library(like).eye(size, dtype=like.dtype, device=like.device)
 
@@ -124,9 +113,9 @@ def row_counts(mask: Array) -> np.ndarray:
 
 def row_dots(left: Array, right: Array) -> Array:
     if not on_host(left):
-        return library(left).sum(left * right, axis=1)
+        return library(left).sum(left * right, axis=-1)
     # `vecdot` calls BLAS for each row, which repays itself only on few or long ones.
-    is_tall = left.shape[0] > 16 * left.shape[1]
+    is_tall = left.ndim == 2 and left.shape[0] > 16 * left.shape[1]
     return np.einsum("ij,ij->i", left, right) if is_tall else np.vecdot(left, right)
 
 
@@ -138,7 +127,7 @@ def unit_rows(rows: Array) -> Array:
     """Rows of length 1. A zero row stays zero."""
     xp = library(rows)
     least = 1e-37 if rows.dtype == xp.float32 else 1e-307
-    return rows / xp.sqrt(row_dots(rows, rows) + least)[:, None]
+    return rows / xp.sqrt(row_dots(rows, rows) + least)[..., None]
 
 
 def orthogonal_to(rows: Array, units: Array) -> Array:
@@ -159,6 +148,11 @@ def triangle(rows: Array) -> Array:
 def triangular_inverse(upper: Array) -> Array:
     if on_host(upper):
         return la.get_lapack_funcs("trtri", (upper,))(upper)[0]
+    return inverse_by_products(upper)
+
+
+def inverse_by_products(upper: Array) -> Array:
+    """Of a triangular matrix. On the host, this wakes only NumPy's BLAS and not SciPy's."""
     size = upper.shape[0]
     padded = identity(1 << (size - 1).bit_length(), upper)
     padded[:size, :size] = upper
