@@ -58,7 +58,8 @@ def climb(
         totals = shrink(u, theta * totals, values)
         v = matrix.transposed_times(u)
         totals = shrink(v, theta * totals, values)
-        if step % 2:
+        # A wide batch is mostly repeats, which the first step already shows.
+        if step % 2 and not (step == 1 and len(values) > 3 * _BATCH):
             continue
         batch, gains = Candidates(v, values), values - before
         order = batch.distinct()
@@ -102,7 +103,7 @@ class Search:
         starts = [carried, self.fresh_starts(matrix, theta, _BATCH - carried.shape[1])]
         if is_large and not self._last:
             # Columns with high peaks lead to many of the later blocks, which then need few passes.
-            starts.append(self._line_starts(matrix.energies(matrix.largest() / 2)[1], 2 * _BATCH))
+            starts.append(self._line_starts(matrix.energies(matrix.largest() / 2)[1], 3 * _BATCH))
         found = climb(matrix, theta, np.concatenate(starts, axis=1))
         self._raced = False
         return self._choose(matrix, theta, found, None)

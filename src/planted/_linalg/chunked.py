@@ -82,7 +82,7 @@ class ChunkedMatrix:
 
     def _times_and_core(self, x: np.ndarray, cols: np.ndarray) -> np.ndarray:
         """The same pass brings the rows with the largest products, which may be asked for next."""
-        share = min(self._gathered / max(self._counts[_COLS][cols].sum(), 1), 1 / 2)
+        share = min(self._gathered / max(self._counts[_COLS][cols].sum(), 1), 1 / 4)
         products, picks, cores = zip(
             *self.chunks.each(_times_and_core, x, cols, share), strict=True
         )
@@ -114,8 +114,9 @@ class ChunkedMatrix:
         room = min(room, self.stored_entries / 2)
         if needed > room:
             return None
-        likely = np.argsort(-self._products.get(axis, used * 1.0))[: 2 * support.size]
-        wanted = np.concatenate([support, likely, held.lines if held else likely])
+        likely = np.argsort(-self._products.get(axis, used * 1.0))[: 3 * support.size // 2]
+        is_same_block = held and np.isin(support, held.lines).mean() > 1 / 2
+        wanted = np.concatenate([support, likely, held.lines if held and is_same_block else likely])
         wanted = wanted[np.sort(np.unique(wanted, return_index=True)[1])]
         lines = np.sort(wanted[np.cumsum(counts[wanted]) <= room])
         # The old strip goes first, to make room.
@@ -128,8 +129,8 @@ class ChunkedMatrix:
 
     @cached_property
     def _summary(self) -> tuple[np.ndarray, np.ndarray]:
-        """For the rows and for the columns: their energies, and their counts of stored entries."""
-        of_rows, of_cols = self._both_sums(_energies_and_counts)
+        """Each line's energy and count of stored entries; and for a row, its chunk's peak."""
+        of_rows, of_cols = self._both_sums(_summarise)
         return of_rows.T, of_cols.T
 
     @cached_property
@@ -178,7 +179,7 @@ class ChunkedMatrix:
         return in_memory(self.chunks.to_memory()).to_dense()
 
     def largest(self) -> float:
-        return max(self.chunks.survey.greatest, -self.chunks.survey.least)
+        return float(self._summary[_ROWS][2].max())
 
     def shuffler(self, keep_scales: bool) -> Callable[[np.random.Generator], Any]:
         """Mixing whole columns would send every entry to another machine, so a sample stands in.
@@ -353,13 +354,15 @@ def _energies(chunk: Stored, tau: float) -> tuple[np.ndarray, np.ndarray]:
     return in_memory(chunk).energies(tau)
 
 
-def _energies_and_counts(chunk: Stored) -> tuple[np.ndarray, ...]:
+def _summarise(chunk: Stored) -> tuple[np.ndarray, ...]:
     rows, cols = chunk.shape
     if isinstance(chunk, np.ndarray):
         counts = np.full(rows, cols), np.full(cols, rows)
     else:
         counts = np.diff(chunk.indptr), np.bincount(chunk.indices, minlength=cols)
-    return tuple(map(np.column_stack, zip(_energies(chunk, 0.0), counts, strict=True)))
+    matrix = in_memory(chunk)
+    of_rows, of_cols = zip(matrix.energies(0.0), counts, strict=True)
+    return np.column_stack([*of_rows, np.full(rows, matrix.largest())]), np.column_stack(of_cols)
 
 
 def _less(chunk: Stored, w: np.ndarray, h: np.ndarray, floor: float) -> Stored:
