@@ -34,7 +34,9 @@ def install(requirement: str) -> None:
     print(f"Installing into {ENVIRONMENT}; this takes a minute or two, once.", file=sys.stderr)
     venv.create(ENVIRONMENT, with_pip=True)
     pip = [PROGRAMS / "python", "-m", "pip", "install", "--quiet"]
-    subprocess.run([*pip, "-c", "constraints.txt", "-e", requirement], cwd=ROOT, check=True)
+    # The pinned versions have no wheels for a later Python, and would take an hour to build.
+    versions = ["-c", "constraints.txt"] if sys.version_info < (3, 15) else ["--prefer-binary"]
+    subprocess.run([*pip, *versions, "-e", requirement], cwd=ROOT, check=True)
     stamp.touch()
 
 
