@@ -155,3 +155,8 @@ def test_cells_of_one_type_give_only_backgrounds(seed):
     counts = rng.poisson(rng.gamma(0.3, 0.5, 1000) * rng.lognormal(0, 0.25, (600, 1)))
     blocks = planted.find_blocks(sp.csr_array(counts), weighting="counts", prove=False)
     assert all(block.background for block in blocks)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_block_that_needs_more_copies_gets_them(seed):
+    assert len(planted.find_blocks(load_digits().data, prove=False, rng=seed)) >= 7

@@ -1,8 +1,8 @@
 """Whether a block is stronger than the same search finds in randomised data."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 from scipy.special import stdtr
@@ -61,52 +61,50 @@ class NullModel:
         draw = matrix.shuffler(keep_scales)
         if not keep_scales:
             draw = draw(self.rng).shuffler(False)  # within columns, and then within rows
-        means = cache(lambda: _column_means(matrix))
-        source, tested = draw, pair
-        for retests_left in range(_RETESTS, -1, -1):
-            for result, rivals in self._results(source, theta, tested, keep_scales):
-                if result.p_value < LEVEL or not retests_left:
-                    continue
-                broad = [rival for rival in rivals if _FAR_SMALLER * rival.area >= pair.area]
-                if not broad:
-                    # A few outliers do not explain a broad block. A smaller θ discounts them.
-                    change = (1 + theta * pair.area) / (1 + theta / 2 * pair.area)
-                    theta, tested = theta / 2, replace(tested, value=tested.value * change)
-                    break
-                if not keep_scales or source is not draw:
-                    continue
+        result, rivals = self._compare(draw, theta, pair, keep_scales)
+        if keep_scales:
+            self._shared = theta, result.null_values
+        tested, may_centre = pair, keep_scales
+        for _ in range(_RETESTS):
+            if result.p_value < LEVEL:
+                break
+            broad = [rival for rival in rivals if _FAR_SMALLER * rival.area >= pair.area]
+            if not broad:
+                # A few outliers do not explain a broad block. A smaller θ discounts them.
+                value = tested.value * (1 + theta * pair.area) / (1 + theta / 2 * pair.area)
+                theta /= 2
+            elif may_centre:
                 # Nor do columns that are high in every row, which no shuffle changes.
-                if all(_value_in(means().T, theta, r) > _FROM_MEANS * r.value for r in broad):
-                    value = tested.value - _value_in(means(), theta, pair)
-                    if value > 0:
-                        source, tested = (
-                            partial(_centred, draw, means().T),
-                            replace(pair, value=value),
-                        )
-                        break
+                means, may_centre = _column_means(matrix), False
+                value = tested.value - _value_in(means, theta, pair)
+                shares = (_value_in(means.T, theta, rival) / rival.value for rival in broad)
+                if value <= 0 or min(shares) < _FROM_MEANS:
+                    break
+                draw = partial(_centred, draw, means.T)
             else:
                 break
-        if keep_scales and source is draw:
-            self._shared = theta, result.null_values
-        return replace(result, null_values=result.null_values * (pair.value / tested.value))
+            tested = replace(pair, value=value)
+            again, rivals = self._compare(draw, theta, tested, keep_scales)
+            if again.p_value < LEVEL:
+                return Significance(again.p_value, again.null_values * (pair.value / value))
+        return result
 
-    def _results(
+    def _compare(
         self,
         draw: Callable[[np.random.Generator], Matrix],
         theta: float,
         pair: Pair,
         transposed: bool,
-    ) -> Iterator[tuple[Significance, list[Pair]]]:
-        """The outcome so far, after each copy from the second or third until it is clear."""
+    ) -> tuple[Significance, list[Pair]]:
+        """Search copies until the outcome is clear. Also gives each one's best block."""
         rivals = [self._rival(draw(self.rng), theta, pair, transposed)]
-        while len(rivals) < _MOST_DRAWS:
+        while True:
             rivals.append(self._rival(draw(self.rng), theta, pair, transposed))
             result = Significance.of(pair, np.array([rival.value for rival in rivals]))
+            decided = len(rivals) >= _LEAST_DRAWS and not LEVEL / 4 < result.p_value < 0.25
             beaten = result.null_values.max() >= pair.value and result.p_value > LEVEL
-            if beaten or len(rivals) >= _LEAST_DRAWS:
-                yield result, rivals
-                if beaten or not LEVEL / 4 < result.p_value < 0.25:
-                    return
+            if decided or beaten or len(rivals) == _MOST_DRAWS:
+                return result, rivals
 
     def _rival(self, null: Matrix, theta: float, pair: Pair, transposed: bool) -> Pair:
         """The best block of a randomised copy."""
