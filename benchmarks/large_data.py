@@ -22,7 +22,7 @@ import planted
 
 WORKER_MEMORY = 500_000_000
 CHUNK_ROWS = 1024
-COLUMNS = ("Matrix", "Call", "Exact", "Status", "Passes", "Sent", "Largest worker", "Time")
+COLUMNS = ("Matrix", "Call", "Exact", "Status", "Passes", "Sent", "Largest worker")
 
 
 class Stored:
@@ -78,9 +78,9 @@ def size(count):
 
 
 def report(stored, call, exact, result, figures):
-    passes, sent, peak, seconds = figures
+    passes, sent, peak, _ = figures
     cells = f"{passes:.3g}" if passes < 100 else round(passes), size(sent), size(peak)
-    row(stored.name, call, exact, f"`{result.status}`", *cells, duration(seconds))
+    row(stored.name, call, exact, f"`{result.status}`", *cells)
 
 
 @contextmanager
@@ -185,7 +185,7 @@ def projection(_):
         report(stored, "10 blocks, θ given, no proofs", exact(blocks), blocks, figures)
     (passes, sent, _, seconds), scale = figures, nonzeros / stored.entries
     working, sending = seconds * scale * 2 / workers, sent * scale / link
-    print()
+    print(f"\nThat run took {duration(seconds)}.\n")
     header("**Projection**", "Passes", "Read", "Sent", "Workers' time", "Time to send, at 10 Gb/s")
     row(
         f"{workers} such workers, 10¹¹ nonzeros in {stored.array.shape[0] * scale:.1e} rows",

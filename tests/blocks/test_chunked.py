@@ -170,7 +170,7 @@ def test_a_worker_is_killed_between_blocks_and_within_a_pass(cluster, tmp_path):
         return chunk
 
     before = set(cluster.run(os.getpid).values())
-    data = in_dask(DENSE).map_blocks(die_once, meta=DENSE[:0, :0])
+    data = in_dask(DENSE, 50).map_blocks(die_once, meta=DENSE[:0, :0])
     found = planted.find_blocks(data, 2, progress=kill_a_worker)
     assert outline(found) == outline(planted.find_blocks(DENSE, 2))
     assert found.status == "proved"
@@ -187,7 +187,7 @@ def test_faults_in_a_dask_array_are_named(cluster):
     A = DENSE.copy()
     A[700, 3] = np.nan
     with pytest.raises(planted.InputError, match="row 700, column 3"):
-        planted.find_block(in_dask(A))
+        planted.find_block(in_dask(A, 50))
     whole = in_dask(DENSE)
     with pytest.raises(planted.InputError, match="compute_chunk_sizes"):
         planted.find_block(whole[whole[:, 0] > 0.5])

@@ -22,6 +22,13 @@ _FAN_IN = 16
 class DaskWorkers(Workers):
     """Arguments go into the graph and are never scattered, so that lost work can be redone."""
 
+    def __init__(self) -> None:
+        owner = getattr(dask.base.get_scheduler(), "__self__", None)
+        self.client: Any = owner if hasattr(owner, "scheduler_info") else None
+        workers = self.client.scheduler_info(n_workers=-1)["workers"] if self.client else {}
+        limits = (worker["memory_limit"] or DEFAULT_MEMORY for worker in workers.values())
+        super().__init__(sum(limits) or DEFAULT_MEMORY)
+
     def later(self, task: Callable[..., Any], *arguments: Any) -> Delayed:
         sealed = (item if isinstance(item, Delayed) else _Sealed(item) for item in arguments)
         key = f"planted{task.__name__}-{uuid4().hex}"
@@ -32,7 +39,24 @@ class DaskWorkers(Workers):
 
     def results(self, pending: list[Any]) -> Iterator[Any]:
         with _computing():
-            return iter(dask.compute(*pending, optimize_graph=False))
+            if self.client is None or len(pending) <= _FAN_IN:
+                return iter(dask.compute(*pending, optimize_graph=False))
+            return iter(self._as_they_finish(pending))
+
+    def _as_they_finish(self, pending: list[Any]) -> list[Any]:
+        """If all the results waited on the workers and left at once, they could fill them."""
+        from distributed import as_completed
+
+        futures, values = self.client.compute(pending, optimize_graph=False), {}
+        try:
+            for batch in as_completed(futures).batches():
+                for future, value in zip(batch, self.client.gather(batch), strict=True):
+                    values[future.key] = value
+                    future.release()
+        finally:
+            for future in futures:
+                future.release()
+        return [values[future.key] for future in futures]
 
     def total(self, pending: list[Any]) -> Any:
         while len(pending) > 1:
@@ -49,18 +73,9 @@ def dask_chunks(array: Any, name: str) -> Chunks:
     if np.isnan(array.shape).any():
         raise InputError(f"{name} has chunks of unknown size; call its compute_chunk_sizes() first")
     require_shape(array.shape, name)
-    workers = DaskWorkers(_memory())
+    workers = DaskWorkers()
     parts = [row[0] if len(row) == 1 else workers.later(_join, *row) for row in array.to_delayed()]
     return validated(parts, array.chunks[0], array.shape[1], workers, name)
-
-
-def _memory() -> float:
-    """The sum of the workers' limits, if there is a cluster that has them."""
-    client = getattr(dask.base.get_scheduler(), "__self__", None)
-    if not hasattr(client, "scheduler_info"):
-        return DEFAULT_MEMORY
-    workers = client.scheduler_info(n_workers=-1)["workers"].values()  # type: ignore[union-attr]
-    return sum(worker["memory_limit"] or DEFAULT_MEMORY for worker in workers) or DEFAULT_MEMORY
 
 
 @contextmanager
