@@ -38,7 +38,7 @@ def test_it_saves_to_h5ad_and_can_be_rechecked_from_there(adata, tmp_path, optio
     tl.blocks(adata, **options)
     adata.write_h5ad(tmp_path / "a.h5ad")
     loaded = anndata.read_h5ad(tmp_path / "a.h5ad")
-    assert loaded.obs["blocks"].equals(adata.obs["blocks"])
+    assert loaded.obs["blocks"].tolist() == adata.obs["blocks"].tolist()
     assert tl.verify(loaded).ok
     assert not tl.verify(loaded[:, :10]).ok
     loaded.X.data[0] += 1

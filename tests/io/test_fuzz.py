@@ -165,6 +165,8 @@ def test_annotated_stores(tmp_path, suffix):
         (path / ".zmetadata").unlink(missing_ok=True) if whole.is_dir() else None
         root = zarr.open(path) if whole.is_dir() else h5py.File(path, "r+")
         key = rng.choice(["X", "obs", "X/data", "X/indices", "X/indptr", "var/_index"])
+        if key == "var/_index" and hasattr(root[key], "keys"):
+            key += "/values"  # Later versions of AnnData store names in a group.
         if "/" in key:
             values = odd_array(root[key][...], rng)
             del root[key]

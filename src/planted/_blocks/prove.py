@@ -85,12 +85,6 @@ def _prove(problem: Problem, pair: Pair, patient: bool) -> _Attempt:
     if room < _LEAST_MARGIN:
         return _Attempt(pair)
     pinned = PinnedSet.of_pair(problem.matrix, problem.theta, pair)
-    if room > 1 / 2 and 2 * pair.rows.size * pair.cols.size > pair.u.size * pair.v.size:
-        # A block with most of the matrix and no rival seldom needs any search for its witness.
-        nothing = LowRank.zero(problem.matrix.shape)
-        ruling = problem.judge(pair, pinned_dual(pinned, nothing, level, margin=0.5))
-        if ruling and ruling.status == Status.PROVED:
-            return _Attempt(pair, ruling)
     search.restart(level)
     search.suspect(problem.search.close_rivals(level))
     aim, last_margin, nearest = _Aim(), -np.inf, None

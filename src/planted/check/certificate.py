@@ -61,7 +61,7 @@ class Certificate:
     def load(cls, path: str | os.PathLike[str]) -> "Certificate":
         """Read a saved certificate. Nothing is unpickled, and nothing is believed yet."""
         if isinstance(path, str | os.PathLike) and Path(path).is_dir():
-            raise InputError(f"{path} is a folder; give the path of the certificate.npz in it")
+            raise InputError(f"cannot read the folder {path}; give the certificate.npz in it")
         try:
             arrays = _read_archive(path)
             header = json.loads(arrays.pop("header").item(), object_pairs_hook=_distinct)
