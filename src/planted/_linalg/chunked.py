@@ -199,7 +199,8 @@ class ChunkedMatrix:
         ordinary, count = others[:taken], -(-others.size // taken)
         lines = np.sort(np.append(heavy, ordinary))
         workers = self.chunks.workers
-        sample = workers.shared(self.chunks.restricted(lines, cols).to_memory())
+        # Kept, or it would be sent again with every pass over a copy.
+        sample = workers.keep([workers.shared(self.chunks.restricted(lines, cols).to_memory())])[0]
         members = [
             np.searchsorted(lines, np.append(heavy[at::count], ordinary[: others[at::count].size]))
             for at in range(count)
