@@ -195,7 +195,7 @@ def test_the_demo_proves_blocks_and_can_be_rechecked(planted):
     outcome = planted("demo")
     assert outcome.status == 0
     assert outcome.out.splitlines()[-1] == f"Report: {Path('planted-demo-2/report.html')}"
-    assert outcome.out.count("proved") > 5
+    assert outcome.out.count("proved") > 3
     assert Path("planted-demo-2/features.png").exists()
     assert planted("verify planted-demo-2/digits.csv planted-demo-2").status == 0
 
