@@ -73,10 +73,8 @@ def polish_block(
         rows, cols = np.flatnonzero(in_rows), np.flatnonzero(in_cols)
         # Steps on a large matrix's core cost nothing beside the passes that a second visit would.
         core_tolerance = tolerance * (matrix.stored_entries <= LARGE_ENTRIES)
-        core, last = (
-            polish(matrix.restrict(rows, cols), theta, v[cols], core_tolerance, max_steps),
-            v,
-        )
+        last = v
+        core = polish(matrix.restrict(rows, cols), theta, v[cols], core_tolerance, max_steps)
         u, v = padded(core.u, rows, matrix.shape[0]), padded(core.v, cols, matrix.shape[1])
         # So small a move brings no row from outside the margin up to the cut.
         if min(np.linalg.norm(v - last), np.linalg.norm(v + last)) > ROUGH:

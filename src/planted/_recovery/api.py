@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._core.device import adopt, on_device
-from .._core.inputs import MatrixLike, Seed, Table, as_number, as_table, names_at
+from .._core.inputs import MatrixLike, Seed, Table, as_number, as_table, names_at, values_of
 from .._core.progress import ProgressCallback
 from .._linalg.threads import serial_blas
 from ..check import InputError
@@ -164,7 +164,7 @@ def robust_pca(
         noise, penalty, method, prove: As for `basis_pursuit`.
     """
     options = Options.of(noise, penalty, method, prove, rng, progress)
-    values = M.values if hasattr(M, "row_names") else M
+    values = values_of(M)
     resident = adopt(values) if on_device(values) else None
     data = Grid(M if resident is None else resident)
     row_names, col_names = _names(M, data.shape)

@@ -13,6 +13,7 @@ from .._linalg.arrays import Array, cast, fetch, library, peaks, product, scale_
 from .._linalg.jit import kernel
 from .._linalg.threads import over_rows
 from ..check import Chunks, InputError
+from ..check.chunks import stack
 from ..check.data import Stored
 from ..check.sources import as_chunks
 from ..check.subspace.rows import (
@@ -72,7 +73,7 @@ class Tall:
     def hold(self, indices: np.ndarray) -> None:
         """The first pass over chunks. It fetches these sorted rows, and all that `take` needs."""
         parts, precisions, dust = zip(*self._chunks.each(_first_look, picks(indices)), strict=True)
-        self._held_at, self._held = indices, _stacked(parts)
+        self._held_at, self._held = indices, stack(*parts)
         self.level = rounding_level(precisions)
         self._is_dusty = self.drops_dust = _shows_dust(dust, self.level)
         if indices.size == self.shape[0]:
@@ -113,7 +114,7 @@ class Tall:
     def _among_held(self, indices: np.ndarray) -> tuple[Stored, np.ndarray]:
         if (missing := np.setdiff1d(indices, self._held_at, assume_unique=True)).size:
             more = chunks_with(self._chunks, missing).each(_picked, picks(missing))
-            self._held = _stacked((self._held, *more))
+            self._held = stack(self._held, *more)
             self._held_at = np.concatenate([self._held_at, missing])
         order = np.argsort(self._held_at, kind="stable")
         return self._held, order[np.searchsorted(self._held_at, indices, sorter=order)]
@@ -125,7 +126,7 @@ class Tall:
     def measure(self, x: np.ndarray, col_scales: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """B x for a matrix x, and |B| col_scales, in one pass."""
         parts = list(self._chunks.each(_measure_chunk, self.drops_dust, x, col_scales))
-        products, sizes = (_stacked(side) for side in zip(*parts, strict=True))
+        products, sizes = (stack(*side) for side in zip(*parts, strict=True))
         self._require_finite(sizes)
         self._require_finite(products)
         self._validated = True
@@ -160,12 +161,6 @@ def _one_chunk(array: Array) -> Chunks:
     return Chunks([array], [slice(0, count)], width, sparse=False, size=count * width)
 
 
-def _stacked(parts: tuple[Any, ...]) -> Any:
-    if len(parts) == 1:
-        return parts[0]
-    return sp.vstack(parts, format="csr") if sp.issparse(parts[0]) else np.concatenate(parts)
-
-
 def _picked(chunk: Stored, indices: np.ndarray) -> Stored:
     return chunk[indices]
 
@@ -194,7 +189,7 @@ def _total_of_pieces(chunk: Any, drops_dust: bool, task: Callable[..., Array], *
 def _stack_of_pieces(
     chunk: Any, drops_dust: bool, task: Callable[..., np.ndarray], *rest: Any
 ) -> np.ndarray:
-    return _stacked(tuple(task(rows, *rest) for rows in _dense_pieces(chunk, drops_dust)))
+    return stack(*(task(rows, *rest) for rows in _dense_pieces(chunk, drops_dust)))
 
 
 def _device_precision(array: Array) -> Precision:

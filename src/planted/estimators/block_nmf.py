@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._blocks.api import find_blocks
 from .._blocks.factorise import fit_components, loadings, members
-from .._core.inputs import MatrixLike, as_count, as_number
+from .._core.inputs import MatrixLike, as_count, as_number, values_of
 from .._linalg.operators import LowRank
 from ..check import InputError
 from ..check.data import Stored, canonical, entries
@@ -104,7 +104,7 @@ class BlockNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BiclusterMixin
 
     def _values(self, X: MatrixLike, reset: bool) -> Stored:
         # scikit-learn's own conversions would sum a sparse matrix's duplicates in its narrow type.
-        X = X.values if hasattr(X, "row_names") else X
+        X = values_of(X)
         options = {"accept_sparse": True, "ensure_all_finite": False}
         values = canonical(validate_data(self, X, reset=reset, **options), "X")
         if entries(values).min(initial=0) < 0:
