@@ -16,6 +16,7 @@ from check.forgery import STORAGES, altered, forge, readdressed, two_blocks, unc
 from check.problems import example
 from check.stores import STORES, chunkings, cut, lazy
 
+import planted
 from planted.check import Chunks, InputError, chunks_of, norms, sources, verify, workers
 from planted.check.blocks import Residual, Solution, Witness, dual
 from planted.check.chunks import runs_between
@@ -416,3 +417,22 @@ def test_memory_stays_far_below_the_matrix(monkeypatch, tmp_path, shape, density
     verdict, peak = peak_bytes(lambda: verify(chunks, certificate))
     assert verdict.reason == ""
     assert peak < matrix.nbytes / 3
+
+
+@pytest.mark.parametrize("factor", [0, 0.1, 1, 10])
+def test_a_split_does_not_depend_on_the_estimated_size(factor):
+    matrix = canonical(sp.random_array((300, 2000), density=0.3, rng=0))
+    chunks = replace(Chunks.whole(matrix), size=int(factor * matrix.nnz)).split()
+    assert chunks.runs == Chunks.whole(matrix).split().runs
+    assert len(chunks.runs) == 2
+    assert (chunks.to_memory() != matrix).nnz == 0
+
+
+def test_no_run_is_empty_or_out_of_range():
+    assert runs_between([-1, 0, 2, 2, 5, 6], 5) == [slice(0, 2), slice(2, 5)]
+
+
+def test_blocks_are_certified_after_the_gene_filter_drops_most_entries():
+    counts = sp.csr_array(np.random.default_rng(0).poisson(0.3, (300, 10_000)))
+    blocks = planted.find_blocks(counts, 1, weighting="counts")
+    assert verify(counts, blocks.certificate)

@@ -134,11 +134,14 @@ class Chunks:
 
     def split(self) -> "Chunks":
         """A matrix in memory as chunks that several cores can share. The machine has no say."""
-        size, rows = self.stored_entries, self.shape[0]
-        if not self.in_memory or len(self.runs) > 1 or size <= _ONE_CHUNK_ENTRIES:
+        if not self.in_memory or len(self.runs) > 1:
+            return self
+        matrix, rows = self.to_memory(), self.shape[0]
+        # `size` is only an estimate, which a step that drops entries leaves too large.
+        if (size := entries(matrix).size) <= _ONE_CHUNK_ENTRIES:
             return self
         pair = max(_TWO_CHUNK_ENTRIES, _TWO_CHUNK_ENTRIES_PER_COLUMN * self.width)
-        matrix, count = self.to_memory(), 2 * -(-size // pair)
+        count = 2 * -(-size // pair)
         pointers = matrix.indptr if self.sparse else np.arange(rows) * self.width  # type: ignore[union-attr]
         runs = runs_between(np.searchsorted(pointers, np.arange(count) * size // count), rows)
         parts = [self.workers.later(rows_of, matrix, run) for run in runs]
@@ -207,7 +210,8 @@ class Chunks:
 
 def runs_between(starts: Any, stop: int) -> list[slice]:
     """The runs that these first rows cut from the range up to `stop`. None is empty."""
-    return [slice(*ends) for ends in pairwise(sorted({0, *map(int, starts), stop}))]
+    cuts = {0, stop, *(int(start) for start in starts if 0 < start < stop)}
+    return [slice(*ends) for ends in pairwise(sorted(cuts))]
 
 
 def rows_of(matrix: Stored, run: slice) -> Stored:

@@ -200,7 +200,7 @@ def _large_entries(
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """The values and positions of the entries of left rightᵀ above tau in size, in a staircase."""
     rows = np.argsort(-widths)[: np.count_nonzero(widths)].astype(np.int32)
-    left, right = left.take(rows, axis=0), right.take(cols[: widths.max()], axis=0)
+    left, right = left.take(rows, axis=0), right.take(cols[: widths.max(initial=0)], axis=0)
     start = 0
     while start < rows.size:
         width = int(widths[rows[start]])
