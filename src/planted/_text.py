@@ -1,6 +1,7 @@
 """Users' text, made safe to show."""
 
 import re
+from collections.abc import Sequence
 
 # Control characters can move a terminal's cursor, and direction marks can reorder a line.
 _UNPRINTABLE = re.compile(
@@ -16,3 +17,10 @@ def printable(text: str, most: int | None = None) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def qualified(claim: str, readings: Sequence[str], unchecked: Sequence[str]) -> str:
+    """A claim as one sentence with how the data was read, and a second on what it leaves out."""
+    if readings:
+        claim = f"For {', and '.join(readings)}: {claim[0].lower()}{claim[1:]}"
+    return printable(f"{claim} Not checked: {'; '.join(unchecked)}." if unchecked else claim)

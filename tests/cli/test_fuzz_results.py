@@ -8,8 +8,8 @@ import os
 import random
 from pathlib import Path
 
-import numpy as np
 import pytest
+from cli.results import COMMANDS, data_files
 
 ROUNDS = int(os.environ.get("PLANTED_FUZZ_ROUNDS", 12))
 ODD_VALUES = [
@@ -17,21 +17,6 @@ ODD_VALUES = [
     *([], [[]], [None], [10**9], ["x"], {}, {"memory": "1MiB"}, {"fill": "x"}, {"drop": 5}),
     *({"separator": 5}, {"path": "x"}, {"transpose": True}, {"stop_words": 1}, "texts", "matrix"),
 ]
-
-
-def data_files():
-    rng = np.random.default_rng(0)
-    groups = np.kron(np.eye(2), np.ones((4, 4)))
-    basis, design = rng.normal(size=(30, 3)), rng.normal(size=(12, 20))
-    basis[3:, 0] = 0
-    corrupt = np.outer(*rng.uniform(1, 2, (2, 14)))
-    holed = np.where(np.eye(14), np.nan, corrupt)
-    corrupt[2, 3] += 9
-    arrays = {"blocks": groups * 5 + rng.random((8, 8)), "graph": groups - np.eye(8)}
-    arrays |= {"basis": basis, "A": design, "b": design[:, 3], "holed": holed, "corrupt": corrupt}
-    for name, array in (arrays | {"cube": np.ones((3, 3, 3))}).items():
-        np.save(f"{name}.npy", array)
-    Path("texts.txt").write_text("cat dog fur\n" * 4 + "tax law fee\n" * 3)
 
 
 def places(node):
@@ -44,21 +29,7 @@ def places(node):
         yield from places(node[key])
 
 
-@pytest.mark.parametrize(
-    ("command", "files"),
-    [
-        ("blocks -k 2 --theta 0.2", "blocks.npy"),
-        ("topics -k 1 --theta 0.2", "texts.txt"),
-        ("sparse-vector", "basis.npy"),
-        ("pursuit", "A.npy b.npy"),
-        ("complete", "holed.npy"),
-        ("robust-pca", "corrupt.npy"),
-        ("clique", "graph.npy"),
-        ("clique --bipartite", "graph.npy"),
-        ("clusters -k 2", "graph.npy"),
-        ("tensor", "cube.npy"),
-    ],
-)
+@pytest.mark.parametrize(("command", "files"), COMMANDS)
 def test_a_damaged_result_never_crashes_verify(planted, command, files):
     data_files()
     assert planted(f"{command} {files} -o out").status == 0

@@ -128,10 +128,17 @@ def _kind(words: Words) -> Kind:
         answer=_answer,
         tables=partial(_tables, words),
         certified=_certified,
+        unchecked={
+            "blocks": f"unproved {words.block}s",
+            "p_value": "p-values",
+            "background": f"which {words.block}s are background",
+            "stop_reason": "why the search stopped",
+        },
         lead=partial(blocks_report.lead, words),
         summary=partial(blocks_report.summary, words),
         present=partial(blocks_report.present, words),
         certificate=_certificate,
+        reader="matrix" if words.block == "block" else "texts",
         takes_chunks=words.block == "block",
     )
 

@@ -23,7 +23,7 @@ def read_record(folder: Path) -> Record:
     if not (folder / RESULT).is_file():
         raise InputError(f"{folder} is not a result folder: it has no {RESULT}")
     with reading(folder / RESULT, "JSON"):
-        record = json.loads((folder / RESULT).read_bytes())
+        record = json.loads((folder / RESULT).read_bytes(), object_pairs_hook=_without_repeats)
         if not isinstance(record, dict) or record.get("format") != FORMAT:
             raise InputError("it was not written by planted")
         if record.get("version") != VERSION or record.get("kind") not in list(KINDS):
@@ -31,6 +31,13 @@ def read_record(folder: Path) -> Record:
                 f"it has version {record.get('version')!r} and kind {record.get('kind')!r}, which "
                 "this release does not know; upgrade planted"
             )
+    return record
+
+
+def _without_repeats(fields: list[tuple[str, object]]) -> Record:
+    """Programs differ in which value of a repeated field they take."""
+    if len(record := dict(fields)) < len(fields):
+        raise InputError("it gives a field twice")
     return record
 
 

@@ -99,6 +99,7 @@ def _clusters_certified(certificate: Certificate, data: list[Table], record: Rec
         and np.abs(saved - [*densities, densities.sum()]).max() <= slack,
         "the densities in result.json are not those of the certificate's clusters",
     )
+    fields |= {name: record[name] for name in ("densities", "objective")}  # Checked above.
     fields |= {"labels": labels.tolist(), "settings": {"k": len(groups)}}
     return fields | _named("names", data[0].row_names, np.arange(labels.size), record)
 

@@ -15,7 +15,8 @@ from .._text import printable
 from ..report import Page, picture_file, render
 from .folder import CERTIFICATE, FORMAT, REPORT, RESULT, VERSION, Destination
 from .kind import Kind, Record, Solved
-from .sources import Source, describe
+from .scope import flag
+from .sources import LABEL_FILES, Source, describe
 from .tables import table_bytes
 
 _SETTING_NAMES = {"rng": "seed", "n_blocks": "most blocks", "p_values": "p-values asked for"}
@@ -95,9 +96,15 @@ class Job:
 
     def recheck_command(self, folder: Path, *, to_share: bool = False) -> str:
         """The command for `verify`. One that is to be shared names no folder above this one."""
-        paths = [*(source.path for source in self.sources), folder]
-        shown = [str(_private(path) if to_share else path) for path in paths]
-        words = ["planted", "verify", *(f"./{p}" if p.startswith("-") else p for p in shown)]
+
+        def shown(path: Path) -> str:
+            text = str(_private(path) if to_share else path)
+            return f"./{text}" if text.startswith("-") else text
+
+        words = ["planted", "verify", *(shown(s.path) for s in self.sources), shown(folder)]
+        for name in LABEL_FILES:
+            if file := getattr(self.sources[0].options, name, None):
+                words += [flag(name), shown(Path(file))]
         return printable(subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words))
 
 

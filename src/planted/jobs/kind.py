@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, TypeAlias
 
@@ -11,7 +10,6 @@ from .._core.progress import ProgressCallback
 from ..check import Certificate
 from ..report import Listing, Picture, Section
 from . import sources
-from .placement import Placement
 from .tables import Labelled, Rows
 
 KINDS = {
@@ -65,12 +63,14 @@ class Kind:
         tables: The CSV tables, by file name. They are made from result.json alone, so that
             `verify` can make them again.
         certified: What an accepted certificate and the data say that result.json must hold,
-            `status` and `gap` included. Fields that are left out are not compared.
+            `status` and `gap` included. The verdict lists every other field as not checked.
+        unchecked: What the verdict calls those other fields, by key. Each estimate has a line.
         lead: The answer in a sentence or two.
         summary: The short table for the terminal, which also opens the report.
         present: The rest of the report.
         certificate: The certificate to save.
-        read_again: Reads a data file for `verify`, given its entry in result.json.
+        reader: The reader that its entries in result.json name.
+        read_again: Reads a data file for `verify`, as `sources.read_again` does.
         takes_chunks: Whether `verify` may leave the data on disk or on a cluster.
     """
 
@@ -80,11 +80,13 @@ class Kind:
     answer: Callable[[Solved], Record]
     tables: Callable[[Record], Mapping[str, Rows | Labelled]]
     certified: Callable[[Certificate, list[Table], Record], Record]
+    unchecked: Mapping[str, str] = field(default_factory=dict)
     lead: Callable[[Record], str]
     summary: Callable[[Record], Listing]
     present: Callable[[Solved, Record], Presentation]
     certificate: Callable[[Any], Certificate | None] = lambda result: result.certificate
-    read_again: Callable[[Path, Record, Placement], Table] = sources.read_again
+    reader: str = "matrix"
+    read_again: Callable[..., Table] = sources.read_again
     takes_chunks: bool = False
 
 

@@ -1,18 +1,22 @@
 """Rechecks a result folder: certificate against data, result.json against both, tables last."""
 
 import math
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .._core.result import Status
+from .._text import qualified
 from ..check import Certificate, InputError, Verdict, verify
 from ..check.errors import Rejected, require
 from .folder import CERTIFICATE, RESULT, read_record
-from .kind import kind_named
+from .kind import Kind, Record, kind_named
 from .placement import IN_MEMORY, Placement
+from .scope import Input, unchecked_fields, unchecked_files
 from .tables import Labelled, Rows, as_stored, read_table
 
 # Enough for a table that a spreadsheet saved again, and for another machine's rounding.
@@ -20,9 +24,26 @@ _TOLERANCE = 1e-9
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 
+@dataclass(frozen=True, kw_only=True)
+class FolderVerdict(Verdict):
+    """A verdict on a result folder. Its `claim` includes the options and all that is `unchecked`.
+
+    Attributes:
+        inputs: For each data file, its `name`, the reading `options` that were applied, its `shape`
+            and the reader's `notes`. The author's notes play no part.
+        unchecked: A phrase for each thing in the folder that the verdict does not vouch for.
+    """
+
+    inputs: list[Record] = field(default_factory=list)
+    unchecked: list[str] = field(default_factory=list)
+
+
 @np.errstate(all="ignore")  # An absurd number fails the comparison that it reaches.
-def recheck(paths: list[Path], folder: Path, placement: Placement) -> Verdict:
+def recheck(paths: list[Path], folder: Path, placement: Placement, **labels: str) -> FolderVerdict:
     """The verdict on everything in `folder` that its certificate speaks of.
+
+    Args:
+        labels: The first data file's `row_labels` and `col_labels`, if the user has them.
 
     Raises:
         InputError: A file is missing or unreadable, or the result has no certificate.
@@ -48,40 +69,83 @@ def recheck(paths: list[Path], folder: Path, placement: Placement) -> Verdict:
         if len(paths) != len(record["inputs"]):
             names = " ".join(entry["name"] for entry in record["inputs"])
             raise InputError(f"give the files that the result was made from, in order: {names}")
-        certificate = Certificate.load(folder / CERTIFICATE)
-        entries = zip(paths, record["inputs"], strict=True)
-        data = [kind.read_again(path, entry, placement) for path, entry in entries]
-        verdict = verify(data[0] if len(data) == 1 else tuple(data), certificate)
-        if verdict.ok:
-            shapes = {"inputs": [{"shape": list(table.values.shape)} for table in data]}
-            _compare(shapes | kind.certified(certificate, data, record), record, "")
-            for name, rows in kind.tables(record).items():
-                _compare_table(rows, read_table(folder / name), name)
+        return _recheck(kind, record, paths, folder, placement, labels)
     except Rejected as rejection:
-        return Verdict(ok=False, reason=str(rejection))
+        return FolderVerdict(ok=False, reason=str(rejection))
     except InputError:
         raise
     except _MALFORMED as cause:
         raise InputError(
             f"{folder / RESULT} does not follow the format of its version: {cause!r}"
         ) from cause
-    return verdict
 
 
-def _compare(true: Any, saved: Any, place: str) -> None:
+def _recheck(
+    kind: Kind,
+    record: Record,
+    paths: list[Path],
+    folder: Path,
+    placement: Placement,
+    labels: dict[str, str],
+) -> FolderVerdict:
+    certificate = Certificate.load(folder / CERTIFICATE)
+    inputs = [
+        Input.read(kind, path, entry, placement, {} if place else labels)
+        for place, (path, entry) in enumerate(zip(paths, record["inputs"], strict=True))
+    ]
+    data = [given.without_replaced_names() for given in inputs]
+    verdict = verify(data[0] if len(data) == 1 else tuple(data), certificate)
+    require(verdict.ok, verdict.reason)
+
+    entries = [{"shape": list(table.values.shape), "reader": kind.reader} for table in data]
+    true = {"inputs": entries} | kind.certified(certificate, data, record)
+    _compare(true, record, "", _same)
+    if taken := {name for given in inputs for name in given.replaced_names()}:
+        _require_no_name_moved(
+            kind.certified(certificate, [given.table for given in inputs], record), record, taken
+        )
+    tables = kind.tables(record)
+    for name, rows in tables.items():
+        _compare_table(rows, read_table(folder / name), name)
+
+    read = [*paths, *map(Path, labels.values())]
+    unchecked = [
+        *unchecked_fields(kind, true, record),
+        *(phrase for given in inputs for phrase in given.unchecked_label_files()),
+        *unchecked_files(folder, [*read, *(folder / n for n in (RESULT, CERTIFICATE, *tables))]),
+    ]
+    readings = [given.reading() for given in inputs if given.options]
+    verdict = replace(verdict, claim=qualified(verdict.claim, readings, unchecked))
+    return FolderVerdict(
+        **asdict(verdict), inputs=[given.entry() for given in inputs], unchecked=unchecked
+    )
+
+
+def _require_no_name_moved(true: Record, record: Record, taken: set[str]) -> None:
+    """A label file that is not at hand may rename a line, but not to the name of another."""
+    try:
+        _compare(true, record, "", lambda own, saved: _same(own, saved) or saved not in taken)
+    except Rejected as rejection:
+        raise Rejected(
+            f"{rejection}; if a label file moved that name, give the file with --row-labels or "
+            "--col-labels"
+        ) from None
+
+
+def _compare(true: Any, saved: Any, place: str, same: Callable[[Any, Any], bool]) -> None:
     """Reject unless `saved` has every field of `true`, with the same value."""
     if isinstance(true, dict) and isinstance(saved, dict):
         for name, value in true.items():
             require(name in saved, f"{RESULT} lacks {place}.{name}")
-            _compare(value, saved[name], f"{place}.{name}")
+            _compare(value, saved[name], f"{place}.{name}", same)
     elif isinstance(true, list) and isinstance(saved, list):
         require(
             len(true) == len(saved),
             f"{RESULT} has {len(saved)} entries in {place[1:]}, and should have {len(true)}",
         )
         for index, (item, saved_item) in enumerate(zip(true, saved, strict=True)):
-            _compare(item, saved_item, f"{place}[{index}]")
-    elif not _same(true, saved):
+            _compare(item, saved_item, f"{place}[{index}]", same)
+    elif not same(true, saved):
         raise Rejected(
             f"{RESULT} has {saved!r:.60} as {place[1:]}, but the certificate and the data give "
             f"{true!r:.60}"

@@ -21,6 +21,12 @@ from .kind import Kind, Record, Settings, Solved, solver
 
 MOST_CORRUPTIONS = 200_000
 _LINE_FIELDS = ("offsets", "groups")
+_UNCHECKED = {
+    "noise": "the noise level",
+    "unknown": "the number of unknown entries",
+    **dict.fromkeys(("thin_rows", "thin_cols"), "which rows and columns are thin"),
+    "corrupt": "the number of corruptions",
+}
 
 
 def _solve_robust(data: list[Table], settings: Settings, progress: ProgressCallback | None) -> Any:
@@ -134,7 +140,8 @@ def _robust_certified(certificate: Certificate, data: list[Table], record: Recor
     )
     if claim["status"] == "proved":
         fields["corrupt"] = corrupt_count(arrays["y"], claim["lam"])
-    return fields | {"lam": float(claim["lam"])}
+    checked = {f"corrupt_{f}": record[f"corrupt_{f}"] for f in ("rows", "cols", "values")}
+    return fields | checked | {"lam": float(claim["lam"])}
 
 
 PURSUIT = Kind(
@@ -144,6 +151,7 @@ PURSUIT = Kind(
     answer=_pursuit_answer,
     tables=tables.pursuit_tables,
     certified=_pursuit_certified,
+    unchecked=_UNCHECKED,
     lead=report.pursuit_lead,
     summary=report.pursuit_summary,
     present=report.present_pursuit,
@@ -155,6 +163,7 @@ COMPLETE = Kind(
     answer=_matrix_answer,
     tables=tables.completion_tables,
     certified=_completion_certified,
+    unchecked=_UNCHECKED,
     lead=report.matrix_lead,
     summary=report.matrix_summary,
     present=report.present_matrix,
@@ -166,6 +175,7 @@ ROBUST_PCA = Kind(
     answer=_robust_answer,
     tables=tables.robust_tables,
     certified=_robust_certified,
+    unchecked=_UNCHECKED,
     lead=report.matrix_lead,
     summary=report.matrix_summary,
     present=report.present_robust,

@@ -1,6 +1,6 @@
 """Input files: reading one, recording how it was read, and reading it again in the same way."""
 
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from ..io.options import ReadOptions, TextOptions
 from ..io.read import format_of
 from .placement import Placement
 
-_LABEL_FILES = {"row_labels": "row_names", "col_labels": "col_names"}
+LABEL_FILES = {"row_labels": "row_names", "col_labels": "col_names"}
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Source:
     def record(self, table: Table) -> dict[str, Any]:
         """Its entry in result.json. Folders are left out: results are sent to other people."""
         options = {
-            field.name: Path(value).name if field.name in _LABEL_FILES else value
+            field.name: Path(value).name if field.name in LABEL_FILES else value
             for field in fields(self.options)
             if (value := getattr(self.options, field.name)) != field.default
         }
@@ -48,23 +48,31 @@ class Source:
         }
 
 
-def read_again(path: Path, entry: dict[str, Any], placement: Placement) -> Table:
-    """Read `path` as its entry in result.json says. It may be another format of the same matrix."""
+def replayed_options(path: Path, entry: dict[str, Any]) -> dict[str, Any]:
+    """The options of an entry in result.json that apply to `path`, which may have another format.
+
+    A saved result never chooses which files are opened, so its label files are left out.
+    """
     options = entry["options"]
     if entry["reader"] == "texts":
-        return io.read_texts(path, **options)
+        return options
     if entry["reader"] != "matrix":
         raise InputError(f"result.json names the reader {entry['reader']!r}; upgrade planted")
     for name in options:
         as_choice("an option in result.json", name, [field.name for field in fields(ReadOptions)])
-    # A saved result never chooses which files are opened, so names from label files go unchecked.
-    usable = {
+    return {
         name: value
         for name, value in options.items()
-        if name not in _LABEL_FILES and format_of(path).accepts(name)
+        if name not in LABEL_FILES and format_of(path).accepts(name)
     }
-    unnamed: dict[str, Any] = {side: None for file, side in _LABEL_FILES.items() if file in options}
-    return replace(placement.read_matrix(path, usable), **unnamed)
+
+
+def read_again(path: Path, entry: dict[str, Any], placement: Placement, **labels: str) -> Table:
+    """Read `path` as its entry in result.json says, with any label files that the user gave."""
+    options = replayed_options(path, entry) | labels
+    if entry["reader"] == "texts":
+        return io.read_texts(path, **options)
+    return placement.read_matrix(path, options)
 
 
 def describe(name: str, table: Table) -> str:

@@ -77,6 +77,7 @@ def _certified(certificate: Certificate, data: list[Table], record: Record) -> R
     null_space, support, saved = claim["null_space"], arrays["support"], record["vectors"][0]
     _require_values(certificate, table, saved)
     vector: Record = {"exact": True, "support": support.tolist()}
+    vector |= {name: saved[name] for name in ("values", "coefficients")}  # Checked above.
     # The same matrix in another format may have names where the first had none, or none.
     if (names := _entry_names(table, null_space)) and saved["names"]:
         vector["names"] = names_at(names, support)

@@ -37,8 +37,8 @@ class TensorSource(Source):
         return table
 
 
-def _read_again(path: Path, entry: Record, placement: Placement) -> Table:
-    return _read_cube(path) or read_again(path, entry, placement)
+def _read_again(path: Path, entry: Record, placement: Placement, **labels: str) -> Table:
+    return _read_cube(path) or read_again(path, entry, placement, **labels)
 
 
 def _read_cube(path: Path) -> Table | None:
