@@ -7,7 +7,7 @@ from ..check import InputError
 from ..jobs.checkpoint import Checkpoint
 from ..jobs.folder import REPORT, Destination
 from ..jobs.job import Job, as_json, possible_files
-from ..jobs.kind import Kind, Settings, Solved, kind_named
+from ..jobs.kind import JobKind, Settings, Solved, kind_named
 from ..jobs.placement import IN_MEMORY, Placement
 from ..jobs.sources import Source, describe
 from . import INTERRUPTED
@@ -78,7 +78,7 @@ def _read(sources: list[Source], placement: Placement) -> list[Table]:
 
 
 def _solve(
-    kind: Kind,
+    kind: JobKind,
     data: list[Table],
     settings: Settings,
     placement: Placement,

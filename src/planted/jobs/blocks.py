@@ -14,7 +14,7 @@ from ..check.verdict import relative_gap
 from . import blocks_report
 from .blocks_report import FEATURES, Words, heaviest_first
 from .job import finite
-from .kind import Kind, Record, Settings, Solved
+from .kind import JobKind, Record, Settings, Solved
 from .tables import Rows
 
 _SCALARS = (
@@ -120,8 +120,8 @@ def _tables(words: Words, record: Record) -> dict[str, Rows]:
     return tables
 
 
-def _kind(words: Words) -> Kind:
-    return Kind(
+def _kind(words: Words) -> JobKind:
+    return JobKind(
         name=f"{words.block}s",
         files=(*(f"{noun}s.csv" for noun in (words.block, words.row, words.col)), FEATURES),
         solve=_solve,

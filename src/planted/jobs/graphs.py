@@ -9,7 +9,7 @@ from ..check.errors import require
 from ..check.verdict import relative_gap
 from . import graphs_report as report
 from .job import finite
-from .kind import Kind, Record, Solved, solver
+from .kind import JobKind, Record, Solved, solver
 from .tables import Rows
 
 
@@ -104,7 +104,7 @@ def _clusters_certified(certificate: Certificate, data: list[Table], record: Rec
     return fields | _named("names", data[0].row_names, np.arange(labels.size), record)
 
 
-CLIQUE = Kind(
+CLIQUE = JobKind(
     name="clique",
     files=("nodes.csv",),
     solve=solver("find_clique"),
@@ -115,7 +115,7 @@ CLIQUE = Kind(
     summary=report.clique_summary,
     present=report.present_clique,
 )
-BICLIQUE = Kind(
+BICLIQUE = JobKind(
     name="biclique",
     files=("rows.csv", "columns.csv"),
     solve=solver("find_biclique"),
@@ -126,7 +126,7 @@ BICLIQUE = Kind(
     summary=report.biclique_summary,
     present=report.present_biclique,
 )
-CLUSTERS = Kind(
+CLUSTERS = JobKind(
     name="clusters",
     files=("clusters.csv", "nodes.csv"),
     solve=solver("find_clusters"),

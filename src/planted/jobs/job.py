@@ -14,7 +14,7 @@ from typing import Any
 from .._text import printable
 from ..report import Page, picture_file, render
 from .folder import CERTIFICATE, FORMAT, REPORT, RESULT, VERSION, Destination
-from .kind import Kind, Record, Solved
+from .kind import JobKind, Record, Solved
 from .scope import flag
 from .sources import LABEL_FILES, Source, describe
 from .tables import table_bytes
@@ -33,14 +33,14 @@ def as_json(record: dict[str, Any]) -> str:
     return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
-def possible_files(kind: Kind) -> tuple[str, ...]:
+def possible_files(kind: JobKind) -> tuple[str, ...]:
     """Every file that a result of this kind can have."""
     return (RESULT, REPORT, CERTIFICATE, *kind.files)
 
 
 @dataclass(frozen=True)
 class Job:
-    kind: Kind
+    kind: JobKind
     sources: list[Source]
     solved: Solved
 

@@ -52,7 +52,7 @@ class Presentation:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Kind:
+class JobKind:
     """A kind of result.
 
     Attributes:
@@ -90,7 +90,7 @@ class Kind:
     takes_chunks: bool = False
 
 
-def kind_named(name: str) -> Kind:
+def kind_named(name: str) -> JobKind:
     return resolve_name(f"{__package__}.{KINDS[name]}")
 
 

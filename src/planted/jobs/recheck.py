@@ -14,7 +14,7 @@ from .._text import qualified
 from ..check import Certificate, InputError, Verdict, verify
 from ..check.errors import Rejected, require
 from .folder import CERTIFICATE, RESULT, read_record
-from .kind import Kind, Record, kind_named
+from .kind import JobKind, Record, kind_named
 from .placement import IN_MEMORY, Placement
 from .scope import Input, unchecked_fields, unchecked_files
 from .tables import Labelled, Rows, as_stored, read_table
@@ -81,7 +81,7 @@ def recheck(paths: list[Path], folder: Path, placement: Placement, **labels: str
 
 
 def _recheck(
-    kind: Kind,
+    kind: JobKind,
     record: Record,
     paths: list[Path],
     folder: Path,

@@ -17,7 +17,7 @@ from ..check.recovery.system import System
 from . import recovery_report as report
 from . import recovery_tables as tables
 from .job import finite
-from .kind import Kind, Record, Settings, Solved, solver
+from .kind import JobKind, Record, Settings, Solved, solver
 
 MOST_CORRUPTIONS = 200_000
 _LINE_FIELDS = ("offsets", "groups")
@@ -144,7 +144,7 @@ def _robust_certified(certificate: Certificate, data: list[Table], record: Recor
     return fields | checked | {"lam": float(claim["lam"])}
 
 
-PURSUIT = Kind(
+PURSUIT = JobKind(
     name="pursuit",
     files=(tables.SOLUTION,),
     solve=solver("basis_pursuit"),
@@ -156,7 +156,7 @@ PURSUIT = Kind(
     summary=report.pursuit_summary,
     present=report.present_pursuit,
 )
-COMPLETE = Kind(
+COMPLETE = JobKind(
     name="complete",
     files=(*tables.FACTORS, tables.COMPLETED),
     solve=solver("complete_matrix"),
@@ -168,7 +168,7 @@ COMPLETE = Kind(
     summary=report.matrix_summary,
     present=report.present_matrix,
 )
-ROBUST_PCA = Kind(
+ROBUST_PCA = JobKind(
     name="robust-pca",
     files=(*tables.FACTORS, tables.LOW_RANK, tables.CORRUPTIONS, report.FRAMES),
     solve=_solve_robust,

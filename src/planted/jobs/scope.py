@@ -14,7 +14,7 @@ from .._core.inputs import Table
 from .._core.result import Status
 from ..io.files import listed, quoted
 from ..io.options import ReadOptions, TextOptions
-from .kind import Kind, Record
+from .kind import JobKind, Record
 from .placement import Placement
 from .sources import LABEL_FILES, replayed_options
 
@@ -49,7 +49,7 @@ class Input:
 
     @classmethod
     def read(
-        cls, kind: Kind, path: Path, entry: Record, placement: Placement, labels: dict[str, str]
+        cls, kind: JobKind, path: Path, entry: Record, placement: Placement, labels: dict[str, str]
     ) -> Self:
         options = replayed_options(path, entry) | labels
         absent = {
@@ -95,7 +95,7 @@ def _typed(option: str, value: Any) -> list[str]:
     return [word for each in values for word in (flag(option), str(each))]
 
 
-def unchecked_fields(kind: Kind, true: Record, record: Record) -> list[str]:
+def unchecked_fields(kind: JobKind, true: Record, record: Record) -> list[str]:
     """A phrase for all that result.json holds besides the fields in `true`."""
     words, phrases = _NAMES | dict(kind.unchecked), []
     unproved: dict[str, list[str]] = {}

@@ -12,7 +12,7 @@ from ..check.data import padded
 from ..check.errors import Rejected, require
 from ..check.verdict import relative_gap
 from . import subspace_report as report
-from .kind import Kind, Record, Solved, solver
+from .kind import JobKind, Record, Solved, solver
 from .tables import Rows
 
 _COEFFICIENTS = "coefficients.csv"
@@ -129,7 +129,7 @@ def _uncertified(certificate: Certificate, data: list[Table], record: Record) ->
     raise Rejected("a sparse basis has no certificate")
 
 
-SPARSE_VECTOR = Kind(
+SPARSE_VECTOR = JobKind(
     name="sparse-vector",
     files=("vectors.csv", _COEFFICIENTS),
     solve=solver("sparsest_vector"),
@@ -141,7 +141,7 @@ SPARSE_VECTOR = Kind(
     present=report.present_vector,
     takes_chunks=True,
 )
-SPARSE_BASIS = Kind(
+SPARSE_BASIS = JobKind(
     name="sparse-basis",
     files=("vectors.csv", _COEFFICIENTS),
     solve=solver("sparse_basis"),

@@ -13,7 +13,7 @@ from ..io.files import reading
 from ..io.options import ReadOptions
 from ..report import Listing, Picture
 from .job import finite
-from .kind import Kind, Presentation, Record, Solved, solver
+from .kind import JobKind, Presentation, Record, Solved, solver
 from .placement import Placement
 from .sources import Source, read_again
 from .tables import Rows
@@ -142,7 +142,7 @@ def _present_terms(solved: Solved, record: Record) -> Presentation:
     return Presentation([picture] if record["weights"] else [])
 
 
-TENSOR = Kind(
+TENSOR = JobKind(
     name="tensor",
     files=("vector.csv",),
     solve=solver("tensor_pca"),
@@ -154,7 +154,7 @@ TENSOR = Kind(
     present=_present_pca,
     read_again=_read_again,
 )
-DECOMPOSITION = Kind(
+DECOMPOSITION = JobKind(
     name="decomposition",
     files=("weights.csv", "components.csv"),
     solve=solver("decompose_tensor"),
