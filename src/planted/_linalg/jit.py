@@ -1,11 +1,20 @@
-"""How kernels are compiled: serial, without the GIL, cached where possible, and never silently."""
+"""How kernels are compiled: serial, without the GIL, and cached where possible.
+
+The cache only saves time, so nothing that goes wrong with it may stop a run or change an answer.
+"""
 
 import logging
+import pickle
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import event, serialize
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -20,10 +29,10 @@ _OPTIONS: dict[str, Any] = {
 
 def kernel(function: _Function) -> _Function:
     """Compile on first use. Keep a kernel's callees in its file: the cache watches only that."""
-    try:
-        return cast(_Function, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # No folder for the cache is writable.
-        return cast(_Function, numba.njit(**_OPTIONS)(function))
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # No folder for the cache is writable.
+        dispatcher._cache = _Cache(function)
+    return cast(_Function, dispatcher)
 
 
 def inlined(function: _Function) -> _Function:
@@ -31,21 +40,78 @@ def inlined(function: _Function) -> _Function:
     return cast(_Function, numba.njit(inline="always")(function))
 
 
-class _CompileNotice(event.Listener):
-    """Explains the pause, once. Numba sends no such event when it loads from the cache."""
+class _Cache(FunctionCache):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        stamp = self._impl.locator.get_source_stamp()
+        self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
 
-    told = False
+    def save_overload(self, sig: Any, data: Any) -> None:
+        try:
+            super().save_overload(sig, data)
+        except OSError:
+            _warn_unsaved()
+
+
+class _CheckedFiles(IndexDataCacheFile):
+    """Numba's files, with a checksum: it would run damaged machine code.
+
+    An entry also holds its key and its source's stamp. The index is written first, so after a
+    failed write it can point at another entry.
+    """
+
+    def save(self, key: Any, data: Any) -> None:
+        entry = serialize.dumps((key, self._source_stamp, data))
+        super().save(key, (zlib.crc32(entry), entry))
+
+    def load(self, key: Any) -> Any:
+        with suppress(Exception):  # Unpickling damaged bytes can raise anything.
+            checksum, entry = super().load(key)
+            if checksum == zlib.crc32(entry):
+                *labels, data = pickle.loads(entry)
+                if labels == [key, self._source_stamp]:
+                    return data
+        return None
+
+    def _load_index(self) -> dict[Any, str]:
+        with suppress(Exception):
+            return super()._load_index()
+        return {}
+
+
+@cache
+def _warn_unsaved() -> None:
+    logging.getLogger("planted").warning(
+        "planted: compiled kernels cannot be saved, so each run will pause to compile them; set "
+        "NUMBA_CACHE_DIR to a writable folder with free space."
+    )
+
+
+@cache
+def _explain_pause() -> None:
+    """Once for each cache, though other kinds of data will compile other kernels later."""
+    try:
+        Path(FunctionCache(kernel).cache_path, "compile-notice").touch(exist_ok=False)
+    except FileExistsError:
+        return
+    except (OSError, RuntimeError):
+        _warn_unsaved()
+    else:
+        logging.getLogger("planted").warning(
+            "planted: compiling kernels for this machine. The first use of each kind of problem "
+            "or data takes a few seconds longer."
+        )
+
+
+class _CompileListener(event.Listener):
+    """Numba sends no such event when it loads from the cache."""
 
     def on_start(self, event: Any) -> None:
-        module = event.data["dispatcher"].py_func.__module__ or ""
-        if not self.told and module.startswith("planted."):
-            self.told = True
-            logging.getLogger("planted").warning(
-                "planted: compiling kernels for this machine; this takes a few seconds, once."
-            )
+        if (event.data["dispatcher"].py_func.__module__ or "").startswith("planted."):
+            _explain_pause()
 
     def on_end(self, event: Any) -> None:
         pass
 
 
-event.register("numba:compile", _CompileNotice())
+event.register("numba:compile", _CompileListener())
