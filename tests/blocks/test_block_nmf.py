@@ -7,6 +7,7 @@ import scipy.sparse as sp
 from scipy.optimize import nnls
 from sklearn.datasets import load_digits
 from sklearn.decomposition import NMF
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import consensus_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler
@@ -58,6 +59,14 @@ def test_there_are_exactly_as_many_factors_as_asked_for(A):
     W = model.fit_transform(A)
     assert model.components_.shape == (6, A.shape[1])
     np.testing.assert_allclose(W @ model.components_, A, atol=1e-3)
+
+
+@pytest.mark.filterwarnings("error")
+def test_it_warns_only_when_stopped_short():
+    steps = BlockNMF(6).fit(DIGITS).n_iter_
+    BlockNMF(6, max_iter=steps).fit(DIGITS)
+    with pytest.warns(ConvergenceWarning, match=f"max_iter={steps - 1}"):
+        BlockNMF(6, max_iter=steps - 1).fit(DIGITS)
 
 
 def test_a_pipeline_gives_named_columns():

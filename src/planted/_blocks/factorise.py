@@ -22,6 +22,7 @@ class Components:
 
     h: np.ndarray
     steps: int
+    converged: bool
 
 
 def fit_components(
@@ -52,7 +53,7 @@ def fit_components(
         fit = refit(matrix, seeds.left, seeds.right, tolerance, max_steps)
     h = fit.h.T.astype(np.float64) * fit.w.T.any(axis=1, keepdims=True)
     lengths = np.linalg.norm(h, axis=1, keepdims=True)
-    return Components(h / np.where(lengths > 0, lengths, 1), fit.steps)
+    return Components(h / np.where(lengths > 0, lengths, 1), fit.steps, fit.converged)
 
 
 def _most_useful(fit: Fit, rank: int) -> LowRank:

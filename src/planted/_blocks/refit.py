@@ -25,6 +25,7 @@ class Fit:
     h: np.ndarray
     squared_error: float
     steps: int
+    converged: bool = False
 
 
 def refit(matrix: Matrix, w: np.ndarray, h: np.ndarray, tolerance: float, max_steps: int) -> Fit:
@@ -55,7 +56,7 @@ def refit(matrix: Matrix, w: np.ndarray, h: np.ndarray, tolerance: float, max_st
             still == 2
             or errors[-1 - _WINDOW] - errors[-1] <= _WINDOW * tolerance * errors[-1] + 1e-7 * total
         ):
-            break
+            return Fit(best.w, best.h, max(best.squared_error, 0), step, converged=True)
     return Fit(best.w, best.h, max(best.squared_error, 0), step)
 
 

@@ -1,5 +1,6 @@
 """Nonnegative matrix factorisation, seeded by blocks."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.base import (
     ClassNamePrefixFeaturesOutMixin,
     TransformerMixin,
 )
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -31,7 +33,7 @@ class BlockNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BiclusterMixin
         prove: False to seed from rough blocks, which is many times faster. True, or a budget in
             seconds, to seed from certified ones.
         tol: Stop when a step lowers the squared error by less than this, relatively.
-        max_iter: The most steps of the refit.
+        max_iter: The most steps of the refit. Reaching it gives a `ConvergenceWarning`.
         random_state: The seed.
 
     Attributes:
@@ -88,6 +90,9 @@ class BlockNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BiclusterMixin
         self.blocks_ = find_blocks(values, rank, prove=self.prove, rng=rng) if self.prove else None
         seeds = LowRank(self.blocks_.W, self.blocks_.H.T) if self.blocks_ else None
         fit = fit_components(values, rank, seeds, tolerance, steps, rng)
+        if not fit.converged:
+            message = f"BlockNMF stopped at max_iter={steps} before reaching tol; raise either."
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
         products = values @ fit.h.T
         w = loadings(products, fit.h)
