@@ -4,6 +4,9 @@ A command is a function in a module of its name. It imports the library inside i
 `planted --help` loads neither NumPy nor Numba.
 """
 
+import os
+import sys
+import traceback
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -27,11 +30,14 @@ COMMANDS = (
     "verify",
 )
 
-INTERRUPTED = 130
+FAILED, INTERRUPTED = 3, 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command. The status is 0 for an answer, 1 for a rejection and 2 for bad input."""
+    """Run a command.
+
+    The status is 0 for an answer, 1 for a rejection, 2 for bad input and 3 for any other failure.
+    """
     prepare_streams()
     if arguments is None:
         tune_process()
@@ -45,12 +51,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return INTERRUPTED
     except MemoryError:
         return fail("there is not enough memory for this data")
-    except ValueError as error:
-        from ..check import InputError
+    except Exception as error:
+        # Looked up and not imported, since the failure may be that NumPy cannot be imported.
+        errors = sys.modules.get("planted.check.errors")
+        if errors and isinstance(error, errors.InputError):
+            return fail(str(error))
+        return _unexpected(error)
 
-        if not isinstance(error, InputError):
-            raise
-        return fail(str(error))
+
+def _unexpected(error: Exception) -> int:
+    """Python's own status for an exception is 1, which would read as a rejection."""
+    if os.environ.get("PLANTED_TRACEBACK"):
+        note(*"".join(traceback.format_exception(error)).splitlines())
+    fail(f"unexpected failure: {error!r}. Set PLANTED_TRACEBACK=1 to see where, for a bug report.")
+    return FAILED
 
 
 def _app() -> App:

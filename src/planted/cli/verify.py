@@ -23,8 +23,8 @@ def verify(
     """Recheck a saved result against its data.
 
     The exit status is 0 if the certificate holds and the result's tables agree with it, 1 if not,
-    and 2 if a file is missing or unreadable. The verdict states the reading options that were
-    applied, and all that was not checked.
+    2 if a file is missing or unreadable, and 3 after an unexpected failure. The verdict states the
+    reading options that were applied, and all that was not checked.
 
     Args:
         paths: The data file or files, and then the result folder.

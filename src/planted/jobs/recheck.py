@@ -1,8 +1,8 @@
 """Rechecks a result folder: certificate against data, result.json against both, tables last."""
 
 import math
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -58,45 +58,61 @@ def recheck(paths: list[Path], folder: Path, placement: Placement, **labels: str
             )
         placement = IN_MEMORY
     try:
-        if (
-            record["status"] in (Status.UNPROVED, Status.NOTHING)
-            and CERTIFICATE not in record["files"]
-        ):
-            raise InputError(
-                f"the result in {folder} has the status {record['status']!r} and no certificate, "
-                "so there is nothing to recheck"
-            )
-        if len(paths) != len(record["inputs"]):
-            names = " ".join(entry["name"] for entry in record["inputs"])
-            raise InputError(f"give the files that the result was made from, in order: {names}")
-        return _recheck(kind, record, paths, folder, placement, labels)
+        with _relying_on(folder / RESULT):
+            _require_evidence(record, paths, folder)
+            certificate = Certificate.load(folder / CERTIFICATE)
+            inputs = [
+                Input.read(kind, path, entry, placement, {} if place else labels)
+                for place, (path, entry) in enumerate(zip(paths, record["inputs"], strict=True))
+            ]
+        data = [given.without_replaced_names() for given in inputs]
+        verdict = verify(data[0] if len(data) == 1 else tuple(data), certificate)
+        require(verdict.ok, verdict.reason)
+        with _relying_on(folder / RESULT):
+            unchecked = _compare_record(kind, record, certificate, inputs)
+            tables = kind.tables(record)
+            for name, rows in tables.items():
+                _compare_table(rows, read_table(folder / name), name)
+            readings = [given.reading() for given in inputs if given.options]
     except Rejected as rejection:
         return FolderVerdict(ok=False, reason=str(rejection))
+
+    compared = [folder / name for name in (RESULT, CERTIFICATE, *tables)]
+    unchecked += unchecked_files(folder, [*paths, *map(Path, labels.values()), *compared])
+    verdict = replace(verdict, claim=qualified(verdict.claim, readings, unchecked))
+    entries = [given.entry() for given in inputs]
+    return FolderVerdict(**asdict(verdict), inputs=entries, unchecked=unchecked)
+
+
+@contextmanager
+def _relying_on(result: Path) -> Iterator[None]:
+    """Around code that takes the fields of result.json to be there, with their types."""
+    try:
+        yield
     except InputError:
         raise
     except _MALFORMED as cause:
         raise InputError(
-            f"{folder / RESULT} does not follow the format of its version: {cause!r}"
+            f"{result} does not follow the format of its version: {cause!r}"
         ) from cause
 
 
-def _recheck(
-    kind: JobKind,
-    record: Record,
-    paths: list[Path],
-    folder: Path,
-    placement: Placement,
-    labels: dict[str, str],
-) -> FolderVerdict:
-    certificate = Certificate.load(folder / CERTIFICATE)
-    inputs = [
-        Input.read(kind, path, entry, placement, {} if place else labels)
-        for place, (path, entry) in enumerate(zip(paths, record["inputs"], strict=True))
-    ]
-    data = [given.without_replaced_names() for given in inputs]
-    verdict = verify(data[0] if len(data) == 1 else tuple(data), certificate)
-    require(verdict.ok, verdict.reason)
+def _require_evidence(record: Record, paths: list[Path], folder: Path) -> None:
+    if record["status"] in (Status.UNPROVED, Status.NOTHING) and CERTIFICATE not in record["files"]:
+        raise InputError(
+            f"the result in {folder} has the status {record['status']!r} and no certificate, "
+            "so there is nothing to recheck"
+        )
+    if len(paths) != len(record["inputs"]):
+        names = " ".join(entry["name"] for entry in record["inputs"])
+        raise InputError(f"give the files that the result was made from, in order: {names}")
 
+
+def _compare_record(
+    kind: JobKind, record: Record, certificate: Certificate, inputs: list[Input]
+) -> list[str]:
+    """Reject unless result.json agrees with the certificate. Returns what that leaves unchecked."""
+    data = [given.without_replaced_names() for given in inputs]
     entries = [{"shape": list(table.values.shape), "reader": kind.reader} for table in data]
     true = {"inputs": entries} | kind.certified(certificate, data, record)
     _compare(true, record, "", _same)
@@ -104,21 +120,8 @@ def _recheck(
         _require_no_name_moved(
             kind.certified(certificate, [given.table for given in inputs], record), record, taken
         )
-    tables = kind.tables(record)
-    for name, rows in tables.items():
-        _compare_table(rows, read_table(folder / name), name)
-
-    read = [*paths, *map(Path, labels.values())]
-    unchecked = [
-        *unchecked_fields(kind, true, record),
-        *(phrase for given in inputs for phrase in given.unchecked_label_files()),
-        *unchecked_files(folder, [*read, *(folder / n for n in (RESULT, CERTIFICATE, *tables))]),
-    ]
-    readings = [given.reading() for given in inputs if given.options]
-    verdict = replace(verdict, claim=qualified(verdict.claim, readings, unchecked))
-    return FolderVerdict(
-        **asdict(verdict), inputs=[given.entry() for given in inputs], unchecked=unchecked
-    )
+    label_files = [phrase for given in inputs for phrase in given.unchecked_label_files()]
+    return [*label_files, *unchecked_fields(kind, true, record)]
 
 
 def _require_no_name_moved(true: Record, record: Record, taken: set[str]) -> None:
