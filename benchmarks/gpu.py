@@ -74,7 +74,7 @@ def compare(options, scale, upload):
 
 
 def cuda(options):
-    from planted._core.device import require_cuda
+    from planted._data.device import require_cuda
 
     try:
         cupy = require_cuda()

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ._core.result import Interrupted as Interrupted
     from ._core.result import Status as Status
     from ._core.verify import verify as verify
+    from ._data.sources import chunks_of as chunks_of
     from ._graphs.api import find_biclique as find_biclique
     from ._graphs.api import find_clique as find_clique
     from ._graphs.api import find_clusters as find_clusters
@@ -43,7 +44,6 @@ if TYPE_CHECKING:
     from .check import Certificate as Certificate
     from .check import InputError as InputError
     from .check import Verdict as Verdict
-    from .check import chunks_of as chunks_of
     from .io import read_matrix as read_matrix
 
 # Names load on first use, so that `planted --help` and `verify` never wait for Numba.
@@ -54,6 +54,7 @@ _NAMES = {
     "._core.progress": ("Progress",),
     "._core.result": ("Interrupted", "Status"),
     "._core.verify": ("verify",),
+    "._data.sources": ("chunks_of",),
     "._graphs.api": ("find_biclique", "find_clique", "find_clusters"),
     "._graphs.results": ("Biclique", "Clique", "Clusters"),
     "._recovery.api": ("basis_pursuit", "complete_matrix", "recover_low_rank", "robust_pca"),
@@ -62,7 +63,7 @@ _NAMES = {
     "._subspace.results": ("Detection", "SparseBasis", "SparseVector"),
     "._tensors.api": ("decompose_tensor", "tensor_pca"),
     "._tensors.results": ("Decomposition", "TensorComponent"),
-    ".check": ("Certificate", "InputError", "Verdict", "chunks_of"),
+    ".check": ("Certificate", "InputError", "Verdict"),
     ".io": ("read_matrix",),
 }
 _HOMES = {name: home for home, names in _NAMES.items() for name in names}

@@ -11,10 +11,10 @@ from ._blocks.api import find_blocks
 from ._blocks.results import Blocks
 from ._core.inputs import Seed, from_cluster
 from ._core.result import Interrupted
-from .check import Certificate, Chunks, InputError, chunks_of
-from .check import verify as verify_certificate
-from .check.sources import validated
-from .check.verdict import Verdict
+from ._core.verify import verify as verify_certificate
+from ._data.chunks import ParallelChunks
+from ._data.sources import chunks_of, validated
+from .check import Certificate, Chunks, InputError, Verdict
 from .io.memory import allowance, fits
 
 if TYPE_CHECKING:
@@ -120,7 +120,7 @@ def _matrix(
     if hasattr(matrix, "group") or hasattr(matrix, "chunks") or isinstance(matrix, np.memmap):
         if chunks is matrix and not fits(matrix, allowed):
             chunks = chunks_of(matrix, memory=allowed)
-        if isinstance(chunks, Chunks):
+        if isinstance(chunks, ParallelChunks):
             return chunks if every_gene else _columns(chunks, genes)
         matrix = matrix.to_memory() if hasattr(matrix, "group") else np.asarray(matrix[:])
     return matrix if every_gene else matrix[:, genes]
@@ -135,7 +135,7 @@ def _places_in_raw(adata: "AnnData") -> np.ndarray:
     return places
 
 
-def _columns(chunks: Chunks, genes: np.ndarray) -> Chunks:
+def _columns(chunks: ParallelChunks, genes: np.ndarray) -> Chunks:
     """Chosen before validation, so that the genes left out may hold anything."""
     workers, place = chunks.workers, chunks.workers.shared((slice(None), genes))
     parts = [workers.later(getitem, part, place) for part in chunks.parts]

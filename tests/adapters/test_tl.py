@@ -121,7 +121,8 @@ def test_large_matrices_stay_where_they_are(tmp_path, monkeypatch, storage):
     monkeypatch.setattr(Chunks, "to_memory", small_only)
     monkeypatch.setattr(tl, "find_blocks", find_blocks)
     tl.blocks(large, 1, **options, memory="1MiB")
-    assert (type(given[0]), given[0].shape) == (Chunks, (300, 60))
+    assert isinstance(given[0], Chunks)
+    assert given[0].shape == (300, 60)
     assert large.obs["blocks"].equals(adata.obs["blocks"])
     assert np.flatnonzero(large.varm["blocks"]).tolist() == list(range(40, 60))
     assert tl.verify(large, memory="1MiB").ok

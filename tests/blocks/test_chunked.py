@@ -13,8 +13,8 @@ from blocks.storages import Counted, outline
 
 import planted
 from planted._blocks import polish, search
-from planted._linalg import chunked
-from planted.check import sources
+from planted._blocks.matrix import chunked
+from planted.check import chunks as plain_chunks
 from planted.models import planted_blocks
 
 DENSE = planted_blocks((900, 200), (40, 15), 2, rng=1).matrix
@@ -115,7 +115,7 @@ def counts_as_large(monkeypatch):
 @pytest.mark.usefixtures("counts_as_large")
 @pytest.mark.parametrize(("noise", "side"), [("uniform", 25), ("uniform", 70), ("poisson", 30)])
 def test_ten_blocks_in_four_times_the_memory_take_at_most_sixty_passes(monkeypatch, noise, side):
-    monkeypatch.setattr(sources, "_CHUNKS_IN_MEMORY", 1)  # Fewer chunks make the test quicker.
+    monkeypatch.setattr(plain_chunks, "_CHUNKS_IN_MEMORY", 1)  # Fewer chunks make the test quicker.
     level, strength = (1, 1.3) if noise == "uniform" else (0.1, 3)
     options = {"strength": strength, "noise": noise, "noise_level": level}
     A, rows, _ = planted_blocks((1500, 1400), (side, side), 10, **options)

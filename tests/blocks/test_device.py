@@ -8,10 +8,9 @@ import scipy.sparse as sp
 from blocks.storages import on_strict_device, outline
 
 import planted
-from planted._core import device
-from planted._linalg import device as device_matrix
-from planted.check import data as checker_data
-from planted.check.sources import as_chunks
+from planted._blocks.matrix import device as device_matrix
+from planted._data import adapters, device
+from planted._data.sources import as_chunks
 from planted.models import planted_blocks
 
 DENSE = planted_blocks((400, 200), (30, 20), 2, rng=1).matrix
@@ -45,7 +44,7 @@ def test_the_same_blocks_as_on_the_host(monkeypatch, case):
 @pytest.mark.parametrize(("prove", "copies"), [(False, 0), (True, 1)])
 def test_only_the_checker_gets_a_copy(monkeypatch, prove, copies):
     sizes, to_host = [], device.to_host
-    for module in (device_matrix, checker_data):
+    for module in (device_matrix, adapters):
         monkeypatch.setattr(module, "to_host", lambda x: sizes.append(x.size) or to_host(x))
     assert len(planted.find_blocks(on_strict_device(DENSE), prove=prove)) == 2
     assert sum(size > 48 * max(DENSE.shape) for size in sizes) == copies

@@ -6,9 +6,9 @@ import scipy.sparse as sp
 from blocks.storages import on_strict_device
 
 from planted import chunks_of
-from planted._linalg.device import DeviceMatrix
+from planted._blocks.matrix.device import DeviceMatrix
+from planted._blocks.matrix.storage import as_matrix
 from planted._linalg.operators import LowRank
-from planted._linalg.storage import as_matrix
 
 TAU = 0.2
 

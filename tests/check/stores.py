@@ -6,9 +6,8 @@ import numpy as np
 import scipy.sparse as sp
 import zarr
 
-from planted.check import chunks_of
-from planted.check.sources import validated
-from planted.check.workers import Workers
+from planted._data.sources import chunks_of, validated
+from planted._data.workers import Workers
 
 
 def cut(matrix, starts, storages=(np.asarray,)):

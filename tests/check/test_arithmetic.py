@@ -12,7 +12,8 @@ from check.forgery import THETA, proved_run
 from check.stores import lazy
 
 import planted
-from planted.check import InputError, verify, workers
+from planted._data import workers
+from planted.check import InputError, verify
 
 pytestmark = pytest.mark.skipif(
     (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="sets x86-64's MXCSR"

@@ -10,7 +10,8 @@ from check import exact
 from check.forgery import STORAGES, evidence, forge, two_blocks
 from check.stores import lazy
 
-from planted.check import chunks, products
+from planted._data import chunks
+from planted.check import Chunks, products
 from planted.check.blocks import Residual, Solution, Witness, bounds, check_witness, dual
 from planted.check.blocks import residual as residuals
 from planted.check.blocks.kantorovich import Measured, Side, measure, require_exact_optimum
@@ -22,12 +23,18 @@ signs = pytest.mark.parametrize("signed", [False, True])
 ROWS, COLS = np.array([1, 2, 5]), np.array([0, 3])
 
 
+def in_parallel(matrix):
+    rows, cols = matrix.shape
+    return chunks.ParallelChunks([matrix], [slice(0, rows)], cols, sp.issparse(matrix))
+
+
 @pytest.fixture(autouse=True, params=["whole", "in pieces", "lazy"])
 def pieces(request, monkeypatch):
     """Each test runs again with small matrices cut up as large ones are, and as those on disk."""
     if request.param == "lazy":
-        monkeypatch.setattr(chunks.Chunks, "whole", lazy)
+        monkeypatch.setattr(Chunks, "whole", lazy)
     if request.param == "in pieces":
+        monkeypatch.setattr(Chunks, "whole", in_parallel)
         monkeypatch.setattr(chunks, "_ONE_CHUNK_ENTRIES", 0)
         monkeypatch.setattr(chunks, "_TWO_CHUNK_ENTRIES", 16)
         monkeypatch.setattr(chunks, "_TWO_CHUNK_ENTRIES_PER_COLUMN", 0)

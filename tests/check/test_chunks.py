@@ -17,15 +17,18 @@ from check.problems import example
 from check.stores import STORES, chunkings, cut, lazy
 
 import planted
-from planted.check import Chunks, InputError, chunks_of, norms, sources, verify, workers
+from planted import verify
+from planted._data import sources, workers
+from planted._data.chunks import ParallelChunks
+from planted._data.sources import as_chunks, chunks_of
+from planted.check import Chunks, InputError, norms
 from planted.check.blocks import Residual, Solution, Witness, dual
 from planted.check.chunks import runs_between
 from planted.check.data import canonical, entries, padded, with_entries
 from planted.check.digest import digest
 from planted.check.errors import Rejected
 from planted.check.fields import Fields
-from planted.check.norms import Operator
-from planted.check.sources import as_chunks
+from planted.check.norms import MatrixBall
 from planted.check.weighting import apply_weighting
 
 storages = pytest.mark.parametrize("storage", STORAGES)
@@ -203,7 +206,7 @@ def test_norm_tests_on_chunks_that_differ_from_pass_to_pass(storage, shape):
         return with_entries(chunk, entries(chunk) + rng.uniform(-1e-11, 1e-11, entries(chunk).size))
 
     chunks = lazy(storage(matrix)).then(shaken)
-    operator = Operator(chunks, left, right, 6e-11, 1.01 * np.linalg.norm(matrix))
+    operator = MatrixBall(chunks, left, right, 6e-11, 1.01 * np.linalg.norm(matrix))
 
     def lanczos(operator, limit):
         try:
@@ -220,7 +223,7 @@ def test_norm_tests_on_chunks_that_differ_from_pass_to_pass(storage, shape):
 def test_a_lanczos_step_is_one_pass(monkeypatch, shape):
     monkeypatch.setattr(norms, "_LANCZOS_STEPS", 3)
     matrix, counted = np.random.default_rng(0).standard_normal(shape), Counted(0)
-    operator = Operator(lazy(matrix, 3, counted), matrix[:, :0], matrix.T[:, :0], 0.0, 99.0)
+    operator = MatrixBall(lazy(matrix, 3, counted), matrix[:, :0], matrix.T[:, :0], 0.0, 99.0)
     counted.passes = 0
     assert not norms.lanczos_norm_test(operator, 1.01 * np.linalg.norm(matrix, 2), 1e-13, 8)
     assert counted.passes == 3
@@ -397,7 +400,7 @@ def test_one_dense_chunk_does_not_make_sparse_ones_dense():
     ids=["wide", "wide and mostly zero", "tall"],
 )
 def test_memory_stays_far_below_the_matrix(monkeypatch, tmp_path, shape, density, weighting):
-    monkeypatch.setattr(workers, "_THREADS", 2)
+    monkeypatch.setattr(workers, "_TASKS_AT_ONCE", 3)
     rng = np.random.default_rng(0)
     matrix = (rng.random(shape) < density) * rng.uniform(1, 2, shape)
     matrix[0, 0] = 9
@@ -422,8 +425,8 @@ def test_memory_stays_far_below_the_matrix(monkeypatch, tmp_path, shape, density
 @pytest.mark.parametrize("factor", [0, 0.1, 1, 10])
 def test_a_split_does_not_depend_on_the_estimated_size(factor):
     matrix = canonical(sp.random_array((300, 2000), density=0.3, rng=0))
-    chunks = replace(Chunks.whole(matrix), size=int(factor * matrix.nnz)).split()
-    assert chunks.runs == Chunks.whole(matrix).split().runs
+    chunks = replace(ParallelChunks.whole(matrix), size=int(factor * matrix.nnz)).split()
+    assert chunks.runs == ParallelChunks.whole(matrix).split().runs
     assert len(chunks.runs) == 2
     assert (chunks.to_memory() != matrix).nnz == 0
 

@@ -9,7 +9,9 @@ import pytest
 import scipy.sparse as sp
 from check.forgery import STORAGES, altered, proved_run, unchecked, with_checked_bounds
 
-from planted.check import InputError, chunks, verify, workers
+from planted import verify
+from planted._data import chunks, workers
+from planted.check import InputError
 from planted.check.blocks import Residual, dual, evidence
 from planted.check.errors import Rejected
 
@@ -183,7 +185,7 @@ def test_the_chunks_share_one_allowance_of_clipped_zeros(monkeypatch):
         return kept[-1]
 
     # Every chunk ends before the first is looked at, as when the first is slow.
-    monkeypatch.setattr(workers, "_THREADS", 1000)
+    monkeypatch.setattr(workers, "_TASKS_AT_ONCE", 1000)
     monkeypatch.setattr(dual, "_clip_sparse", recorded)
     data, one, ones = sp.eye_array(100).tocsr(), np.ones((1, 1)), np.ones((100, 1))
     assert "clips too many" in verify(data, unchecked(data, [0], [0], one, one, ones, ones)).reason

@@ -11,11 +11,11 @@ from scipy.stats import chi
 
 from planted.check import norms, rounding
 from planted.check.errors import Rejected
-from planted.check.norms import Operator
+from planted.check.norms import MatrixBall
 
 
 def plain(matrix, error=0.0):
-    return Operator(matrix, np.empty((matrix.shape[0], 0)), np.empty((matrix.shape[1], 0)), error)
+    return MatrixBall(matrix, np.empty((matrix.shape[0], 0)), np.empty((matrix.shape[1], 0)), error)
 
 
 def lanczos(operator, limit):
@@ -41,9 +41,9 @@ def example(kind, rng):
         case "nearly repeated":
             return plain(np.linalg.qr(rng.standard_normal((6, 4)))[0])
         case "sparse":
-            return Operator(sp.csr_array(matrix * (matrix > 0)), left, right, 0.0)
+            return MatrixBall(sp.csr_array(matrix * (matrix > 0)), left, right, 0.0)
         case "cancelling":
-            return Operator(matrix - 1e5 * left @ right.T, 1e5 * left, right, 0.0)
+            return MatrixBall(matrix - 1e5 * left @ right.T, 1e5 * left, right, 0.0)
 
 
 both_tests = pytest.mark.parametrize("accepts", [norms.cholesky_norm_test, lanczos])
@@ -111,7 +111,7 @@ def test_a_frobenius_norm_below_the_limit_is_enough_with_its_error():
     for operator, limit in (
         (plain(row), 5.0),
         (plain(row, error=1.0), 6.0),
-        (Operator(row, left, right, 0.0), 10.0),
+        (MatrixBall(row, left, right, 0.0), 10.0),
     ):
         with pytest.raises(Rejected, match="norm"):
             norms.require_norm_below(operator, limit, 1e-12)

@@ -10,7 +10,8 @@ import scipy.sparse as sp
 from check.forgery import STORAGES, THETA, proved_run, two_blocks
 
 import planted
-from planted.check import chunks, verify
+from planted import verify
+from planted._data import chunks
 from planted.check.data import canonical
 from planted.check.digest import digest
 
@@ -103,7 +104,7 @@ def test_split_chunks_hold_each_row_once(monkeypatch, storage):
     monkeypatch.setattr(chunks, "_TWO_CHUNK_ENTRIES", 8)
     monkeypatch.setattr(chunks, "_TWO_CHUNK_ENTRIES_PER_COLUMN", 0)
     data = np.outer([0, 0, 1, 0, 1, 1, 0, 0], np.ones(20))
-    cuts = chunks.Chunks.whole(storage(data)).split().runs
+    cuts = chunks.ParallelChunks.whole(storage(data)).split().runs
     assert len(cuts) > 2
     assert [row for run in cuts for row in range(8)[run]] == list(range(8))
     assert all(run.start < run.stop for run in cuts)

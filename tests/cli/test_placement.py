@@ -14,7 +14,7 @@ import scipy.sparse as sp
 import zarr
 
 from planted import models
-from planted._core import device
+from planted._data import device
 from planted.check import Chunks
 from planted.check.data import canonical
 from planted.io.on_disk import OnDisk

@@ -17,7 +17,8 @@ import scipy.sparse as sp
 import zarr
 
 from planted import InputError, Table, find_biclique, find_clique, find_clusters, verify
-from planted.check.graphs.graph import stored
+from planted._data.adapters import as_stored
+from planted._data.graphs import as_adjacency
 from planted.models import planted_biclique, planted_clique, planted_clusters
 
 A, NODES = planted_clique(24, 9, p=0.2)
@@ -121,19 +122,22 @@ def test_networkx_weights_are_read_as_networkx_reads_them(kind):
     hidden = list(graph.edges)[:1]
     views = graph.subgraph([1, 0]), graph.edge_subgraph(list(graph.edges)[1:])
     for view in (graph, *views, nx.restricted_view(graph, [], hidden)):
-        assert (stored(view, weighted=True).toarray() == nx.to_numpy_array(view)).all()
+        assert (
+            as_stored(as_adjacency(view, weighted=True)[0]).toarray() == nx.to_numpy_array(view)
+        ).all()
 
 
 DIGESTS_OF_ONE_SUBGRAPH = """
 import networkx as nx
 from planted.check.digest import digest
-from planted.check.graphs.graph import stored
+from planted._data.adapters import as_stored
+from planted._data.graphs import as_adjacency
 
 graph = nx.relabel_nodes(nx.path_graph(30), str)
 nodes = list(graph)[:12]
 ordered = nx.subgraph_view(graph, filter_node=set(nodes).__contains__)
 for form in (graph.subgraph(nodes), ordered, set(ordered.edges)):
-    print(digest(stored(form, weighted=False)))
+    print(digest(as_stored(as_adjacency(form, weighted=False)[0])))
 """
 
 

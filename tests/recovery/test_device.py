@@ -6,8 +6,8 @@ import pytest
 
 import planted
 from planted import InputError, models
-from planted._core import device
 from planted._core.inputs import Table
+from planted._data import device
 from planted._linalg import arrays
 
 

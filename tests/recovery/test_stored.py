@@ -8,7 +8,8 @@ from recovery.cases import CASES, error
 
 import planted
 from planted import InputError
-from planted.check import chunks_of
+from planted._data.problems import as_observations
+from planted._data.sources import chunks_of
 from planted.check.recovery.measurements import Entries, Grid
 
 da, zarr = pytest.importorskip("dask.array"), pytest.importorskip("zarr")
@@ -51,7 +52,7 @@ def test_chunks_of_any_kind_keep_what_was_observed():
     for reader, absent in ((Entries, np.nan), (Grid, 0)):
         whole = [[0, 1, np.nan, 2], [0, 5, np.nan, absent], [3, np.nan, 0, 4], [0, np.nan, 6, 7]]
         for data in (parts, chunks_of(parts)):
-            assert reader(data).digest() == reader(whole).digest()
+            assert reader(as_observations(data)).digest() == reader(whole).digest()
 
 
 def test_a_list_of_masked_rows_keeps_its_masks():

@@ -9,7 +9,7 @@ import scipy.linalg as la
 from subspace.oracles import awkward_null, sparse_columns
 
 import planted
-from planted._core import device
+from planted._data import device
 from planted._linalg import arrays
 from planted._subspace import significance
 from planted.models import planted_subspace

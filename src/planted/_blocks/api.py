@@ -10,9 +10,9 @@ import numpy as np
 from .._core.inputs import MatrixLike, Seed, as_count, as_number
 from .._core.progress import Progress, ProgressCallback
 from .._core.result import Interrupted, weakest
+from .._data.threads import serial_blas
 from .._linalg.operators import LowRank
 from .._linalg.spectral import low_rank_triplets
-from .._linalg.threads import serial_blas
 from ..check.blocks import MAX_THETA, MIN_THETA
 from .checkpoint import Checkpoint
 from .convex import solve_convex

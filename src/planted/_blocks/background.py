@@ -4,10 +4,10 @@ from enum import Enum, auto
 
 import numpy as np
 
-from .._linalg.matrix import Matrix
 from .._linalg.operators import LowRank, padded
 from .contrast import Extent, Profile
 from .deflation import Deflation
+from .matrix.interface import Matrix
 from .polish import Pair
 
 # Shares are of what lifts a block above the mean.

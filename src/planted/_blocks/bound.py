@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from .._linalg.matrix import Matrix, TooDense
 from .._linalg.operators import LowRank
+from .matrix.interface import Matrix, TooDense
 from .polish import Pair
 from .problem import Problem
 from .referee import Ruling

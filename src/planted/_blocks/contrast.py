@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from .._linalg.matrix import Matrix
+from .matrix.interface import Matrix
 from .polish import Pair
 
 _GAP_CONTRASTS = np.linspace(0.15, 0.75, 25)

@@ -11,10 +11,10 @@ from itertools import islice
 import numpy as np
 
 from .._core.progress import Progress
-from .._linalg.matrix import TooDense
 from .._linalg.operators import LowRank
 from .._linalg.spectral import dense_triplets
 from .bound import box_duals, first_accepted
+from .matrix.interface import TooDense
 from .polish import Pair
 from .problem import Problem
 from .referee import Ruling, stronger

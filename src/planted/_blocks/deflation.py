@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._linalg.matrix import Matrix
 from .._linalg.operators import padded
+from .matrix.interface import Matrix
 from .polish import Pair, polish
 
 _SAME_BLOCK = 0.8

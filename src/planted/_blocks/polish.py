@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from .._linalg.anderson import Anderson
-from .._linalg.matrix import Matrix
 from .._linalg.operators import LowRank, Operator, padded
+from .anderson import Anderson
+from .matrix.interface import Matrix
 from .shrink import shrink
 
 ROUGH = 3e-3

@@ -1,23 +1,24 @@
 """Takes a call's data, wherever it is held, to the matrices of the search and of the checker."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
-from .._core.device import adopt, as_real_matrix, on_device, to_device
-from .._core.inputs import MatrixLike, Table, as_chunked_table, named, values_of
+from .._core.inputs import MatrixLike, Table, as_chunked_table, named
 from .._core.weighting import weigh
-from .._linalg import threads
-from .._linalg.device import DeviceMatrix
-from .._linalg.matrix import Matrix
+from .._data import threads
+from .._data.adapters import as_stored, values_of
+from .._data.chunks import ParallelChunks
+from .._data.device import adopt, as_real_matrix, on_device, to_device
 from .._linalg.operators import LowRank
-from .._linalg.storage import as_matrix
 from ..check import Chunks
 from ..check.blocks import Residual
-from ..check.data import Stored, canonical, unit_exponent
-from ..check.digest import digest
+from ..check.exports import Stored, digest, unit_exponent
+from .matrix.device import DeviceMatrix
+from .matrix.interface import Matrix
+from .matrix.storage import as_matrix
 from .referee import Referee
 
 
@@ -39,8 +40,7 @@ def prepare(data: MatrixLike, weighting: str | None, proving: bool) -> Prepared:
         return _prepare_on_device(data, weighting, proving)
     table = as_chunked_table(data)
     raw_digest, first, referee = _for_the_checker(table.values, weighting, proving)
-    stored = replace(first.stored, size=first.stored_entries)
-    matrix = as_matrix(stored, LowRank(first.left, first.right), first.nonnegative)
+    matrix = as_matrix(first.stored, LowRank(first.left, first.right), first.nonnegative)
     return Prepared(
         table, matrix, 2.0**first.exponent, first.nonnegative, referee, raw_digest,
         lambda: _is_constant(table.values),
@@ -50,10 +50,10 @@ def prepare(data: MatrixLike, weighting: str | None, proving: bool) -> Prepared:
 def _prepare_on_device(data: MatrixLike, weighting: str | None, proving: bool) -> Prepared:
     """The host gets a copy only to check proofs, or to weight it with the checker's code."""
     raw, least, greatest = as_real_matrix(adopt(values_of(data)))
-    raw_digest: Callable[[], str] = cache(lambda: digest(canonical(raw)))
+    raw_digest: Callable[[], str] = cache(lambda: digest(as_stored(raw)))
     referee = None
     if proving or weighting is not None:
-        on_host = Chunks.whole(canonical(raw))
+        on_host = ParallelChunks.whole(as_stored(raw))
         raw_digest, first, referee = _for_the_checker(on_host, weighting, proving)
     if weighting is None:
         exponent, nonnegative = unit_exponent(max(greatest, -least)), least >= 0
@@ -69,7 +69,7 @@ def _prepare_on_device(data: MatrixLike, weighting: str | None, proving: bool) -
 
 
 def _for_the_checker(
-    raw: Chunks, weighting: str | None, proving: bool
+    raw: ParallelChunks, weighting: str | None, proving: bool
 ) -> tuple[Callable[[], str], Residual, Referee | None]:
     raw_digest: Callable[[], str] = cache(lambda: digest(raw))
     if proving and raw.in_memory:

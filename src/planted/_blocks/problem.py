@@ -6,8 +6,8 @@ import numpy as np
 
 from .._core.effort import Effort
 from .._core.progress import ProgressCallback
-from .._linalg.dual_search import DualSearch
-from .._linalg.matrix import Matrix
+from .dual_search import DualSearch
+from .matrix.interface import Matrix
 from .polish import Pair, polish_block
 from .referee import Referee, Ruling
 from .search import Search

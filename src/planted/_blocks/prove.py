@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._core.result import Status
-from .._linalg.matrix import TooDense
 from .._linalg.operators import LowRank
 from ..check.blocks import MIN_THETA
 from .bound import bound, solves_whole
+from .matrix.interface import TooDense
 from .polish import Pair
 from .problem import Problem
 from .referee import Ruling, stronger

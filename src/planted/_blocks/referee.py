@@ -10,9 +10,7 @@ from .._core.result import Status
 from .._linalg.operators import LowRank
 from ..check import Certificate
 from ..check import blocks as theorem
-from ..check.errors import Rejected, require
-from ..check.fields import Fields
-from ..check.verdict import relative_gap
+from ..check.exports import Fields, Rejected, relative_gap, require
 from .deflation import Deflation
 from .witness import Dual
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._linalg.jit import kernel
-from .._linalg.matrix import Matrix
+from .matrix.interface import Matrix
 
 _SWEEPS = 3
 _TILE = 256

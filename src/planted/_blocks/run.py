@@ -10,10 +10,10 @@ from .._core.effort import Effort
 from .._core.inputs import MatrixLike, Seed, as_choice, as_generator, as_number, names_at
 from .._core.progress import ProgressCallback, as_callback
 from .._core.result import Status
-from .._linalg.dual_search import DualSearch
 from ..check import Certificate, InputError
 from ..check.blocks import MAX_THETA, MIN_THETA
 from .deflation import Deflation, deflation
+from .dual_search import DualSearch
 from .methods import METHODS
 from .polish import Pair
 from .prepare import prepare

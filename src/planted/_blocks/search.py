@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._linalg.matrix import Matrix
+from .matrix.interface import Matrix
 from .polish import LARGE_ENTRIES, ROUGH, Pair, polish_block
 from .shrink import shrink
 

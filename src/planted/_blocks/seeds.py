@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .._linalg.matrix import Matrix
 from .._linalg.operators import LowRank
 from .contrast import Extent
+from .matrix.interface import Matrix
 from .search import Search, climb
 from .shrink import shrink
 from .theta import ThetaRule

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._linalg.matrix import Matrix
 from .background import Origin, Totals
 from .contrast import Extent
+from .matrix.interface import Matrix
 from .methods import Method
 from .polish import Pair
 from .problem import Problem

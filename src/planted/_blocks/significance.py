@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 from scipy.special import stdtr
 
-from .._linalg.matrix import Matrix
-from .._linalg.offset import OffsetMatrix
 from .._linalg.operators import LowRank
+from .matrix.interface import Matrix
+from .matrix.offset import OffsetMatrix
 from .polish import Pair
 from .search import Search, climb
 from .shrink import shrink

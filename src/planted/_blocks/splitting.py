@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._linalg.anderson import Anderson
-from .._linalg.dense import DenseMatrix
 from .._linalg.operators import LowRank
 from .._linalg.spectral import Triplets, dense_triplets, low_rank_triplets, subspace_step, widened
+from .anderson import Anderson
+from .matrix.dense import DenseMatrix
 from .witness import Dual
 
 CHECK_EVERY = 10

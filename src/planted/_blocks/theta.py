@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._linalg.matrix import Matrix
 from ..check.blocks import MAX_THETA, MIN_THETA
 from .contrast import Extent, Profile
+from .matrix.interface import Matrix
 from .polish import Pair
 from .search import Search
 

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._linalg.matrix import Matrix
-from .._linalg.operators import Difference, LowRank, Operator, Patched, padded
+from .._linalg.operators import LowRank, Operator, padded
+from .matrix.composed import Difference, Patched
+from .matrix.interface import Matrix
 from .polish import Pair
 
 

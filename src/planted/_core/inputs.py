@@ -7,9 +7,9 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
+from .._data.adapters import as_stored, values_of
+from .._data.sources import as_chunks
 from ..check import InputError
-from ..check.data import canonical
-from ..check.sources import as_chunks
 
 MatrixLike: TypeAlias = Any
 """A NumPy array, a SciPy sparse array or matrix, a DataFrame, or a `Table`."""
@@ -40,7 +40,7 @@ class Table:
 
 def as_table(data: MatrixLike, name: str = "the matrix") -> Table:
     """Validated float64 values, with any names. They may be the caller's own: never write them."""
-    return named(data, canonical(data, name), name)
+    return named(data, as_stored(data, name), name)
 
 
 def as_chunked_table(data: MatrixLike, name: str = "the matrix") -> Table:
@@ -53,14 +53,9 @@ def from_cluster(data: MatrixLike, name: str = "the matrix") -> MatrixLike:
     values = values_of(data)
     if not (hasattr(type(values), "to_delayed") and hasattr(values, "chunks") and values.ndim == 2):
         return data
-    from .cluster import dask_chunks
+    from .._data.cluster import dask_chunks
 
     return dask_chunks(values, name)
-
-
-def values_of(data: MatrixLike) -> MatrixLike:
-    """What a `Table` holds, and anything else as it is."""
-    return data.values if hasattr(data, "row_names") else data
 
 
 def named(data: MatrixLike, values: Any, name: str = "the matrix") -> Table:

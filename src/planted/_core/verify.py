@@ -1,15 +1,30 @@
-"""The checker's entry point, for data that may be on a cluster."""
+"""The checker's entry point, for data in any form that the solvers take."""
 
 import os
 from typing import Any
 
+from .._data.problems import for_problem
 from ..check import Certificate, Verdict
 from ..check import verify as check_certificate
 from .inputs import from_cluster
 
 
 def verify(data: Any, certificate: Certificate | str | os.PathLike[str]) -> Verdict:
-    return check_certificate(from_cluster(data), certificate)
+    """Recheck a certificate against the data that it speaks of.
 
+    Args:
+        data: The first argument of the call that made the certificate, before any weighting, or a
+            tuple of its data arguments. A matrix may be given as `chunks_of` it.
+        certificate: A result's `certificate`, or the path of a saved one.
 
-verify.__doc__ = check_certificate.__doc__
+    Returns:
+        A verdict. A false or damaged certificate gives `ok=False` and a `reason`.
+
+    Raises:
+        InputError: The data is not valid, the file is not a certificate at all, or this process's
+            arithmetic is not standard.
+    """
+    if isinstance(certificate, str | os.PathLike):
+        certificate = Certificate.load(certificate)
+    problem = getattr(certificate, "problem", None)
+    return check_certificate(for_problem(problem, from_cluster(data)), certificate)

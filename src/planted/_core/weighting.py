@@ -3,9 +3,7 @@
 import numpy as np
 
 from ..check import Chunks, InputError
-from ..check.data import Stored
-from ..check.errors import Rejected
-from ..check.weighting import WEIGHTINGS, Weighted, apply_weighting
+from ..check.exports import WEIGHTINGS, Rejected, Stored, Weighted, apply_weighting
 from .inputs import as_choice
 
 

@@ -8,13 +8,9 @@ from .._core.effort import Effort
 from .._core.inputs import Seed, as_count, as_generator, names_at
 from .._core.progress import ProgressCallback, as_callback
 from .._core.result import Status
+from .._data.graphs import has_same_nodes
 from ..check import InputError
-from ..check.graphs.graph import (
-    bipartite_edges,
-    has_same_nodes,
-    require_symmetric_weights,
-    undirected_edges,
-)
+from ..check.graphs import bipartite_edges, require_symmetric_weights, undirected_edges
 from .biclique.referee import BicliqueReferee
 from .biclique.solve import solve_biclique
 from .clique.referee import CliqueReferee

@@ -11,8 +11,8 @@ from itertools import takewhile
 
 import numpy as np
 
+from .._data.threads import serial_blas
 from .._linalg.excess_search import Excess, least_excess
-from .._linalg.threads import serial_blas
 from .spectrum import Spectrum
 
 _FIRST_MARGIN = 0.1

@@ -7,7 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .._core.inputs import Table, as_table
-from ..check.graphs.graph import NAME, as_adjacency, is_networkx
+from .._data.graphs import as_adjacency, is_networkx
+from ..check.graphs import NAME
 from .completion import Sides
 
 GraphLike: TypeAlias = Any

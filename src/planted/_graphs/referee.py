@@ -8,11 +8,9 @@ from typing import Any
 import numpy as np
 
 from .._core.result import Status
-from .._linalg import threads
+from .._data import threads
 from ..check import Certificate, Verdict
-from ..check.data import Stored, entries
-from ..check.digest import digest
-from ..check.errors import Rejected
+from ..check.exports import Rejected, Stored, digest, entries
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,15 @@ every decision is taken on them. A device has only the Array API, with no pivoti
 solve, and its factorisations may fail without an exception.
 """
 
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.linalg as la
 import scipy.sparse as sp
 
-from .._core import device
+from .._data import device
+from .._data.threads import over_rows
 
 Array: TypeAlias = Any
 
@@ -241,3 +243,13 @@ def spanning_rows(rows: Array, priorities: np.ndarray) -> Array:
             return take(rows, chosen)
         axes = library(rows).linalg.qr(take(rest, fresh).T, mode="complete")[0]
         rest = rest @ axes[:, fresh.size :]
+
+
+def in_threads(
+    task: Callable[[Array, Array], tuple[Array, ...]], y: Array, z: Array
+) -> tuple[Array, ...]:
+    """The results of `task(y, z)`, which treats each row of z alone. The host shares them out."""
+    # A thread repays itself from about 50 rows, on products with 2000 x 128.
+    work = z.shape[0] * min(y.size // 64, 4000) if on_host(y) else 0
+    parts = over_rows(z.shape[0], work, lambda start, stop: task(y, z[start:stop, :]))
+    return tuple(stack(*results) for results in zip(*parts, strict=True))

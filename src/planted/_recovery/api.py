@@ -6,15 +6,14 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from .._core.device import adopt, on_device
-from .._core.inputs import MatrixLike, Seed, Table, as_number, as_table, names_at, values_of
+from .._core.inputs import MatrixLike, Seed, Table, as_number, as_table, names_at
 from .._core.progress import ProgressCallback
-from .._linalg.threads import serial_blas
+from .._data.adapters import values_of
+from .._data.device import adopt, on_device
+from .._data.problems import as_argument, as_observations
+from .._data.threads import serial_blas
 from ..check import InputError
-from ..check.recovery.low_rank import examine_low_rank
-from ..check.recovery.measurements import Entries, Grid, Sensors
-from ..check.recovery.pursuit import examine_pursuit
-from ..check.recovery.system import as_system
+from ..check.recovery import Entries, Grid, Sensors, as_system, examine_low_rank, examine_pursuit
 from .low_rank.describe import matrix_fields, sparse_part
 from .low_rank.grids import as_grid
 from .low_rank.held_out import noisy_completion
@@ -60,7 +59,7 @@ def basis_pursuit(
     if type(A) is np.ndarray and A.dtype == np.float32:
         A = A.astype(np.float64)  # which is validated in one pass
     copy = RoughCopy(A)
-    system = as_system(A, b)
+    system = as_system(as_argument(A, "A"), as_argument(b, "b"))
     names = _names(A, system.shape)[1]
     task = Task("pursuit", system, examine_pursuit, options)
     design = design_of(system, copy, task.rng)
@@ -103,7 +102,7 @@ def complete_matrix(
     options = Options.of(noise, penalty, method, prove, rng, progress)
     if not isinstance(offsets, bool | None):
         raise InputError(f"offsets must be True, False or None, not {offsets!r}")
-    data = Entries(M)
+    data = Entries(as_observations(M))
     row_names, col_names = _names(M, data.shape)
     task = Task("completion", data, examine_low_rank, options)
     problem = Problem(EntryMap(data.pattern), data.b, task)
@@ -136,7 +135,7 @@ def recover_low_rank(
         InputError: The data is not valid, or an exact fit is demanded and there is none.
     """
     options = Options.of(noise, penalty, method, prove, rng, progress)
-    data = Sensors(sensors, b)
+    data = Sensors(as_argument(sensors, "sensors"), as_argument(b, "b"))
     task = Task("low-rank", data, examine_low_rank, options)
     problem = Problem(SensorMap(data.matrix, data.shape), data.b, task)
     return LowRankMatrix(**matrix_fields(data, problem, solve(problem)))
@@ -166,7 +165,7 @@ def robust_pca(
     options = Options.of(noise, penalty, method, prove, rng, progress)
     values = values_of(M)
     resident = adopt(values) if on_device(values) else None
-    data = Grid(M if resident is None else resident)
+    data = Grid(as_observations(M if resident is None else resident))
     row_names, col_names = _names(M, data.shape)
     lam = max(data.shape) ** -0.5 if lam is None else as_number("lam", lam, 1e-9, 1e9)
     task = Task("robust-pca", data, examine_low_rank, options)

@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
-from ..check.recovery.measurements import Entries, Measurements
+from ..check.recovery import Entries, Measurements
 
 
 def connected_groups(data: Measurements) -> tuple[np.ndarray, np.ndarray]:

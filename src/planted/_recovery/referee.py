@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from .._core.result import Status
-from .._linalg.threads import start
+from .._data.threads import start
 from ..check import Certificate
-from ..check.errors import Rejected
-from ..check.fields import Fields
-from ..check.recovery.claim import Claim, Data, Finding
+from ..check.exports import Fields, Rejected
+from ..check.recovery import Claim, Data, Finding
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from .._core.effort import Effort
 from .._core.inputs import Seed, as_choice, as_generator, as_number
 from .._core.progress import Progress, ProgressCallback, as_callback
 from ..check import InputError
-from ..check.recovery.claim import Claim, Data, Finding
+from ..check.recovery import Claim, Data, Finding
 from .referee import Referee
 
 METHODS = ("auto", "convex")

@@ -10,7 +10,7 @@ from .._core.effort import Effort
 from .._core.inputs import MatrixLike, Seed, as_choice, as_count, as_generator, as_number, names_at
 from .._core.progress import ProgressCallback, as_callback
 from .._core.result import Status
-from .._linalg.threads import serial_blas
+from .._data.threads import serial_blas
 from ..check import InputError
 from . import significance
 from .basis import solve_basis

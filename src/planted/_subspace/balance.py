@@ -16,7 +16,7 @@ from .._linalg.arrays import (
     product,
     scale_rows,
 )
-from ..check.subspace.rows import LEAST_COLUMN_PEAK, MAX_COLUMN_SCALE, unit_scales
+from ..check.subspace import LEAST_COLUMN_PEAK, MAX_COLUMN_SCALE, unit_scales
 
 _ROUNDS = 12
 # An entry this many bits above its fitted size shows that others are rounding errors of zeros.

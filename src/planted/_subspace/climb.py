@@ -15,6 +15,7 @@ from .._linalg.arrays import (
     beside,
     clipped,
     fetch,
+    in_threads,
     library,
     orthogonal_to,
     product,
@@ -25,7 +26,6 @@ from .._linalg.arrays import (
     times,
     unit_rows,
 )
-from .._linalg.threads import in_threads
 from .reweight import Belief
 
 _STEP = 3.5

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from .._linalg.arrays import beside, fetch, library
-from ..check.subspace.nearby import CONTRAST
+from ..check.subspace import CONTRAST
 from .sample import Sample
 from .whiten import View
 

@@ -12,9 +12,14 @@ from typing import Any
 import numpy as np
 
 from .._linalg.arrays import Array, beside, squared_lengths
-from ..check.errors import Rejected
-from ..check.subspace import frame as tests
-from ..check.subspace.frame import Frame
+from ..check.exports import Rejected
+from ..check.subspace import (
+    MAX_PAIRED_ROWS,
+    Frame,
+    coherence_support,
+    every_subset_is_light,
+    quartic_support,
+)
 from .spectral import quartic_top, quartic_work
 from .whiten import View, whitener
 
@@ -55,7 +60,7 @@ def plans(count: int, width: int) -> list[Plan]:
         listed += 1
     largest_quartic = max(_MOST_PAIRED, _LIFTED_ENTRIES // pairs)
     splits = {
-        ("coherence", max(count // (3 * width + 8), math.ceil(count / tests.MAX_PAIRED_ROWS))),
+        ("coherence", max(count // (3 * width + 8), math.ceil(count / MAX_PAIRED_ROWS))),
         ("coherence", math.ceil(count / max(_MOST_PAIRED, 1.5 * width)) if width > 64 else 0),
         ("coherence", int(count <= 1024)),
         ("quartic", math.ceil(count / largest_quartic) if 6 * count > width**1.5 else 0),
@@ -113,11 +118,11 @@ def propose(
         return None
     claim: dict[str, Any] = {"test": test}
     if test == "coherence":
-        claim["support"] = tests.coherence_support(frame)
+        claim["support"] = coherence_support(frame)
     elif test == "quartic":
         eigenvalue = max(quartic_top(beside(frame.q, like), rng, _EIGENVALUE_MARGIN / 10)[0], 0)
         claim["eigenvalue"] = eigenvalue * (1 + _EIGENVALUE_MARGIN) + 1e-10
-        claim["support"] = tests.quartic_support(frame, claim["eigenvalue"])
+        claim["support"] = quartic_support(frame, claim["eigenvalue"])
     else:
         claim["support"] = 1 + _largest_light_size(frame)
     return Group(indices, weights, claim)
@@ -129,7 +134,7 @@ def _largest_light_size(frame: Frame) -> int:
     # Generic rows pass at the largest size. Otherwise bisect: subsets of light sets are light.
     low, high, middle = 0, len(sizes), len(sizes) - 1
     while high - low > 1:
-        if tests.every_subset_is_light(frame, sizes[middle]):
+        if every_subset_is_light(frame, sizes[middle]):
             low = middle
         else:
             high = middle

@@ -8,9 +8,7 @@ import numpy as np
 
 from .._core.result import Status
 from ..check import Certificate, Chunks
-from ..check.digest import digest
-from ..check.errors import Rejected
-from ..check.fields import Fields
+from ..check.exports import Fields, Rejected, digest
 from ..check.subspace import Proof
 from .groups import Group
 

@@ -10,6 +10,7 @@ from .._linalg.arrays import (
     cast,
     clipped,
     fetch,
+    in_threads,
     library,
     nearest_orthogonal,
     orthogonal_to,
@@ -21,7 +22,6 @@ from .._linalg.arrays import (
     take,
     unit_rows,
 )
-from .._linalg.threads import in_threads
 from .exact import DEVIATIONS
 from .whiten import View
 

@@ -17,7 +17,7 @@ from .._linalg.arrays import (
     take,
     unit_rows,
 )
-from ..check.data import padded
+from ..check.exports import padded
 from .balance import balance
 from .tall import Tall
 from .whiten import Columns, View

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._core.progress import Progress, ProgressCallback
-from ..check.data import padded
+from ..check.exports import padded
 from . import noisy
 from .exact import Exact
 from .sample import Sample, Sampler, sample_sizes

@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._core.device import adopt, on_device
-from .._core.inputs import MatrixLike, as_chunked_table, values_of
+from .._core.inputs import MatrixLike, as_chunked_table
+from .._data.adapters import values_of
+from .._data.chunks import ParallelChunks
+from .._data.device import adopt, on_device
 from .._linalg.arrays import beside
 from ..check import Chunks, InputError
-from ..check.data import padded
-from ..check.subspace.rows import dense_rows, precision, rounding_level
+from ..check.exports import padded
+from ..check.subspace import dense_rows, precision, rounding_level
 from .balance import balance
 from .sample import ratios
 from .solve import Answer
@@ -75,7 +77,7 @@ class NullSpace(Span):
         self.tall.level = level
 
     def for_checker(self) -> Chunks:
-        return Chunks.whole(self._matrix)
+        return ParallelChunks.whole(self._matrix)
 
     def settle(self, answer: Answer) -> Answer:
         if not answer.support.size:

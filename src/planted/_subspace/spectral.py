@@ -20,7 +20,7 @@ from .._linalg.arrays import (
     scale_rows,
     squared_lengths,
 )
-from ..check.subspace.frame import MAX_PAIRED_ROWS, lifted
+from ..check.subspace import MAX_PAIRED_ROWS, lifted
 
 _DENSE_ORDER = 24
 _TYPICAL_STEPS = 40

@@ -7,16 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from .._core.device import adopt, as_real_matrix, on_device
-from .._core.inputs import MatrixLike, as_chunked_table, named, values_of
+from .._core.inputs import MatrixLike, as_chunked_table, named
+from .._data.adapters import values_of
+from .._data.chunks import ParallelChunks
+from .._data.device import adopt, as_real_matrix, on_device
+from .._data.sources import as_chunks
+from .._data.threads import over_rows
 from .._linalg.arrays import Array, cast, fetch, library, peaks, product, scale_rows, take, times
 from .._linalg.jit import kernel
-from .._linalg.threads import over_rows
 from ..check import Chunks, InputError
-from ..check.chunks import stack
-from ..check.data import Stored
-from ..check.sources import as_chunks
-from ..check.subspace.rows import (
+from ..check.exports import Stored, stack
+from ..check.subspace import (
     DUST,
     Precision,
     chunks_with,
@@ -78,7 +79,7 @@ class Tall:
         self._is_dusty = self.drops_dust = _shows_dust(dust, self.level)
         if indices.size == self.shape[0]:
             self.local = self._held
-            self._source = self._chunks = Chunks.whole(self._held)
+            self._source = self._chunks = ParallelChunks.whole(self._held)
 
     @cached_property
     def level(self) -> float:
@@ -158,7 +159,7 @@ def _is_plain_array(data: Any) -> bool:
 
 def _one_chunk(array: Array) -> Chunks:
     count, width = array.shape
-    return Chunks([array], [slice(0, count)], width, sparse=False, size=count * width)
+    return ParallelChunks([array], [slice(0, count)], width, sparse=False, size=count * width)
 
 
 def _picked(chunk: Stored, indices: np.ndarray) -> Stored:

@@ -21,7 +21,7 @@ from .._linalg.arrays import (
     stack,
     unit_rows,
 )
-from ..check.subspace.rows import pieces
+from ..check.subspace import pieces
 
 _LISTING_WORK = 2e7
 _DRAWING_WORK = 1e9

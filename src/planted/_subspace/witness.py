@@ -7,7 +7,7 @@ import numpy as np
 from .._core.effort import Effort
 from .._core.progress import Progress, ProgressCallback
 from .._linalg.arrays import Array
-from ..check.subspace.rows import HELD_ENTRIES
+from ..check.subspace import HELD_ENTRIES
 from .groups import Group, Plan, plans, propose
 from .referee import Referee, Ruling
 from .solve import Answer

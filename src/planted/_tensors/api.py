@@ -9,8 +9,8 @@ from .._core.effort import Effort
 from .._core.inputs import Seed, as_choice, as_count, as_generator
 from .._core.progress import Progress, ProgressCallback, as_callback
 from .._core.result import Status
+from .._data.threads import serial_blas
 from .._linalg.arrays import unit_rows
-from .._linalg.threads import serial_blas
 from ..check import InputError
 from .decomposition.search import best_fit
 from .inputs import Tensor, TensorLike

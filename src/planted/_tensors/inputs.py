@@ -5,8 +5,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from .._data.adapters import as_cube
 from ..check import InputError
-from ..check.tensors.tensor import as_array, in_units, unfolding
+from ..check.tensors import in_units, unfolding
 from .products import slices
 
 TensorLike: TypeAlias = Any
@@ -35,7 +36,7 @@ class Tensor:
 
     @classmethod
     def of(cls, data: TensorLike) -> "Tensor":
-        data = as_array(data)
+        data = as_cube(data)
         given = unfolding(data)
         values, unit = in_units(given)
         single = values.astype(np.float32)
@@ -44,7 +45,7 @@ class Tensor:
 
 
 def _rounding_level(data: TensorLike) -> float:
-    dtype = np.dtype(getattr(getattr(data, "values", data), "dtype", np.float64))
+    dtype = np.dtype(getattr(data, "dtype", np.float64))
     return max(4 * float(np.finfo(dtype).eps), 1e-12) if dtype.kind == "f" else 1e-12
 
 

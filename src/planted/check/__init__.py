@@ -5,9 +5,8 @@ cannot certify itself. It trusts nothing in a certificate and bounds its own rou
 """
 
 from .certificate import Certificate
-from .chunks import Chunks
+from .chunks import Chunks, chunks_of
 from .errors import InputError
-from .sources import chunks_of
 from .verdict import Verdict
 from .verify import verify
 

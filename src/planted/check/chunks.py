@@ -1,25 +1,29 @@
-"""A matrix as chunks of rows, which may be in memory, on disk or on other machines."""
+"""The passes over a matrix that every theorem is written against, done plainly and serially.
 
-import math
-from collections.abc import Callable, Iterator
+A subclass may run the same tasks on threads or on a cluster. docs/audit.md says what it must keep.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
 
-from .data import Stored, entries, with_entries
-from .workers import Workers
+from .data import Stored, canonical, entries, require_shape, rows_of, stack, with_entries
+from .digest import DIGEST_ROWS, digest_runs
+from .errors import InputError, reading
 
 _Value = TypeVar("_Value")
 
-_ONE_CHUNK_ENTRIES = 2**17
-_TWO_CHUNK_ENTRIES = 2**20
-# A chunk's transposed product has a row for each column, however few entries the chunk has.
-_TWO_CHUNK_ENTRIES_PER_COLUMN = 16
-_IN_MEMORY = Workers(math.inf)
+DEFAULT_MEMORY = 2**30
+LEAST_MEMORY = 2**20
+
+# Each thread holds a few copies of its chunk.
+_CHUNKS_IN_MEMORY = 64
+_MOST_CHUNK_ENTRIES = 2**22
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,9 @@ class Survey(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Step:
+class Step:
+    """A task on one chunk, with its other arguments."""
+
     task: Callable[..., Any]
     arguments: tuple[Any, ...]
     overwrites: bool = False
@@ -48,30 +54,26 @@ class _Step:
 class Chunks:
     """Matrices stacked one on another. Splitting a sum by chunks only changes its order.
 
-    `planted.check.chunks_of` makes one. Each call of `each`, `total` or `stacked` is one pass.
-    Their tasks take a chunk and then the other arguments, write none of them, and can be pickled.
+    `chunks_of` makes one. Each call of `each`, `total` or `stacked` is one pass. Their tasks take
+    a chunk and then the other arguments, write none of them, and can be pickled.
 
     Attributes:
-        parts: Each chunk, or what stands for it on the `workers`.
+        parts: Each chunk, or what reads it.
         runs: Each chunk's rows.
         steps: What is still to be done to a part, in every pass, to give its chunk.
-        size: The stored entries, roughly, if that is known without a pass.
     """
 
     parts: list[Any]
     runs: list[slice]
     width: int
     sparse: bool
-    workers: Workers = _IN_MEMORY
-    steps: tuple[_Step, ...] = ()
-    size: int | None = None
+    steps: tuple[Step, ...] = ()
 
     @classmethod
-    def whole(cls, matrix: Stored) -> "Chunks":
+    def whole(cls, matrix: Stored) -> Self:
         """One chunk in memory. It must be canonical already."""
         rows, width = matrix.shape
-        sparse = not isinstance(matrix, np.ndarray)
-        return cls([matrix], [slice(0, rows)], width, sparse, size=entries(matrix).size)
+        return cls([matrix], [slice(0, rows)], width, not isinstance(matrix, np.ndarray))
 
     def __repr__(self) -> str:
         return f"Chunks({self.shape[0]} x {self.width} in {len(self.runs)})"
@@ -82,130 +84,146 @@ class Chunks:
 
     @property
     def in_memory(self) -> bool:
-        return self.workers is _IN_MEMORY
+        """Whether a pass reads nothing, which only decides between equally sound ways."""
+        return not any(map(callable, self.parts))
 
     @cached_property
     def survey(self) -> Survey:
         least, greatest, counts = zip(*self.each(_survey), strict=True)
         return Survey(float(np.min(least)), float(np.max(greatest)), sum(counts))
 
-    @property
-    def stored_entries(self) -> int:
-        return self.survey.stored_entries if self.size is None else self.size
-
     def each(self, task: Callable[..., _Value], *arguments: Any) -> Iterator[_Value]:
         """The task's result for each chunk, in order."""
-        return self.workers.results(self._pending(_Step(task, arguments)))
+        steps = self.then(task, *arguments).steps
+        for part, run in zip(self.parts, self.runs, strict=True):
+            yield apply_steps(part() if callable(part) else part, steps, *by_row(steps, run))
 
     def total(self, task: Callable[..., _Value], *arguments: Any) -> _Value:
-        return self.workers.total(self._pending(_Step(task, arguments)))
+        """The sum of the task's results, in any order."""
+        values: Iterator[Any] = self.each(task, *arguments)
+        return sum(values, next(values))
 
     def stacked(self, task: Callable[..., Stored], *arguments: Any) -> Stored:
         return stack(*self.each(task, *arguments))
 
     def times(self, x: np.ndarray) -> np.ndarray:
+        """A x. Each entry errs by at most gamma(nonzeros of x) |A| |x|, underflow aside."""
         return self.stacked(_times, x)
 
     def transposed_times(self, x: np.ndarray) -> np.ndarray:
+        """Aᵀ x, with the same bound."""
         return self.total(_transposed_times, ByRow(x))
 
     def to_memory(self) -> Stored:
         """The whole matrix, not to be written."""
-        return stack(*self.workers.results(self._pending()))
+        return self.stacked(unchanged)
 
-    def then(self, task: Callable[..., Any], *arguments: Any, overwrites: bool = False) -> "Chunks":
+    def then(self, task: Callable[..., Any], *arguments: Any, overwrites: bool = False) -> Self:
         """The matrix whose chunks are the task's results, worked out afresh in every pass.
 
         A task that `overwrites` values gets a copy, which a series of such tasks shares.
         """
-        return replace(self, steps=(*self.steps, _Step(task, arguments, overwrites)))
+        return replace(self, steps=(*self.steps, Step(task, arguments, overwrites)))
 
-    def derived(
-        self, task: Callable[..., Any], *arguments: Any, overwrites: bool = False
-    ) -> "Chunks":
+    def derived(self, task: Callable[..., Any], *arguments: Any, overwrites: bool = False) -> Self:
         """As `then`, for a matrix of much the same size that is to be used more than once."""
-        return self.then(task, *arguments, overwrites=overwrites).kept(self.stored_entries)
+        result = self.then(task, *arguments, overwrites=overwrites)
+        if not self.in_memory:
+            return result
+        return replace(self, parts=list(result.each(unchanged)), steps=())
 
-    def kept(self, size: int) -> "Chunks":
-        """The same matrix, of about `size` entries, held by the workers if they have room."""
-        if not self.workers.has_room(size):
-            return replace(self, size=size)
-        return replace(self, parts=self.workers.keep(self._pending()), steps=(), size=size)
+    def split(self) -> Self:
+        """The same matrix, which a subclass may cut into more chunks ahead of heavy passes."""
+        return self
 
-    def split(self) -> "Chunks":
-        """A matrix in memory as chunks that several cores can share. The machine has no say."""
-        if not self.in_memory or len(self.runs) > 1:
-            return self
-        matrix, rows = self.to_memory(), self.shape[0]
-        # `size` is only an estimate, which a step that drops entries leaves too large.
-        if (size := entries(matrix).size) <= _ONE_CHUNK_ENTRIES:
-            return self
-        pair = max(_TWO_CHUNK_ENTRIES, _TWO_CHUNK_ENTRIES_PER_COLUMN * self.width)
-        count = 2 * -(-size // pair)
-        pointers = matrix.indptr if self.sparse else np.arange(rows) * self.width  # type: ignore[union-attr]
-        runs = runs_between(np.searchsorted(pointers, np.arange(count) * size // count), rows)
-        parts = [self.workers.later(rows_of, matrix, run) for run in runs]
-        return replace(self, parts=parts, runs=runs, steps=())
+    def run_digests(self) -> Iterator[bytes]:
+        """The hashes of the digest's runs of rows, in order."""
+        held: list[Stored] = []
+        for chunk, run in zip(self.each(unchanged), self.runs, strict=True):
+            held.append(chunk)
+            spare = 0 if run.stop == self.shape[0] else run.stop % DIGEST_ROWS
+            if (count := sum(part.shape[0] for part in held) - spare) > 0:
+                rows = stack(*held)
+                yield digest_runs(rows_of(rows, slice(0, count)))
+                held = [rows_of(rows, slice(count, count + spare))]
 
-    def aligned(self, multiple: int) -> "Chunks":
-        """The same matrix, with every chunk starting at a multiple of this many rows."""
-        runs = runs_between([run.start - run.start % multiple for run in self.runs], self.shape[0])
-        if runs == self.runs:
-            return self
-        parts = [self.workers.later(stack, *section.parts) for section in self.sections(runs)]
-        return replace(self, parts=parts, runs=runs, steps=())
 
-    def sections(self, runs: list[slice]) -> Iterator["Chunks"]:
-        """Each of these runs of rows as a matrix, in the pieces that the chunks cut it into."""
-        pending, starts = self._pending(), np.array([run.start for run in self.runs])
-        for run in runs:
-            first, last = np.searchsorted(starts, [run.start + 1, run.stop]) - [1, 0]
-            pieces = [
-                self.workers.later(rows_of, part, slice(max(run.start - at, 0), run.stop - at))
-                for part, at in zip(pending[first:last], starts[first:last].tolist(), strict=True)
-            ]
-            cuts = runs_between(starts[first + 1 : last] - run.start, run.stop - run.start)
-            yield replace(self, parts=pieces, runs=cuts, steps=(), size=None)
+def chunks_of(data: Any, *, memory: float = DEFAULT_MEMORY, name: str = "the matrix") -> Chunks:
+    """The matrix as chunks of rows, which every pass reads again, one after another.
 
-    def restricted(self, rows: np.ndarray, cols: np.ndarray) -> "Chunks":
-        """The submatrix at these increasing indices. It reads only the chunks that it needs."""
-        wanted = np.zeros(self.shape[0], bool)
-        wanted[rows] = True
-        pending = self._pending(_Step(_submatrix, (ByRow(wanted), cols)))
-        parts = [part for part, run in zip(pending, self.runs, strict=True) if wanted[run].any()]
-        runs = runs_between(np.searchsorted(rows, [run.start for run in self.runs]), rows.size)
-        return replace(self, parts=parts, runs=runs, width=cols.size, steps=(), size=None)
+    This is all that a copy of the checker needs. `planted.chunks_of` is faster.
 
-    def transposed(self, runs: list[slice]) -> "Chunks":
-        """The transpose, in these runs of columns. Each draws on every chunk."""
-        later, pending = self.workers.later, self._pending()
-        parts = [
-            later(_stack_transposed, *(later(_columns_of, part, run) for part in pending))
-            for run in runs
-        ]
-        return replace(self, parts=parts, runs=runs, width=self.shape[0], steps=())
+    Args:
+        data: Anything with a `shape` whose slices of rows are arrays or sparse matrices, such as a
+            memory map; or a list of those. It must not change while it is in use.
+        memory: Roughly the bytes to use for the matrix and its copies.
+        name: What error messages call the matrix.
+    """
+    wanted = chunk_entries(memory)
+    if isinstance(data, Chunks):
+        return data
+    sources, (rows, width) = sources_of(data, name)
+    parts: list[Any] = []
+    starts, step = [0], max(1, wanted // width)
+    for source in sources:
+        # Slicing a sparse matrix that has not been validated could crash SciPy.
+        is_whole, length = sp.issparse(source), source.shape[0]
+        for run in runs_between([] if is_whole else range(0, length, step), length):
+            parts.append(partial(unchanged, source) if is_whole else partial(_read, source, run))
+            starts.append(starts[-1] + run.stop - run.start)
+    sparse = any(map(sp.issparse, sources)) or sp.issparse(parts[0]())
+    raw = Chunks(parts, runs_between(starts, rows), width, sparse)
+    return raw.then(validate_chunk, ByRow(range(rows)), width, sparse, name)
 
-    def _pending(self, *last: _Step) -> list[Any]:
-        steps = (*self.steps, *last)
-        if not steps:
-            return self.parts
-        by_row = [item.values for s in steps for item in s.arguments if isinstance(item, ByRow)]
-        # What all chunks share travels once, with gaps for what they do not.
-        shared = self.workers.shared(
-            [
-                replace(
-                    s,
-                    arguments=tuple(
-                        ByRow(None) if isinstance(a, ByRow) else a for a in s.arguments
-                    ),
-                )
-                for s in steps
-            ]
+
+def as_chunks(data: Any) -> Chunks:
+    """An array, a sparse matrix or a list of chunks, validated."""
+    if isinstance(data, Chunks) or is_list_of_chunks(data):
+        return chunks_of(data)
+    return Chunks.whole(canonical(data))
+
+
+def is_list_of_chunks(data: Any) -> bool:
+    is_list = isinstance(data, list) and bool(data)
+    return is_list and all(len(getattr(part, "shape", ())) == 2 for part in data)
+
+
+def chunk_entries(memory: float) -> int:
+    """The size of a chunk, for an allowance of this many bytes."""
+    is_number = isinstance(memory, int | float) and not isinstance(memory, bool)
+    if not (is_number and memory >= LEAST_MEMORY):
+        raise InputError(f"memory must be at least {LEAST_MEMORY:,} bytes, not {memory!r}")
+    return int(min(memory / 8 / _CHUNKS_IN_MEMORY, _MOST_CHUNK_ENTRIES))
+
+
+def sources_of(data: Any, name: str) -> tuple[list[Any], tuple[int, int]]:
+    """The matrices that are stacked to give the data, and its shape."""
+    sources = data if isinstance(data, list) and data else [data]
+    for source in sources:
+        if not hasattr(source, "shape"):
+            raise InputError(
+                f"cannot read a {type(source).__name__} as chunks of {name}; give an array, or a "
+                "list of arrays"
+            )
+        if len(source.shape) != 2:
+            require_shape(source.shape, name if source is data else f"a chunk of {name}")
+    if len(widths := {source.shape[1] for source in sources}) > 1:
+        raise InputError(f"the chunks of {name} have from {min(widths)} to {max(widths)} columns")
+    rows, width = sum(source.shape[0] for source in sources), widths.pop()
+    require_shape((rows, width), name)
+    return sources, (rows, width)
+
+
+def validate_chunk(chunk: Any, rows: range, width: int, sparse: bool, name: str) -> Stored:
+    matrix = canonical(chunk, f"the chunk of {name} that starts at row {rows.start}", rows.start)
+    if matrix.shape != (len(rows), width):
+        raise InputError(
+            f"the chunk of {name} that starts at row {rows.start} has shape {matrix.shape}, but "
+            f"was said to have {(len(rows), width)}"
         )
-        return [
-            self.workers.later(_apply, part, shared, *(values[run] for values in by_row))
-            for part, run in zip(self.parts, self.runs, strict=True)
-        ]
+    if isinstance(matrix, np.ndarray):
+        return sp.csr_array(matrix) if sparse else matrix
+    return matrix if sparse else matrix.toarray()
 
 
 def runs_between(starts: Any, stop: int) -> list[slice]:
@@ -214,18 +232,13 @@ def runs_between(starts: Any, stop: int) -> list[slice]:
     return [slice(*ends) for ends in pairwise(sorted(cuts))]
 
 
-def rows_of(matrix: Stored, run: slice) -> Stored:
-    """A run of rows, not to be written. SciPy copies one that holds under half of the entries."""
-    if isinstance(matrix, np.ndarray):
-        return matrix[run]
-    pointers = matrix.indptr[run.start : run.stop + 1]
-    used = slice(pointers[0], pointers[-1])
-    parts = matrix.data[used], matrix.indices[used], pointers - pointers[0]
-    return sp.csr_array(parts, shape=(len(pointers) - 1, matrix.shape[1]))
+def by_row(steps: Sequence[Step], run: slice) -> list[Any]:
+    """A chunk's share of each `ByRow` argument."""
+    return [item.values[run] for s in steps for item in s.arguments if isinstance(item, ByRow)]
 
 
-def _apply(chunk: Any, steps: list[_Step], *by_row: Any) -> Any:
-    own, is_copy = iter(by_row), False
+def apply_steps(chunk: Any, steps: Sequence[Step], *shares: Any) -> Any:
+    own, is_copy = iter(shares), False
     with np.errstate(all="ignore"):  # as in `verify`; a thread has its own setting
         for step in steps:
             if step.overwrites and not is_copy:
@@ -233,6 +246,15 @@ def _apply(chunk: Any, steps: list[_Step], *by_row: Any) -> Any:
             arguments = (next(own) if isinstance(a, ByRow) else a for a in step.arguments)
             chunk, is_copy = step.task(chunk, *arguments), step.overwrites
     return chunk
+
+
+def unchanged(chunk: Any) -> Any:
+    return chunk
+
+
+def _read(source: Any, run: slice) -> Any:
+    with reading(f"rows {run.start} to {run.stop - 1} of a store"):
+        return source[run, :]
 
 
 def _survey(chunk: Stored) -> Survey:
@@ -246,25 +268,3 @@ def _times(chunk: Stored, x: np.ndarray) -> np.ndarray:
 
 def _transposed_times(chunk: Stored, x: np.ndarray) -> np.ndarray:
     return chunk.T @ x
-
-
-def stack(*parts: Stored) -> Stored:
-    if len(parts) == 1:
-        return parts[0]
-    return sp.vstack(parts, format="csr") if sp.issparse(parts[0]) else np.concatenate(parts)
-
-
-def _submatrix(chunk: Stored, wanted: np.ndarray, cols: np.ndarray) -> Stored:
-    rows = chunk if wanted.all() else chunk[np.flatnonzero(wanted)]
-    if cols.size == chunk.shape[1]:
-        return rows
-    return rows.take(cols, axis=1) if isinstance(rows, np.ndarray) else rows[:, cols]
-
-
-def _columns_of(chunk: Stored, run: slice) -> Stored:
-    return chunk[:, run].copy()
-
-
-def _stack_transposed(*parts: Stored) -> Stored:
-    columns = stack(*parts).T
-    return np.ascontiguousarray(columns) if isinstance(columns, np.ndarray) else columns.tocsr()

@@ -1,13 +1,12 @@
 """The canonical form of a data matrix."""
 
 import math
-import os
 from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
 
-from .errors import InputError, reading
+from .errors import InputError
 
 Stored: TypeAlias = np.ndarray | sp.csr_array
 """Finite float64 values: C-ordered, or CSR with sorted, distinct indices and no stored zeros.
@@ -18,21 +17,11 @@ They may share memory with the caller's, so nothing writes them.
 MAX_SIDE = 2**27
 MAX_EXPONENT = 900
 _ORDINARY_EXPONENT = 16
-_DLPACK_HOST = (1, 3)  # ordinary and pinned memory
 
 
 def canonical(data: Any, name: str = "the matrix", first_row: int = 0) -> Stored:
-    """Validate an array, sparse matrix, DataFrame or table. The caller's data is never written."""
-    if hasattr(data, "row_names"):
-        data = data.values
-    if isinstance(data, str | os.PathLike):
-        raise InputError(f"{name} is a path or a text; read a file with planted.read_matrix first")
-    if hasattr(type(data), "obs_names"):
-        raise InputError(f"{name} is an AnnData; give its X or a layer, or use planted.tl.blocks")
-    if hasattr(data, "columns") and hasattr(data, "dtypes"):
-        data = frame_values(data, name)
-    with reading(name):
-        data = in_host_memory(data)
+    """Validate an array, a sparse matrix or chunks. The caller's data is never written."""
+    data = loaded(data)
     if np.ma.is_masked(data):
         raise InputError(f"{name} has {np.ma.count_masked(data)} masked entries; fill them first")
     if not sp.issparse(data):
@@ -59,36 +48,9 @@ def require_shape(shape: tuple[int, ...], name: str) -> None:
         )
 
 
-def in_host_memory(data: Any) -> Any:
-    """An array that is on a device, in a store or yet to be computed, as one that is not."""
-    if on_device(data):
-        return to_host(data)
-    if hasattr(data, "to_memory"):
-        return data.to_memory()
-    if hasattr(data, "compute"):
-        return data.compute()
-    return np.asarray(data) if hasattr(data, "chunks") and hasattr(data, "__array__") else data
-
-
-def on_device(data: Any) -> bool:
-    """Whether this is an array in memory that NumPy cannot read, such as a GPU's."""
-    if isinstance(data, np.ndarray) or not hasattr(type(data), "__dlpack_device__"):
-        return False
-    if data.__dlpack_device__()[0] not in _DLPACK_HOST:
-        return True
-    if hasattr(data, "__array_namespace__"):
-        try:
-            np.asarray(data)
-        except (RuntimeError, TypeError):
-            return True
-    return False
-
-
-def to_host(array: Any) -> np.ndarray:
-    """A device's array as NumPy's, not to be written."""
-    if hasattr(array, "detach"):  # PyTorch exports no tensor that tracks gradients.
-        return np.from_dlpack(array.detach().cpu())
-    return np.from_dlpack(array, device="cpu")
+def loaded(data: Any) -> Any:
+    """`Chunks` as one matrix, and anything else as it is."""
+    return data.to_memory() if hasattr(type(data), "to_memory") else data
 
 
 def entries(matrix: Stored) -> np.ndarray:
@@ -119,6 +81,22 @@ def padded(values: np.ndarray, indices: np.ndarray, length: int) -> np.ndarray:
     return result
 
 
+def rows_of(matrix: Stored, run: slice) -> Stored:
+    """A run of rows, not to be written. SciPy copies one that holds under half of the entries."""
+    if isinstance(matrix, np.ndarray):
+        return matrix[run]
+    pointers = matrix.indptr[run.start : run.stop + 1]
+    used = slice(pointers[0], pointers[-1])
+    parts = matrix.data[used], matrix.indices[used], pointers - pointers[0]
+    return sp.csr_array(parts, shape=(len(pointers) - 1, matrix.shape[1]))
+
+
+def stack(*parts: Stored) -> Stored:
+    if len(parts) == 1:
+        return parts[0]
+    return sp.vstack(parts, format="csr") if sp.issparse(parts[0]) else np.concatenate(parts)
+
+
 def normalise(matrix: Stored, largest: float) -> tuple[Stored, int]:
     """The matrix over 2**exponent, and the exponent, given its largest size.
 
@@ -140,21 +118,6 @@ def unit_exponent(largest: float) -> int:
             f"the largest entry has size {largest:.3g}; rescale it to between 1e-270 and 1e270"
         )
     return 0 if abs(exponent) <= _ORDINARY_EXPONENT else exponent
-
-
-def frame_values(frame: Any, name: str) -> Any:
-    kinds = zip(frame.columns, frame.dtypes, strict=True)
-    others = [str(column) for column, dtype in kinds if getattr(dtype, "kind", "f") not in "biuf"]
-    if others:
-        raise InputError(
-            f"{name} has {len(others)} columns that are not numeric, the first being "
-            f"{others[0]!r}; drop them, or make them the index"
-        )
-    if len(frame.columns) and all(getattr(d, "fill_value", None) == 0 for d in frame.dtypes):
-        return frame.sparse.to_coo()
-    if hasattr(frame, "iloc"):
-        return frame.to_numpy(dtype=np.float64, na_value=np.nan)
-    return frame.to_numpy()
 
 
 def check_pointers(matrix: Any) -> None:

@@ -21,7 +21,7 @@ _LANCZOS_STEPS = 3000
 
 
 @dataclass(frozen=True)
-class Operator:
+class MatrixBall:
     """An exact matrix, known to lie within `error`, in spectral norm, of stored + left rightᵀ.
 
     Chunks that are worked out in every pass may round differently each time. `error` and
@@ -98,7 +98,7 @@ def norm_and_count(chunk: Stored) -> tuple[float, int]:
     return norm_above(entries(chunk)), entries(chunk).size
 
 
-def require_norm_below(operator: Operator, limit: float, failure_probability: float) -> float:
+def require_norm_below(operator: MatrixBall, limit: float, failure_probability: float) -> float:
     """Establish that the operator's norm is below `limit`, or reject.
 
     Returns the chance of accepting a false claim: zero where the Frobenius norm is enough or the
@@ -140,7 +140,7 @@ def is_positive_definite(matrix: np.ndarray, error: float) -> bool:
         return False
 
 
-def cholesky_norm_test(operator: Operator, limit: float) -> bool:
+def cholesky_norm_test(operator: MatrixBall, limit: float) -> bool:
     """Deterministic: limit² I - WᵀW is positive definite."""
     forming_error = above(operator.error + gamma(operator.left.shape[1]) * operator.size)
     room = below(limit - forming_error)
@@ -168,7 +168,7 @@ def _gram(chunk: Stored, left: np.ndarray, right: np.ndarray) -> np.ndarray:
 
 
 def lanczos_norm_test(
-    operator: Operator, limit: float, failure_probability: float, probes: int
+    operator: MatrixBall, limit: float, failure_probability: float, probes: int
 ) -> bool:
     """Randomised: no singular vector at or above `limit` overlaps a fresh Gaussian start.
 

@@ -32,19 +32,15 @@ THEOREMS: dict[str, Callable[[Any, Certificate], Verdict]] = {
 
 
 def verify(data: Any, certificate: Certificate | str | os.PathLike[str]) -> Verdict:
-    """Recheck a certificate against the data that it speaks of.
+    """Recheck a certificate with this package alone. `planted.verify` also converts the data.
 
     Args:
-        data: The first argument of the call that made the certificate, before any weighting, or a
-            tuple of its data arguments. A matrix may be given as `chunks_of` it.
+        data: A NumPy array, a SciPy sparse matrix or `chunks_of` one, before any weighting; or a
+            tuple of a call's data arguments.
         certificate: A result's `certificate`, or the path of a saved one.
 
     Returns:
-        A verdict. A false or damaged certificate gives `ok=False` and a `reason`.
-
-    Raises:
-        InputError: The data is not valid, the file is not a certificate at all, or this process's
-            arithmetic is not standard.
+        A verdict, as from `planted.verify`.
     """
     require_standard_arithmetic()
     if isinstance(certificate, str | os.PathLike):

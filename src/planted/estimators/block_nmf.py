@@ -16,10 +16,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._blocks.api import find_blocks
 from .._blocks.factorise import fit_components, loadings, members
-from .._core.inputs import MatrixLike, as_count, as_number, values_of
+from .._core.inputs import MatrixLike, as_count, as_number
+from .._data.adapters import as_stored, values_of
 from .._linalg.operators import LowRank
 from ..check import InputError
-from ..check.data import Stored, canonical, entries
+from ..check.exports import Stored, entries
 
 
 class BlockNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BiclusterMixin, BaseEstimator):
@@ -111,7 +112,7 @@ class BlockNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BiclusterMixin
         # scikit-learn's own conversions would sum a sparse matrix's duplicates in its narrow type.
         X = values_of(X)
         options = {"accept_sparse": True, "ensure_all_finite": False}
-        values = canonical(validate_data(self, X, reset=reset, **options), "X")
+        values = as_stored(validate_data(self, X, reset=reset, **options), "X")
         if entries(values).min(initial=0) < 0:
             raise InputError(
                 "Negative values in data passed to BlockNMF; use find_blocks for signed data"

@@ -19,9 +19,8 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from .._recovery.api import complete_matrix, robust_pca
 from .._recovery.low_rank.offsets import fit_offsets
-from ..check.data import with_entries
-from ..check.recovery.data import with_gaps
-from ..check.recovery.measurements import Entries
+from ..check.exports import with_entries
+from ..check.recovery import Entries, with_gaps
 
 _REWEIGHTINGS = 200
 _CHUNK_ENTRIES, _LEAST_CHUNK = 2**16, 32

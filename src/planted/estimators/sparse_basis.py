@@ -11,10 +11,10 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from .._core.inputs import as_count
-from .._linalg.threads import serial_blas
+from .._data.threads import serial_blas
 from .._subspace.api import sparse_basis
 from ..check import InputError
-from ..check.subspace.rows import pieces, precision, rounding_level
+from ..check.subspace import pieces, precision, rounding_level
 
 _MOST_GRAM_SIDE = 1000
 

@@ -13,7 +13,7 @@ from numpy.lib import format as npy
 
 from .._core.inputs import Table
 from ..check import InputError
-from ..check.data import Stored
+from ..check.exports import Stored
 from .files import choose
 from .limits import check_expansion, check_matrix, check_zip
 from .on_disk import Address, DenseOnDisk

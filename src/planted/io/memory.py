@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from .._data.workers import Workers
 from ..check import InputError
-from ..check.sources import LEAST_MEMORY
-from ..check.workers import Workers
+from ..check.exports import LEAST_MEMORY
 
 _SIZE = re.compile(r"(\d++\.?\d*|\.\d+) *([kmgt])(i?)b?", re.IGNORECASE)
 _ASSUMED_MACHINE = 2**34

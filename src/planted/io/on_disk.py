@@ -9,10 +9,9 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
-from ..check import Chunks, InputError, chunks_of
-from ..check.chunks import rows_of
-from ..check.data import Stored, check_pointers, with_entries
-from ..check.digest import digest
+from .._data.sources import chunks_of
+from ..check import Chunks, InputError
+from ..check.exports import Stored, check_pointers, digest, rows_of, with_entries
 from .files import reading
 from .limits import check_matrix, check_sparse_shape
 

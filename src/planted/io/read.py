@@ -13,7 +13,7 @@ import scipy.sparse as sp
 from .._core.inputs import Table, as_choice, as_count, as_number
 from .._text import counted
 from ..check import Chunks, InputError
-from ..check.data import check_pointers
+from ..check.exports import check_pointers
 from .files import check_encoding, quoted, reading, suffix
 from .limits import check_matrix, check_sparse_shape
 from .memory import allowance, fits

@@ -9,8 +9,7 @@ from .._core.inputs import Table, names_at
 from .._core.progress import ProgressCallback
 from .._core.result import Status, weakest
 from ..check import Certificate
-from ..check.errors import require
-from ..check.verdict import relative_gap
+from ..check.exports import relative_gap, require
 from . import blocks_report
 from .blocks_report import FEATURES, Words, heaviest_first
 from .job import finite

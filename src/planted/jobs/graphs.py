@@ -3,10 +3,9 @@
 import numpy as np
 
 from .._core.inputs import Table, names_at
+from .._data.adapters import as_stored
 from ..check import Certificate
-from ..check.data import canonical
-from ..check.errors import require
-from ..check.verdict import relative_gap
+from ..check.exports import relative_gap, require
 from . import graphs_report as report
 from .job import finite
 from .kind import JobKind, Record, Solved, solver
@@ -88,7 +87,7 @@ def _clusters_tables(record: Record) -> dict[str, Rows]:
 
 def _clusters_certified(certificate: Certificate, data: list[Table], record: Record) -> Record:
     fields = _claimed(certificate, "clusters", certificate.claim.get("objective", 0))
-    labels, matrix = certificate.arrays["labels"].astype(np.int64), canonical(data[0])
+    labels, matrix = certificate.arrays["labels"].astype(np.int64), as_stored(data[0])
     groups = [np.flatnonzero(labels == label) for label in range(labels.max() + 1)]
     densities = np.array([matrix[nodes][:, nodes].sum() / nodes.size for nodes in groups])
     # Weights of both signs cancel, so densities agree relative to the weights, not to themselves.

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .._data.adapters import as_stored
 from .._text import counted, printable
-from ..check.data import canonical
 from ..report import Group, Listing, Members, Picture, Ranking
 from .kind import Presentation, Record, Solved
 
@@ -68,7 +68,7 @@ def _ranking(title: str, group: list[Member], weights: np.ndarray, most: int) ->
 
 
 def _by_degree(title: str, solved: Solved, group: list[Member], axis: int) -> Ranking:
-    nonzeros = (canonical(solved.data[0]) != 0).sum(axis=axis)
+    nonzeros = (as_stored(solved.data[0]) != 0).sum(axis=axis)
     return _ranking(f"{title}, by degree", group, nonzeros, _MOST_LISTED // 2)
 
 
@@ -165,7 +165,7 @@ def present_clusters(solved: Solved, record: Record) -> Presentation:
     graph, found = solved.data[0], solved.result
     text = f"The clusters are outlined. At most {plot.MOST_NODES} nodes are drawn, evenly spaced."
     picture = Picture("Weights", text, lambda ax: plot.cluster_weights(graph, found, ax=ax), (7, 7))
-    matrix, shown, groups = canonical(graph), cluster_members(record)[:_MOST_CLUSTERS], []
+    matrix, shown, groups = as_stored(graph), cluster_members(record)[:_MOST_CLUSTERS], []
     for label, group in enumerate(shown):
         inside = matrix @ (found.labels == label).astype(np.float64)
         ranking = _ranking("By weight within it", group, inside, _MOST_LISTED // len(shown))

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core import device
 from .._core.inputs import Table
+from .._data import device
 from ..check import InputError
 from ..io.memory import allowance
 from ..io.read import read_matrix

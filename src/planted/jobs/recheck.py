@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from .._core.result import Status
+from .._core.verify import verify
 from .._text import qualified
-from ..check import Certificate, InputError, Verdict, verify
-from ..check.errors import Rejected, require
+from ..check import Certificate, InputError, Verdict
+from ..check.exports import Rejected, require
 from .folder import CERTIFICATE, RESULT, read_record
 from .kind import JobKind, Record, kind_named
 from .placement import IN_MEMORY, Placement

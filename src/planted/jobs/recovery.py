@@ -6,14 +6,11 @@ import numpy as np
 
 from .._core.inputs import Table, names_at
 from .._core.progress import ProgressCallback
+from .._data.problems import as_observations, for_problem
 from .._recovery.groups import connected_groups
 from ..check import Certificate
-from ..check.errors import require
-from ..check.recovery.claim import Data
-from ..check.recovery.data import largest
-from ..check.recovery.low_rank import corrupt_count
-from ..check.recovery.measurements import Entries, Grid
-from ..check.recovery.system import System
+from ..check.exports import require
+from ..check.recovery import Data, Entries, Grid, System, corrupt_count, largest
 from . import recovery_report as report
 from . import recovery_tables as tables
 from .job import finite
@@ -62,7 +59,7 @@ def _pursuit_answer(solved: Solved) -> Record:
 
 
 def _pursuit_certified(certificate: Certificate, data: list[Table], record: Record) -> Record:
-    system, arrays = System(*data), certificate.arrays
+    system, arrays = System(*for_problem("pursuit", tuple(data))), certificate.arrays
     fields = _claimed(certificate, "pursuit", system)
     values = np.ldexp(arrays["x"].astype(np.float64), system.exponent - system.map_exponent)
     fields |= {"length": system.shape[1], "support": arrays["support"].tolist()}
@@ -100,7 +97,9 @@ def _matrix_certified(
 
 
 def _completion_certified(certificate: Certificate, data: list[Table], record: Record) -> Record:
-    return _matrix_certified(certificate, "completion", Entries(data[0]), data[0], record)
+    return _matrix_certified(
+        certificate, "completion", Entries(as_observations(data[0])), data[0], record
+    )
 
 
 def _robust_answer(solved: Solved) -> Record:
@@ -118,7 +117,7 @@ def _robust_answer(solved: Solved) -> Record:
 
 
 def _robust_certified(certificate: Certificate, data: list[Table], record: Record) -> Record:
-    grid, claim, arrays = Grid(data[0]), certificate.claim, certificate.arrays
+    grid, claim, arrays = Grid(as_observations(data[0])), certificate.claim, certificate.arrays
     fields = _matrix_certified(certificate, "robust-pca", grid, data[0], record)
     fitted = grid.measure(arrays["u"] * arrays["s"].astype(np.float64), arrays["v"])
     residual, knee = grid.b - fitted, claim["lam"] * claim["penalty"]

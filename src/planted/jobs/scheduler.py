@@ -13,7 +13,7 @@ import numpy as np
 from .._core.inputs import Table, from_cluster
 from .._text import counted
 from ..check import InputError
-from ..check.workers import DEFAULT_MEMORY
+from ..check.exports import DEFAULT_MEMORY
 from ..io.files import missing_extra
 from ..io.memory import allowance
 from ..io.on_disk import OnDisk

@@ -7,10 +7,7 @@ import numpy as np
 
 from .._core.inputs import Table, as_chunked_table, names_at
 from ..check import Certificate
-from ..check.chunks import ByRow
-from ..check.data import padded
-from ..check.errors import Rejected, require
-from ..check.verdict import relative_gap
+from ..check.exports import ByRow, Rejected, padded, relative_gap, require
 from . import subspace_report as report
 from .kind import JobKind, Record, Solved, solver
 from .tables import Rows

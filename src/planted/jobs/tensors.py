@@ -5,9 +5,8 @@ from pathlib import Path
 from .._core.inputs import Table
 from .._text import counted
 from ..check import Certificate, InputError
-from ..check.errors import Rejected, require
-from ..check.tensors.tensor import unfolding
-from ..check.verdict import relative_gap
+from ..check.exports import Rejected, relative_gap, require
+from ..check.tensors import unfolding
 from ..io.arrays import read_npy
 from ..io.files import reading
 from ..io.options import ReadOptions

@@ -7,7 +7,7 @@ from matplotlib.patches import Rectangle
 from .._graphs.inputs import Graph, GraphLike
 from .._graphs.results import Biclique, Clique, Clusters
 from ..check import InputError
-from ..check.data import Stored
+from ..check.exports import Stored
 from ._canvas import ACCENT, axes
 
 MOST_NODES = 400

@@ -14,7 +14,7 @@ from .._core.inputs import MatrixLike, as_chunked_table
 from .._core.weighting import weigh
 from .._text import printable
 from ..check import Chunks, InputError
-from ..check.chunks import ByRow
+from ..check.exports import ByRow
 from ._canvas import ACCENT, axes, first_blocks
 
 MOST_BLOCKS = 20

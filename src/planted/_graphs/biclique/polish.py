@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from ..._linalg.jit import kernel
-from ...check.graphs.graph import have_same_pattern
+from ...check.graphs import have_same_pattern
 from ..completion import Sides
 from ..witness import upright
 

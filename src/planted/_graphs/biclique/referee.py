@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
-from ...check.graphs import biclique as theorem
+from ...check.graphs import degree_products, folded, judge_biclique, occupied, peeled
 from ..completion import Sides
 from ..referee import Referee, Ruling, size_claim
 from ..witness import located
@@ -14,23 +14,23 @@ from .polish import area
 
 class BicliqueReferee(Referee):
     def __init__(self, edges: sp.csr_array) -> None:
-        super().__init__("biclique", edges, theorem.judge_biclique)
+        super().__init__("biclique", edges, judge_biclique)
         self.edges = edges
 
     @cached_property
     def _folded(self) -> sp.csr_array:
-        return theorem.folded(self.edges)
+        return folded(self.edges)
 
     def core(self, bound: int) -> tuple[sp.csr_array, np.ndarray, np.ndarray]:
         """What a witness for this bound must cover, with its rows and its columns."""
-        return theorem.occupied(theorem.peeled(self._folded, bound))
+        return occupied(peeled(self._folded, bound))
 
     def leaves_edges(self, bound: int) -> bool:
-        return bool(theorem.peeled(self._folded, bound).nnz)
+        return bool(peeled(self._folded, bound).nnz)
 
     def degree_bound(self) -> int:
         """A bound that leaves no edge."""
-        return int(theorem.degree_products(self._folded).max())
+        return int(degree_products(self._folded).max())
 
     def begin(self, biclique: Sides) -> None:
         """Turn to a new answer."""

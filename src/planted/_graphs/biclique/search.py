@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._core.progress import Progress, ProgressCallback
 from ..._linalg.jit import kernel
-from ...check.graphs.biclique import peeled
+from ...check.graphs import peeled
 from ..completion import Sides
 from .polish import Edges, area
 

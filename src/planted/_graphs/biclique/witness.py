@@ -7,8 +7,8 @@ import numpy as np
 
 from ..._core.effort import Effort
 from ..._core.progress import ProgressCallback
-from ...check.data import padded
-from ...check.graphs.graph import is_symmetric
+from ...check.exports import padded
+from ...check.graphs import is_symmetric
 from ..completion import Completions, Sides
 from ..spectrum import MOST_STORED
 from ..witness import SUGGESTIONS, MatrixWitness, located

@@ -8,7 +8,7 @@ from numba.extending import intrinsic
 
 from ..._core.progress import Progress, ProgressCallback
 from ..._linalg.jit import inlined, kernel
-from ...check.graphs.exhaustion import MOST_NEIGHBOURS
+from ...check.graphs import MOST_NEIGHBOURS
 
 # A step colours one node, or reads this many edges.
 _EDGES_PER_STEP = 32

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
-from ...check.graphs.clique import judge_clique
+from ...check.graphs import judge_clique
 from ..referee import Referee, Ruling, size_claim
 
 

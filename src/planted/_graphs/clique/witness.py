@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from ...check.graphs.graph import among
+from ...check.graphs import among
 from ..completion import Completions
 from ..spectrum import MOST_STORED
 from ..witness import MatrixWitness, located

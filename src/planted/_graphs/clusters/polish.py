@@ -12,8 +12,8 @@ import scipy.sparse as sp
 
 from ..._core.progress import Progress, ProgressCallback
 from ..._linalg.jit import inlined, kernel
-from ...check.data import Stored, entries, unit_exponent
-from ...check.graphs.graph import as_csr
+from ...check.exports import Stored, entries, unit_exponent
+from ...check.graphs import as_csr
 
 # A cluster that is joined by a node with the weight w gains SLOPE * w - LOSS.
 _SIZE, _SUM, _SLOPE, _LOSS = range(4)

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ...check.data import Stored
-from ...check.graphs import clusters as theorem
+from ...check.exports import Stored
+from ...check.graphs import judge_clusters, symmetric_part, total_density
 from ..referee import Referee, Ruling
 from .relaxation import Relaxed
 
@@ -15,9 +15,9 @@ class ClustersReferee(Referee):
     """Duals must be for `weights`, which are the checker's own."""
 
     def __init__(self, matrix: Stored, k: int) -> None:
-        super().__init__("clusters", matrix, theorem.judge_clusters)
+        super().__init__("clusters", matrix, judge_clusters)
         self._k = k
-        self.weights, self._unit = theorem.symmetric_part(matrix)
+        self.weights, self._unit = symmetric_part(matrix)
 
     def exact_dual(self, labels: np.ndarray, cross: np.ndarray, level: float) -> Ruling | None:
         claim, arrays = self._written(labels, cross, level)
@@ -38,7 +38,7 @@ class ClustersReferee(Referee):
         self, labels: np.ndarray, matrix: np.ndarray, level: float
     ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """The claim of a proof, and its arrays."""
-        value, error = theorem.total_density(self.weights, labels)
+        value, error = total_density(self.weights, labels)
         claim = {
             "status": "proved",
             "k": self._k,

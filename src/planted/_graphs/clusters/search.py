@@ -5,7 +5,7 @@ import scipy.linalg
 from scipy.sparse.linalg import ArpackError, eigsh
 
 from ..._linalg.spectral import orthonormal
-from ...check.data import Stored
+from ...check.exports import Stored
 
 _MOST_DENSE_NODES = 300
 _SPARE_DIRECTIONS = 4

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._core.effort import Effort
 from ..._core.progress import ProgressCallback
-from ..._linalg.threads import serial_blas
+from ..._data.threads import serial_blas
 from ..spectrum import usual_steps
 from ..steps import reported
 from .polish import Partitions

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..._linalg.arrays import clipped, fetch
-from ...check.recovery.measurements import Measurements
+from ...check.recovery import Measurements
 from ..groups import connected_groups
 from .problem import Problem
 from .solve import Answer

@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse as sp
 
-from ..._core.device import DeviceArray
+from ..._data.device import DeviceArray
+from ..._data.threads import over_rows
 from ..._linalg.arrays import beside, fetch, library
-from ..._linalg.threads import over_rows
-from ...check.recovery.measurements import Grid
+from ...check.recovery import Grid
 from . import kernels
 from .maps import EntryMap, Map
 from .tangent import Tangent

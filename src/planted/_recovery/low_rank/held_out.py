@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from ..._linalg.spectral import Triplets
-from ...check.recovery.measurements import Entries
+from ...check.recovery import Entries
 from .convex import Splitting
 from .maps import EntryMap
 from .offsets import fit_offsets

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from ..._linalg.threads import over_rows
-from ...check.data import Stored, with_entries
+from ..._data.threads import over_rows
+from ...check.exports import Stored, with_entries
 from ..cholesky import Cholesky
 from . import kernels
 from .spectrum import norm_estimate

@@ -5,8 +5,7 @@ from functools import cached_property
 
 from ..._linalg.arrays import beside
 from ..._linalg.spectral import Triplets
-from ...check.recovery.claim import SINGLE_LEVEL
-from ...check.recovery.low_rank import doubtful_sizes
+from ...check.recovery import SINGLE_LEVEL, doubtful_sizes
 from ..task import Task
 from .grids import GridMap
 from .maps import Map

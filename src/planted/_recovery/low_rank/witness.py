@@ -7,7 +7,7 @@ from ..._linalg.arrays import cast, clipped, fetch
 from ..._linalg.excess_search import Excess, least_excess
 from ..._linalg.operators import LowRank
 from ..._linalg.spectral import Triplets
-from ...check.recovery.face import MAX_PROVED_RANK
+from ...check.recovery import MAX_PROVED_RANK
 from ..referee import NOTHING, UNPROVED, Ruling
 from .grids import GridMap
 from .problem import Fit, Problem

@@ -8,7 +8,7 @@ conditions are solved on the current support, which ends the run at full accurac
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, lsmr
 
-from ...check.recovery.system import System, gram
+from ...check.recovery import System, gram
 from ..task import Task, inconsistent
 from .design import Design
 from .polish import Fit, Span

@@ -6,10 +6,9 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
-from ..._linalg.threads import serial_blas
-from ...check.data import Stored
-from ...check.recovery.system import ImplicitSystem, System, gram
-from ...check.rounding import HUGE
+from ..._data.threads import serial_blas
+from ...check.exports import HUGE, Stored
+from ...check.recovery import ImplicitSystem, System, gram
 from .rough import Products, Rough, RoughCopy
 
 _BRIEF_ENTRIES = 2**17, 2**23

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...check.data import Stored, padded
+from ...check.exports import Stored, padded
 from ..cholesky import Cholesky
 from .design import Design
 

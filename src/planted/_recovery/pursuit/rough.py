@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..._linalg.threads import over_rows, start
-from ...check.data import Stored
+from ..._data.threads import over_rows, start
+from ...check.exports import Stored
 from . import kernels
 
 _LARGE_ENTRIES = 2**19

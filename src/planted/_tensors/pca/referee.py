@@ -4,11 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..._linalg import threads
+from ..._data import threads
 from ...check import Certificate
-from ...check.digest import digest
-from ...check.errors import Rejected
-from ...check.tensors.pca import cubic_form, judge_tensor_pca
+from ...check.exports import Rejected, digest
+from ...check.tensors import cubic_form, judge_tensor_pca
 from ..inputs import Tensor
 
 

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from ..chunks import ByRow
 from ..data import with_entries
 from ..errors import require
-from ..norms import Operator, norm_and_count
+from ..norms import MatrixBall, norm_and_count
 from ..products import TILE_PRODUCTS
 from ..rounding import HUGE, UNIT, above, below, gamma, norm_above, norms_above, product_size
 from .evidence import Solution, Witness
@@ -30,7 +30,7 @@ def _max_searched_entries(nonzeros: int) -> int:
     return 2**14 * nonzeros + 2**33
 
 
-def witness_operator(residual: Residual, solution: Solution, witness: Witness) -> Operator:
+def witness_operator(residual: Residual, solution: Solution, witness: Witness) -> MatrixBall:
     """Y - (tau / theta) u vᵀ for a pinned witness, and otherwise Y."""
     # With R = A - w hᵀ, clipping L to R ± tau is clipping L + w hᵀ to A ± tau, less w hᵀ.
     left = np.hstack([witness.left, residual.left])
@@ -73,7 +73,7 @@ def witness_operator(residual: Residual, solution: Solution, witness: Witness) -
     # Another pass may round otherwise. Its chunks and these are each within their error of exact.
     norm = above(norm_above(np.array(norms)) + 2 * error)
     error += 4 * UNIT * norm
-    return Operator(stored, *_joined(terms), above(error), norm)
+    return MatrixBall(stored, *_joined(terms), above(error), norm)
 
 
 class _Allowance:

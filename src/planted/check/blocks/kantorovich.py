@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import require
-from ..norms import Operator
+from ..norms import MatrixBall
 from ..rounding import UNIT, above, below, exact_sum, norm_above
 from .evidence import Solution, Witness
 from .residual import Residual
@@ -57,7 +57,7 @@ def measure(
     residual: Residual,
     solution: Solution,
     witness: Witness,
-    operator: Operator,
+    operator: MatrixBall,
     row_products: tuple[np.ndarray, np.ndarray],
 ) -> Measured:
     """Bound the theorem's quantities, given that the operator's norm bound holds."""

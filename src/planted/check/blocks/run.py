@@ -4,12 +4,12 @@ import sys
 from typing import Any
 
 from ..certificate import Certificate
+from ..chunks import as_chunks
 from ..data import padded
 from ..digest import digest
 from ..errors import Rejected, require
 from ..fields import Fields
 from ..norms import FAILURE_BUDGET
-from ..sources import as_chunks
 from ..verdict import Verdict, relative_gap
 from ..weighting import WEIGHTINGS, apply_weighting
 from .bounds import check_witness

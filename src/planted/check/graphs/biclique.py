@@ -12,15 +12,14 @@ from ..data import canonical
 from ..digest import digest
 from ..errors import require
 from ..fields import Fields
-from ..norms import Operator, cholesky_norm_test
+from ..norms import MatrixBall, cholesky_norm_test
 from ..rounding import below
 from ..verdict import Verdict, relative_gap
 from .claims import read_bound
 from .graph import (
     NAME,
-    as_adjacency,
+    SharedNodes,
     bipartite_edges,
-    has_same_nodes,
     is_symmetric,
     only,
 )
@@ -29,11 +28,11 @@ PEEL_ROUNDS = 16
 
 
 def check_biclique(data: Any, certificate: Certificate) -> Verdict:
-    (matrix, nodes), same_nodes = as_adjacency(data, weighted=False), has_same_nodes(data)
-    edges = bipartite_edges(canonical(matrix, NAME), same_nodes)
+    same_nodes = isinstance(data, SharedNodes)
+    edges = bipartite_edges(canonical(data.matrix if same_nodes else data, NAME), same_nodes)
     require(digest(edges) == str(certificate.digest), "the certificate is for other data")
     verdict = judge_biclique(edges, certificate)
-    if nodes is not None or (same_nodes and is_symmetric(edges)):
+    if same_nodes and not edges.diagonal().any():
         return replace(verdict, claim=f"{verdict.claim[:-1]}, with no node on both sides.")
     return verdict
 
@@ -56,7 +55,7 @@ def judge_biclique(edges: sp.csr_array, certificate: Certificate) -> Verdict:
     if core.nnz:
         matrix = core.toarray()
         matrix[matrix == 0] = values
-        witness = Operator(matrix, matrix[:, :0], matrix.T[:, :0], 0.0)
+        witness = MatrixBall(matrix, matrix[:, :0], matrix.T[:, :0], 0.0)
         require(
             cholesky_norm_test(witness, below(math.sqrt(bound + 1))),
             "the witness's norm is above the bound",

@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from ..certificate import Certificate
+from ..data import canonical
 from ..digest import digest
 from ..errors import require
 from ..fields import Fields
@@ -13,11 +14,11 @@ from ..norms import is_positive_definite
 from ..verdict import Verdict, relative_gap
 from .claims import read_bound
 from .exhaustion import require_no_larger_clique
-from .graph import among, stored, undirected_edges
+from .graph import NAME, among, undirected_edges
 
 
 def check_clique(data: Any, certificate: Certificate) -> Verdict:
-    edges = undirected_edges(stored(data, weighted=False))
+    edges = undirected_edges(canonical(data, NAME))
     require(digest(edges) == str(certificate.digest), "the certificate is for other data")
     return judge_clique(edges, certificate)
 

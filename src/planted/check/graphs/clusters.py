@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 
 from ..certificate import Certificate
-from ..data import Stored, entries, normalise
+from ..data import Stored, canonical, entries, normalise
 from ..digest import digest
 from ..errors import require
 from ..fields import Fields
 from ..norms import is_positive_definite
 from ..rounding import HUGE, above, exact_sum, gamma
 from ..verdict import Verdict, relative_gap
-from .graph import require_symmetric_weights, stored
+from .graph import NAME, require_symmetric_weights
 
 
 def check_clusters(data: Any, certificate: Certificate) -> Verdict:
-    matrix = stored(data, weighted=True)
+    matrix = canonical(data, NAME)
     require_symmetric_weights(matrix)
     require(digest(matrix) == str(certificate.digest), "the certificate is for other data")
     return judge_clusters(matrix, certificate)

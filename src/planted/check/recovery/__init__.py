@@ -4,7 +4,44 @@ Each minimises a norm subject to linear measurements, or plus a penalty on their
 proofs are in docs/recovery-theorems.md.
 """
 
-from .low_rank import check_completion, check_low_rank, check_robust_pca
-from .pursuit import check_pursuit
+from .claim import SINGLE_LEVEL, Claim, Data, Finding
+from .data import largest, made_dense, with_gaps
+from .face import MAX_PROVED_RANK
+from .low_rank import (
+    check_completion,
+    check_low_rank,
+    check_robust_pca,
+    corrupt_count,
+    doubtful_sizes,
+    examine_low_rank,
+)
+from .measurements import Entries, Grid, Measurements, Sensors
+from .pursuit import check_pursuit, examine_pursuit
+from .system import ImplicitSystem, System, as_system, gram
 
-__all__ = ["check_completion", "check_low_rank", "check_pursuit", "check_robust_pca"]
+__all__ = [
+    "MAX_PROVED_RANK",
+    "SINGLE_LEVEL",
+    "Claim",
+    "Data",
+    "Entries",
+    "Finding",
+    "Grid",
+    "ImplicitSystem",
+    "Measurements",
+    "Sensors",
+    "System",
+    "as_system",
+    "check_completion",
+    "check_low_rank",
+    "check_pursuit",
+    "check_robust_pca",
+    "corrupt_count",
+    "doubtful_sizes",
+    "examine_low_rank",
+    "examine_pursuit",
+    "gram",
+    "largest",
+    "made_dense",
+    "with_gaps",
+]

@@ -2,12 +2,13 @@
 
 import hashlib
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from ..chunks import Chunks, stack
+from ..chunks import Chunks, chunks_of, is_list_of_chunks, unchanged, validate_chunk
 from ..data import (
     MAX_EXPONENT,
     MAX_SIDE,
@@ -15,13 +16,12 @@ from ..data import (
     canonical,
     check_pointers,
     entries,
-    frame_values,
-    in_host_memory,
+    loaded,
     normalise,
+    stack,
     with_entries,
 )
-from ..errors import InputError, reading
-from ..sources import chunks_of, is_list_of_chunks, validate_chunk
+from ..errors import InputError
 
 MAX_DENSE_ENTRIES = 2**28
 """Nothing larger is made dense from a sparse matrix or an operator."""
@@ -33,14 +33,6 @@ def pair(data: Any, names: str) -> tuple[Any, Any]:
     return data
 
 
-def host_values(data: Any, name: str) -> Any:
-    """A table's values, or the data itself, read from any device or store."""
-    if hasattr(data, "iloc"):  # Its labels would pass for methods.
-        return data
-    with reading(name):
-        return in_host_memory(data.values if hasattr(data, "row_names") else data)
-
-
 def joined(data: Any, name: str) -> Any:
     """A list of chunks as one matrix. Anything else is returned as it is."""
     return chunks_of(data, name=name) if is_list_of_chunks(data) else data
@@ -48,10 +40,10 @@ def joined(data: Any, name: str) -> Any:
 
 def as_vector(b: Any, length: int, owner: str) -> np.ndarray:
     """One measurement for each of `length` rows, from a vector, a row or a column."""
-    b = host_values(joined(b, "b"), "b")
+    b = loaded(joined(b, "b"))
     if sp.issparse(b):
         b = _triplets(b, "b")
-    elif not hasattr(b, "columns"):
+    else:
         try:
             b = np.asanyarray(b)
         except (TypeError, ValueError) as cause:
@@ -87,12 +79,12 @@ def with_gaps(data: Any, absent_is_missing: bool) -> tuple[Stored, np.ndarray]:
 
     A sparse one keeps its stored zeros. Masked entries count as NaN.
     """
-    data = joined(data.values if hasattr(data, "row_names") else data, "the matrix")
-    if not (isinstance(data, Chunks) and [step.task for step in data.steps] == [validate_chunk]):
+    data = joined(data, "the matrix")
+    if not (isinstance(data, Chunks) and data.steps and data.steps[-1].task is validate_chunk):
         return _chunk_with_gaps(data, absent_is_missing, 0)
     # That validation would refuse NaN, and would drop the zeros that were observed.
-    parts, known = [], []
-    for run, chunk in zip(data.runs, data.workers.results(data.parts), strict=True):
+    raw, parts, known = replace(data, steps=data.steps[:-1]), [], []
+    for run, chunk in zip(data.runs, raw.each(unchanged), strict=True):
         values, mask = _chunk_with_gaps(chunk, absent_is_missing, run.start)
         if values.shape != (run.stop - run.start, data.width):
             rows = range(run.start, run.stop)
@@ -112,11 +104,7 @@ def _chunk_with_gaps(
     data: Any, absent_is_missing: bool, first_row: int
 ) -> tuple[Stored, np.ndarray]:
     name = "the matrix"
-    data = host_values(data, name)
-    if hasattr(data, "columns") and hasattr(data, "dtypes"):
-        data = frame_values(data, name)
-        if sp.issparse(data):
-            data = made_dense(data, "a DataFrame's zeros are observations")
+    data = loaded(data)
     if sp.issparse(data):
         return _sparse_with_gaps(data, absent_is_missing, first_row)
     try:

@@ -13,7 +13,7 @@ import numpy as np
 from ..certificate import Certificate
 from ..errors import require
 from ..fields import Fields
-from ..norms import FAILURE_BUDGET, Operator, require_norm_below
+from ..norms import FAILURE_BUDGET, MatrixBall, require_norm_below
 from ..rounding import UNIT, above, gamma, norm_above, norms_above, product_size
 from ..verdict import Verdict
 from .claim import (
@@ -113,7 +113,7 @@ def examine_low_rank(data: Measurements, claim: Claim, arrays: dict[str, np.ndar
 
     dual = data.adjoint(y)
     kept = s.size if claim.proved else 0
-    rest = Operator(dual[0], -u[:, :kept], v[:, :kept], dual[1])
+    rest = MatrixBall(dual[0], -u[:, :kept], v[:, :kept], dual[1])
     risk = require_norm_below(rest, claim.norm, FAILURE_BUDGET)
     dual_norm, delta = claim.norm, 0.0
     if claim.proved:

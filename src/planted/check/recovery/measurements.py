@@ -15,7 +15,6 @@ from .claim import exact_fit_level
 from .data import (
     as_vector,
     column_checksums,
-    host_values,
     joint_digest,
     made_dense,
     scaled_map,
@@ -145,10 +144,9 @@ class Sensors(Measurements):
     """Inner products with m matrices, held as the rows of `matrix`."""
 
     def __init__(self, sensors: Any, b: Any) -> None:
-        sensors = host_values(sensors, "sensors")
         try:
             if isinstance(sensors, list) and sensors and len(getattr(sensors[0], "shape", ())) == 3:
-                sensors = np.ma.concatenate([host_values(chunk, "sensors") for chunk in sensors])
+                sensors = np.ma.concatenate(sensors)
             stack = np.asanyarray(sensors)
         except (TypeError, ValueError) as cause:
             raise InputError(f"sensors is not a rectangular array: {cause}") from cause

@@ -12,7 +12,7 @@ from itertools import chain, combinations, islice
 import numpy as np
 
 from ..errors import Rejected, require
-from ..norms import Operator, cholesky_norm_test, is_positive_definite
+from ..norms import MatrixBall, cholesky_norm_test, is_positive_definite
 from ..rounding import TINY, UNIT, above, below, gamma, norm_above, norms_above
 
 MAX_PAIRED_ROWS = 2**13
@@ -127,7 +127,7 @@ def require_quartic_below(frame: Frame, eigenvalue: float) -> None:
     if pairs < count:
         require(count * pairs <= MAX_ENTRIES, _TOO_MANY_ROWS)
         error = above(8 * gamma(width) * leverage_norm)
-        operator = Operator(lifted(frame.q), np.empty((count, 0)), np.empty((pairs, 0)), error)
+        operator = MatrixBall(lifted(frame.q), np.empty((count, 0)), np.empty((pairs, 0)), error)
         holds = cholesky_norm_test(operator, below(math.sqrt(eigenvalue)))
     else:
         projector = frame.projector()

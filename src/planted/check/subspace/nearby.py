@@ -160,7 +160,7 @@ def null_space(matrix: Chunks, evidence: Fields, has_vector: bool) -> Subspace:
         generator[:, pivot] = vector
         steps = np.array([[1], [columns.units[rest[pivot]]]]) / abs(vector[rest[pivot]])
     whole = matrix.to_memory()
-    measures = columns.measure(Chunks.whole(whole), vector, steps, kept[:0])
+    measures = columns.measure(matrix.whole(whole), vector, steps, kept[:0])
     delta = above(measures.misfit + float(measures.moves.max()))
     radius = _radius(delta, measures.level)
     if has_vector:

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from ..certificate import Certificate
-from ..chunks import Chunks
+from ..chunks import Chunks, as_chunks
 from ..digest import digest
 from ..errors import Rejected, require
 from ..fields import Fields
-from ..sources import as_chunks
 from ..verdict import Verdict, relative_gap
 from . import frame as tests
 from .frame import Frame

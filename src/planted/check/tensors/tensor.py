@@ -5,18 +5,13 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from ..data import canonical, in_host_memory, normalise, require_shape
-from ..errors import InputError, reading
+from ..data import canonical, normalise, require_shape
+from ..errors import InputError
 
 _ALWAYS_DENSE_ENTRIES = 2**26
 
 
 def as_array(tensor: Any) -> Any:
-    """A NumPy or sparse array in this machine's memory. A file's table passes through."""
-    if hasattr(tensor, "row_names"):
-        return tensor
-    with reading("the tensor"):
-        tensor = in_host_memory(tensor)
     try:
         return tensor if sp.issparse(tensor) else np.asanyarray(tensor)
     except (TypeError, ValueError) as cause:
@@ -24,21 +19,14 @@ def as_array(tensor: Any) -> Any:
 
 
 def unfolding(tensor: Any) -> np.ndarray:
-    """The validated d x d² matrix of a d x d x d array. A file's table is that matrix already."""
-    if hasattr(tensor, "row_names"):
-        matrix = canonical(tensor, "the tensor")
-        if matrix.shape[1] != matrix.shape[0] ** 2:
-            raise InputError(
-                f"the table has shape {matrix.shape}; give a tensor as d lines of d² numbers"
-            )
-    else:
-        cube = as_array(tensor)
-        if cube.ndim != 3 or len(set(cube.shape)) != 1 or 0 in cube.shape:
-            raise InputError(f"the tensor has shape {cube.shape}; give a d x d x d array")
-        shape, name = (cube.shape[0], cube.shape[0] ** 2), "the tensor, unfolded to d x d²,"
-        # A sparse tensor's d³ could overflow in `reshape`.
-        require_shape(shape, name)
-        matrix = canonical(cube.reshape(shape), name)
+    """The validated d x d² matrix of a d x d x d array."""
+    cube = as_array(tensor)
+    if cube.ndim != 3 or len(set(cube.shape)) != 1 or 0 in cube.shape:
+        raise InputError(f"the tensor has shape {cube.shape}; give a d x d x d array")
+    shape, name = (cube.shape[0], cube.shape[0] ** 2), "the tensor, unfolded to d x d²,"
+    # A sparse tensor's d³ could overflow in `reshape`.
+    require_shape(shape, name)
+    matrix = canonical(cube.reshape(shape), name)
     if isinstance(matrix, np.ndarray):
         return matrix
     if matrix.shape[0] ** 3 > max(_ALWAYS_DENSE_ENTRIES, 100 * matrix.nnz):

@@ -8,13 +8,13 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
-from ..check.blocks.dual import max_clipped_zeros
+from ..._data.threads import over_rows
+from ..._linalg.operators import LowRank, Operator
+from ...check.blocks import max_clipped_zeros
 from . import kernels
+from .interface import TooDense
 from .kernels import LANES, PANEL, Lines
-from .matrix import TooDense
-from .operators import LowRank, Operator
 from .shuffle import Shuffle
-from .threads import over_rows
 
 
 class SparseMatrix:

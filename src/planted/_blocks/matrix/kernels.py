@@ -9,7 +9,7 @@ short.
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from .jit import inlined, kernel
+from ..._linalg.jit import inlined, kernel
 from .lanes import LANES, exceeding, load, multiply_add, store, total, zeros
 
 Array = np.ndarray

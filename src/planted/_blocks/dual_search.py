@@ -17,8 +17,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from .operators import Difference, LowRank, Operator
-from .spectral import Triplets, subspace_step, widened
+from .._linalg.operators import LowRank, Operator
+from .._linalg.spectral import Triplets, subspace_step, widened
+from .matrix.composed import Difference
 
 MAX_RANK = 192
 _WIDTH_STEP = 16

@@ -9,9 +9,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .jit import inlined, kernel
+from ..._data.threads import over_rows
+from ..._linalg.jit import inlined, kernel
 from .kernels import Lines
-from .threads import over_rows
 
 _LEEWAY = 1.03
 _LEAST_SIZE = 1e-37

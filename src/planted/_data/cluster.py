@@ -11,10 +11,12 @@ import numpy as np
 import scipy.sparse as sp
 from dask.delayed import Delayed
 
-from ..check import Chunks, InputError
+from ..check import InputError
+from ..check.chunks import DEFAULT_MEMORY
 from ..check.data import require_shape
-from ..check.sources import validated
-from ..check.workers import DEFAULT_MEMORY, Workers
+from .chunks import ParallelChunks
+from .sources import validated
+from .workers import Workers
 
 _FAN_IN = 16
 
@@ -69,7 +71,7 @@ class DaskWorkers(Workers):
             return list(dask.persist(*pending, optimize_graph=False))
 
 
-def dask_chunks(array: Any, name: str) -> Chunks:
+def dask_chunks(array: Any, name: str) -> ParallelChunks:
     if np.isnan(array.shape).any():
         raise InputError(f"{name} has chunks of unknown size; call its compute_chunk_sizes() first")
     require_shape(array.shape, name)

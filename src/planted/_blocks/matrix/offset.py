@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .operators import LowRank, Operator
+from ..._linalg.operators import LowRank, Operator
 from .sparse import SparseMatrix
 
 

@@ -6,20 +6,27 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from .chunks import ByRow, Chunks, rows_of, runs_between
-from .data import Stored, canonical, in_host_memory, on_device, require_shape
-from .digest import DIGEST_ROWS
-from .errors import InputError, reading
-from .workers import DEFAULT_MEMORY, Workers
+from ..check.chunks import (
+    DEFAULT_MEMORY,
+    ByRow,
+    Chunks,
+    chunk_entries,
+    is_list_of_chunks,
+    runs_between,
+    sources_of,
+    validate_chunk,
+)
+from ..check.data import require_shape, rows_of
+from ..check.digest import DIGEST_ROWS
+from ..check.errors import InputError, reading
+from .adapters import as_plain, as_stored, in_host_memory, on_device, values_of
+from .chunks import ParallelChunks
+from .workers import Workers
 
-LEAST_MEMORY = 2**20
 
-# Each thread holds a few copies of its chunk.
-_CHUNKS_IN_MEMORY = 64
-_MOST_CHUNK_ENTRIES = 2**22
-
-
-def chunks_of(data: Any, *, memory: float = DEFAULT_MEMORY, name: str = "the matrix") -> Chunks:
+def chunks_of(
+    data: Any, *, memory: float = DEFAULT_MEMORY, name: str = "the matrix"
+) -> ParallelChunks:
     """The matrix as chunks of rows that are read when they are needed.
 
     Args:
@@ -29,34 +36,14 @@ def chunks_of(data: Any, *, memory: float = DEFAULT_MEMORY, name: str = "the mat
         memory: Roughly the bytes to use for the matrix and its copies.
         name: What error messages call the matrix.
     """
-    if (
-        isinstance(memory, bool)
-        or not isinstance(memory, int | float)
-        or not memory >= LEAST_MEMORY
-    ):
-        raise InputError(f"memory must be at least {LEAST_MEMORY:,} bytes, not {memory!r}")
-    if hasattr(data, "row_names"):
-        data = data.values
+    wanted, data = chunk_entries(memory), values_of(data)
     if isinstance(data, Chunks):
-        return data
+        return ParallelChunks.of(data)
     if sp.issparse(data) or hasattr(data, "columns"):
-        data = canonical(data, name)
-    sources = data if isinstance(data, list) and data else [data]
-    for source in sources:
-        if not hasattr(source, "shape"):
-            raise InputError(
-                f"cannot read a {type(source).__name__} as chunks of {name}; give an array, or a "
-                "list of arrays"
-            )
-        if len(source.shape) != 2:
-            require_shape(source.shape, name if source is data else f"a chunk of {name}")
-    if len(widths := {source.shape[1] for source in sources}) > 1:
-        raise InputError(f"the chunks of {name} have from {min(widths)} to {max(widths)} columns")
-    rows, width = sum(source.shape[0] for source in sources), widths.pop()
-    require_shape((rows, width), name)
+        data = as_stored(data, name)
+    sources, (_, width) = sources_of(data, name)
 
     workers = Workers(memory)
-    wanted = int(min(memory / 8 / _CHUNKS_IN_MEMORY, _MOST_CHUNK_ENTRIES))
     parts, lengths, first_row = [], [], 0
     for source in sources:
         # Slicing a sparse matrix that has not been validated could crash SciPy.
@@ -70,17 +57,16 @@ def chunks_of(data: Any, *, memory: float = DEFAULT_MEMORY, name: str = "the mat
     return validated(parts, lengths, width, workers, name, any(map(_is_sparse, sources)))
 
 
-def as_chunks(data: Any, name: str = "the matrix") -> Chunks:
+def as_chunks(data: Any, name: str = "the matrix") -> ParallelChunks:
     """Any matrix as chunks: one in memory, unless it is held elsewhere and is large."""
-    if hasattr(data, "row_names"):
-        data = data.values
+    data = values_of(data)
     if isinstance(data, Chunks):
-        return data
+        return ParallelChunks.of(data)
     with reading(name):
         is_large = _is_elsewhere(data) and not Workers().has_room(_size(data))
     if is_large or is_list_of_chunks(data):
         return chunks_of(data, name=name)
-    return Chunks.whole(canonical(data, name))
+    return ParallelChunks.whole(as_stored(data, name))
 
 
 def validated(
@@ -90,20 +76,17 @@ def validated(
     workers: Workers,
     name: str,
     sparse: bool = False,
-) -> Chunks:
+) -> ParallelChunks:
     """Chunks of unknown contents, which every pass validates. They are sparse if the first is."""
     rows = sum(lengths)
     require_shape((rows, width), name)
     parts = [part for part, length in zip(parts, lengths, strict=True) if length]
     sparse = sparse or next(workers.results([workers.later(_is_sparse, parts[0])]))
     runs = runs_between(np.cumsum(lengths), rows)
-    raw = Chunks(parts, runs, width, sparse, workers, size=None if sparse else rows * width)
+    size = None if sparse else rows * width
+    raw = ParallelChunks(parts, runs, width, sparse, workers=workers, size=size)
+    raw = raw.then(plain_chunk, ByRow(range(rows)), name)
     return raw.then(validate_chunk, ByRow(range(rows)), width, sparse, name)
-
-
-def is_list_of_chunks(data: Any) -> bool:
-    is_list = isinstance(data, list) and bool(data)
-    return is_list and all(len(getattr(part, "shape", ())) == 2 for part in data)
 
 
 def _is_elsewhere(data: Any) -> bool:
@@ -169,15 +152,7 @@ def _is_sparse(chunk: Any) -> bool:
     return sp.issparse(chunk) or hasattr(type(chunk), "tocsr")
 
 
-def validate_chunk(chunk: Any, rows: range, width: int, sparse: bool, name: str) -> Stored:
+def plain_chunk(chunk: Any, rows: range, name: str, keep_zeros: bool = False) -> Any:
     if _is_sparse(chunk) and not sp.issparse(chunk):
         chunk = chunk.tocsr()
-    matrix = canonical(chunk, f"the chunk of {name} that starts at row {rows.start}", rows.start)
-    if matrix.shape != (len(rows), width):
-        raise InputError(
-            f"the chunk of {name} that starts at row {rows.start} has shape {matrix.shape}, but "
-            f"was said to have {(len(rows), width)}"
-        )
-    if isinstance(matrix, np.ndarray):
-        return sp.csr_array(matrix) if sparse else matrix
-    return matrix if sparse else matrix.toarray()
+    return as_plain(chunk, f"the chunk of {name} that starts at row {rows.start}", keep_zeros)

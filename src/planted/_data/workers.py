@@ -1,16 +1,15 @@
 """Where the tasks on a matrix's chunks run. These are this process's threads."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
-DEFAULT_MEMORY = 2**30
+from ..check.chunks import DEFAULT_MEMORY
+from .threads import THREADS, Task
 
-_THREADS = min(8, os.cpu_count() or 1)
+# Each holds a few copies of a chunk.
+_TASKS_AT_ONCE = min(8, THREADS + 1)
 # A solver holds up to this many matrices of one size, at 12 bytes for each stored entry.
 _MATRICES_HELD = 8
 
@@ -56,17 +55,17 @@ class Workers:
         if len(pending) == 1:
             yield _value(pending[0])
             return
-        started: deque[Future[Any]] = deque()
+        started: deque[Task[Any]] = deque()
         try:
             for item in pending:
-                started.append(_pool(os.getpid()).submit(_value, item))
-                if len(started) > _THREADS:
+                started.append(Task(_value, item))
+                if len(started) >= _TASKS_AT_ONCE:
                     yield started.popleft().result()
             while started:
                 yield started.popleft().result()
         finally:
-            for future in started:
-                future.cancel()
+            for task in started:
+                task.cancel()
 
     def total(self, pending: list[Any]) -> Any:
         """The sum of the values, in an order that does not depend on timing."""
@@ -80,9 +79,3 @@ class Workers:
 
 def _value(item: Any) -> Any:
     return item.task(*map(_value, item.arguments)) if isinstance(item, _Pending) else item
-
-
-@cache
-def _pool(_process: int) -> ThreadPoolExecutor:
-    """One for each process, since a forked child has none of its parent's threads."""
-    return ThreadPoolExecutor(_THREADS, thread_name_prefix="planted-chunks")

@@ -8,11 +8,11 @@ from functools import cached_property
 
 import numpy as np
 
-from .._core.device import DeviceArray, namespace, set_rows, to_device, to_host
-from .arrays import clipped
+from ..._data.device import DeviceArray, namespace, set_rows, to_device, to_host
+from ..._linalg.arrays import clipped
+from ..._linalg.operators import LowRank, Operator
 from .dense import DenseMatrix
 from .kernels import ROOT_STEPS, root_tolerance
-from .operators import LowRank, Operator
 from .shuffle import RowTraits
 
 # Elementwise work makes temporaries, so it goes by tiles: large ones, since each costs launches.

@@ -5,8 +5,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..check import Chunks, InputError
-from ..check.data import canonical, on_device, require_shape, to_host
-from ..check.sources import as_chunks
+from ..check.data import require_shape
+from .adapters import as_stored, on_device, to_host
+from .sources import as_chunks
 
 __all__ = [
     "DeviceArray", "adopt", "as_real_matrix", "namespace", "on_device", "require_cuda", "set_rows",
@@ -103,5 +104,5 @@ def as_real_matrix(
     if array.dtype not in (xp.float32, xp.float64):
         array = xp.astype(array, xp.float64)
     if not xp.all(xp.isfinite(array)):
-        canonical(array, name)  # which says where
+        as_stored(array, name)  # which says where
     return array, float(xp.min(array)), float(xp.max(array))

@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from ..check.chunks import ByRow, Chunks, runs_between, stack
-from ..check.data import Stored
+from ..._data.chunks import ParallelChunks
+from ..._linalg.operators import LowRank, Operator
+from ...check.exports import ByRow, Stored, runs_between, stack
 from . import kernels
 from .dense import DenseMatrix
-from .matrix import Matrix
-from .operators import LowRank, Operator
+from .interface import Matrix
 from .sparse import SparseMatrix
 
 GATHERED_ENTRIES = 2**22
@@ -46,7 +46,7 @@ class _Strip:
 
 
 class ChunkedMatrix:
-    def __init__(self, chunks: Chunks) -> None:
+    def __init__(self, chunks: ParallelChunks) -> None:
         self.chunks, self.shape = chunks, chunks.shape
         self.stored_entries = chunks.stored_entries
         # As in memory, since it decides which climbs go on.
@@ -290,7 +290,7 @@ class _Transposed:
 class _Operators:
     """Chunks that are operators themselves."""
 
-    chunks: Chunks
+    chunks: ParallelChunks
 
     def times(self, x: np.ndarray) -> np.ndarray:
         return self.chunks.stacked(_operator_times, x)

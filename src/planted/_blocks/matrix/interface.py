@@ -5,7 +5,7 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from .operators import LowRank, Operator
+from ..._linalg.operators import LowRank, Operator
 
 
 class TooDense(Exception):

@@ -1,4 +1,4 @@
-"""Runs serial kernels on all cores.
+"""The one thread pool, which runs serial kernels and the tasks on chunks.
 
 Numba's own `parallel=True` can kill a forked child, or abort when two threads call it. A thread
 pool around kernels that release the GIL does neither.
@@ -7,36 +7,54 @@ pool around kernels that release the GIL does neither.
 import os
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
-import numba
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from .arrays import Array, on_host, stack
-
 _Value = TypeVar("_Value")
 
-THREADS: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+# As Numba counts them. Importing it would slow down `verify`.
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+THREADS = max(1, int(os.environ.get("NUMBA_NUM_THREADS") or _CORES))
 
 # Handing work to a thread takes about as long as this many simple operations.
 _LEAST_WORK = 200_000
 
 
+_this_thread = threading.local()
+
+
 @cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(THREADS, thread_name_prefix="planted")
+    return ThreadPoolExecutor(THREADS, "planted", setattr, (_this_thread, "in_pool", True))
+
+
+class Task(Generic[_Value]):
+    """A call that has been handed to the pool. It may start tasks of its own, and wait for them."""
+
+    def __init__(self, function: Callable[..., _Value], *arguments: Any) -> None:
+        self._call = partial(function, *arguments)
+        self._future = _pool().submit(self._call)
+
+    def result(self) -> _Value:
+        # If all the pool's threads waited for tasks in its queue, none would ever run them.
+        if hasattr(_this_thread, "in_pool") and self._future.cancel():
+            return self._call()
+        return self._future.result()
+
+    def cancel(self) -> None:
+        self._future.cancel()
 
 
 def start(work: int, task: Callable[..., _Value], *arguments: Any) -> Callable[[], _Value]:
     """Begin a task, on another thread if its `work` repays that. Call the result for its value."""
     if THREADS > 1 and work >= _LEAST_WORK:
-        future: Future[_Value] = _pool().submit(task, *arguments)
-        return future.result
+        return cache(Task(task, *arguments).result)
     value = task(*arguments)
     return lambda: value
 
@@ -54,18 +72,8 @@ def over_rows(
     else:
         cuts = np.searchsorted(rows, np.arange(1, parts) * rows[-1] // parts).tolist()
     first, *others = pairwise([0, *cuts, count])
-    futures = [_pool().submit(task, *bounds) for bounds in others]
-    return [task(*first), *(future.result() for future in futures)]
-
-
-def in_threads(
-    task: Callable[[Array, Array], tuple[Array, ...]], y: Array, z: Array
-) -> tuple[Array, ...]:
-    """The results of `task(y, z)`, which treats each row of z alone. The host shares them out."""
-    # A thread repays itself from about 50 rows, on products with 2000 x 128.
-    work = z.shape[0] * min(y.size // 64, 4000) if on_host(y) else 0
-    parts = over_rows(z.shape[0], work, lambda start, stop: task(y, z[start:stop, :]))
-    return tuple(stack(*results) for results in zip(*parts, strict=True))
+    started = [Task(task, *bounds) for bounds in others]
+    return [task(*first), *(other.result() for other in started)]
 
 
 class _SerialBlas:

@@ -2,17 +2,18 @@
 
 import numpy as np
 
-from ..check.chunks import ByRow, Chunks
-from ..check.data import Stored
+from ..._data.chunks import ParallelChunks
+from ..._linalg.operators import LowRank
+from ...check import Chunks
+from ...check.exports import ByRow, Stored
 from .chunked import ChunkedMatrix, in_memory
-from .matrix import Matrix
+from .interface import Matrix
 from .offset import OffsetMatrix
-from .operators import LowRank
 
 
 def as_matrix(values: Stored | Chunks, centre: LowRank, nonnegative: bool) -> Matrix:
     """values - centre."""
-    chunks = values if isinstance(values, Chunks) else Chunks.whole(values)
+    chunks = ParallelChunks.of(values)
     if centre.rank and not chunks.sparse:
         chunks = chunks.derived(_less_centre, ByRow(centre.left), centre.right)
     matrix = in_memory(chunks.to_memory()) if chunks.in_memory else ChunkedMatrix(chunks)

@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from ..._data.threads import over_rows
+from ..._linalg.operators import LowRank, Operator
 from . import kernels
-from .operators import LowRank, Operator, Window
+from .composed import Window
 from .shuffle import FullShuffle, Shuffle
-from .threads import over_rows
 
 # On a matrix this large, skipping lines pays when this share of the weights or less is nonzero.
 _LARGE_ENTRIES = 2**17

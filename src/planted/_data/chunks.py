@@ -1,0 +1,193 @@
+"""The checker's passes, on threads or on a cluster, and the regroupings that solvers need."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from ..check.chunks import ByRow, Chunks, Step, apply_steps, by_row, runs_between
+from ..check.data import Stored, entries, rows_of, stack
+from ..check.digest import (
+    DIGEST_ROWS,
+    all_values,
+    count_nonzeros,
+    digest_runs,
+    hashed,
+    is_half_full,
+    nonzero_positions,
+    nonzero_values,
+)
+from .workers import Workers
+
+_Value = TypeVar("_Value")
+
+_ONE_CHUNK_ENTRIES = 2**17
+_TWO_CHUNK_ENTRIES = 2**20
+# A chunk's transposed product has a row for each column, however few entries the chunk has.
+_TWO_CHUNK_ENTRIES_PER_COLUMN = 16
+_MOST_CHUNKS_JOINED = 4
+_IN_MEMORY = Workers(math.inf)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ParallelChunks(Chunks):
+    """Chunks whose tasks run on `workers`. Only where and when a task runs differs from the base.
+
+    Attributes:
+        size: An estimate of the stored entries, if there is one without a pass. It only decides
+            what is kept.
+    """
+
+    workers: Workers = _IN_MEMORY
+    size: int | None = None
+
+    @classmethod
+    def whole(cls, matrix: Stored) -> Self:
+        return replace(super().whole(matrix), size=entries(matrix).size)
+
+    @classmethod
+    def of(cls, matrix: Stored | Chunks) -> "ParallelChunks":
+        """Validated data, whichever way it is held."""
+        if isinstance(matrix, ParallelChunks):
+            return matrix
+        if not isinstance(matrix, Chunks):
+            return cls.whole(matrix)
+        workers = _IN_MEMORY if matrix.in_memory else Workers()
+        parts = [workers.later(part) if callable(part) else part for part in matrix.parts]
+        return cls(parts, matrix.runs, matrix.width, matrix.sparse, matrix.steps, workers)
+
+    @property
+    def in_memory(self) -> bool:
+        return self.workers is _IN_MEMORY
+
+    @property
+    def stored_entries(self) -> int:
+        """Counted, if that has been done or there is no estimate."""
+        is_counted = self.size is None or "survey" in vars(self)
+        return self.survey.stored_entries if is_counted else self.size or 0
+
+    def each(self, task: Callable[..., _Value], *arguments: Any) -> Iterator[_Value]:
+        return self.workers.results(self._pending(Step(task, arguments)))
+
+    def total(self, task: Callable[..., _Value], *arguments: Any) -> _Value:
+        return self.workers.total(self._pending(Step(task, arguments)))
+
+    def to_memory(self) -> Stored:
+        return stack(*self.workers.results(self._pending()))
+
+    def derived(self, task: Callable[..., Any], *arguments: Any, overwrites: bool = False) -> Self:
+        return self.then(task, *arguments, overwrites=overwrites).kept(self.stored_entries)
+
+    def run_digests(self) -> Iterator[bytes]:
+        runs = runs_between(range(0, self.shape[0], DIGEST_ROWS), self.shape[0])
+        # The chunks of a very wide matrix are short, because a whole run would not fit in memory.
+        if self.workers.are_local and len(self.runs) > _MOST_CHUNKS_JOINED * len(runs):
+            return map(_digest_in_pieces, self.sections(runs))
+        return self.aligned(DIGEST_ROWS).each(digest_runs)
+
+    def kept(self, size: int) -> Self:
+        """The same matrix, of about `size` entries, held by the workers if they have room."""
+        if not self.workers.has_room(size):
+            return replace(self, size=size)
+        return replace(self, parts=self.workers.keep(self._pending()), steps=(), size=size)
+
+    def split(self) -> Self:
+        """A matrix in memory as chunks that several cores can share. The machine has no say."""
+        if not self.in_memory or len(self.runs) > 1:
+            return self
+        matrix, rows = self.to_memory(), self.shape[0]
+        # `size` is only an estimate, which a step that drops entries leaves too large.
+        if (size := entries(matrix).size) <= _ONE_CHUNK_ENTRIES:
+            return self
+        pair = max(_TWO_CHUNK_ENTRIES, _TWO_CHUNK_ENTRIES_PER_COLUMN * self.width)
+        count = 2 * -(-size // pair)
+        pointers = matrix.indptr if self.sparse else np.arange(rows) * self.width  # type: ignore[union-attr]
+        runs = runs_between(np.searchsorted(pointers, np.arange(count) * size // count), rows)
+        parts = [self.workers.later(rows_of, matrix, run) for run in runs]
+        return replace(self, parts=parts, runs=runs, steps=())
+
+    def aligned(self, multiple: int) -> Self:
+        """The same matrix, with every chunk starting at a multiple of this many rows."""
+        runs = runs_between([run.start - run.start % multiple for run in self.runs], self.shape[0])
+        if runs == self.runs:
+            return self
+        parts = [self.workers.later(stack, *section.parts) for section in self.sections(runs)]
+        return replace(self, parts=parts, runs=runs, steps=())
+
+    def sections(self, runs: list[slice]) -> Iterator[Self]:
+        """Each of these runs of rows as a matrix, in the pieces that the chunks cut it into."""
+        pending, starts = self._pending(), np.array([run.start for run in self.runs])
+        for run in runs:
+            first, last = np.searchsorted(starts, [run.start + 1, run.stop]) - [1, 0]
+            pieces = [
+                self.workers.later(rows_of, part, slice(max(run.start - at, 0), run.stop - at))
+                for part, at in zip(pending[first:last], starts[first:last].tolist(), strict=True)
+            ]
+            cuts = runs_between(starts[first + 1 : last] - run.start, run.stop - run.start)
+            yield replace(self, parts=pieces, runs=cuts, steps=(), size=None)
+
+    def restricted(self, rows: np.ndarray, cols: np.ndarray) -> Self:
+        """The submatrix at these increasing indices. It reads only the chunks that it needs."""
+        wanted = np.zeros(self.shape[0], bool)
+        wanted[rows] = True
+        pending = self._pending(Step(_submatrix, (ByRow(wanted), cols)))
+        parts = [part for part, run in zip(pending, self.runs, strict=True) if wanted[run].any()]
+        runs = runs_between(np.searchsorted(rows, [run.start for run in self.runs]), rows.size)
+        return replace(self, parts=parts, runs=runs, width=cols.size, steps=(), size=None)
+
+    def transposed(self, runs: list[slice]) -> Self:
+        """The transpose, in these runs of columns. Each draws on every chunk."""
+        later, pending = self.workers.later, self._pending()
+        parts = [
+            later(_stack_transposed, *(later(_columns_of, part, run) for part in pending))
+            for run in runs
+        ]
+        return replace(self, parts=parts, runs=runs, width=self.shape[0], steps=())
+
+    def _pending(self, *last: Step) -> list[Any]:
+        steps = (*self.steps, *last)
+        if not steps:
+            return self.parts
+        # What all chunks share travels once, with gaps for what they do not.
+        shared = self.workers.shared(
+            [
+                replace(
+                    s,
+                    arguments=tuple(
+                        ByRow(None) if isinstance(a, ByRow) else a for a in s.arguments
+                    ),
+                )
+                for s in steps
+            ]
+        )
+        return [
+            self.workers.later(apply_steps, part, shared, *by_row(steps, run))
+            for part, run in zip(self.parts, self.runs, strict=True)
+        ]
+
+
+def _submatrix(chunk: Stored, wanted: np.ndarray, cols: np.ndarray) -> Stored:
+    rows = chunk if wanted.all() else chunk[np.flatnonzero(wanted)]
+    if cols.size == chunk.shape[1]:
+        return rows
+    return rows.take(cols, axis=1) if isinstance(rows, np.ndarray) else rows[:, cols]
+
+
+def _columns_of(chunk: Stored, run: slice) -> Stored:
+    return chunk[:, run].copy()
+
+
+def _stack_transposed(*parts: Stored) -> Stored:
+    columns = stack(*parts).T
+    return np.ascontiguousarray(columns) if isinstance(columns, np.ndarray) else columns.tocsr()
+
+
+def _digest_in_pieces(rows: Chunks) -> bytes:
+    """One run's hash, in two or three passes that hold only a piece at a time."""
+    if is_half_full(rows.total(count_nonzeros), rows.shape):
+        return hashed(b"D", rows.each(all_values))
+    positions = rows.each(nonzero_positions, ByRow(range(rows.shape[0])))
+    return hashed(b"S", chain(positions, rows.each(nonzero_values)))

@@ -1,0 +1,75 @@
+"""Each problem's data as the checker takes it. Solvers and `verify` both come through here."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from ..check.chunks import is_list_of_chunks
+from ..check.graphs import NAME, SharedNodes
+from .adapters import as_cube, as_plain, values_of
+from .chunks import ParallelChunks
+from .graphs import as_adjacency, has_same_nodes
+from .sources import as_chunks, chunks_of, plain_chunk
+
+
+def for_problem(problem: object, data: Any) -> Any:
+    """An unknown problem's data is left for the checker to reject."""
+    adapt = _ADAPTERS.get(problem) if isinstance(problem, str) else None
+    return adapt(data) if adapt else data
+
+
+def as_argument(data: Any, name: str) -> Any:
+    """A matrix, a vector, an operator, or a list of chunks or of stacks."""
+    data = values_of(data)
+    if is_list_of_chunks(data) and name != "sensors":
+        return chunks_of(data, name=name)
+    if isinstance(data, list) and data and len(getattr(data[0], "shape", ())) == 3:
+        return [as_plain(part, name) for part in data]
+    return as_plain(data, name)
+
+
+def as_observations(data: Any) -> Any:
+    """A matrix whose zeros are observations, and which may have gaps."""
+    data = values_of(data)
+    if is_list_of_chunks(data):
+        data = chunks_of(data)
+    if not isinstance(data, ParallelChunks):
+        return as_plain(data, "the matrix", keep_zeros=True)
+    steps = (
+        replace(step, task=partial(plain_chunk, keep_zeros=True))
+        if step.task is plain_chunk
+        else step
+        for step in data.steps
+    )
+    return replace(data, steps=tuple(steps))
+
+
+def _measurements(name: str, data: Any) -> Any:
+    if not (isinstance(data, tuple) and len(data) == 2):
+        return data
+    return as_argument(data[0], name), as_argument(data[1], "b")
+
+
+def _graph(data: Any, weighted: bool = False) -> Any:
+    return as_plain(as_adjacency(data, weighted)[0], NAME)
+
+
+def _two_sided_graph(data: Any) -> Any:
+    matrix, nodes = as_adjacency(data, weighted=False)
+    matrix = as_plain(matrix, NAME)
+    return SharedNodes(matrix) if nodes is not None or has_same_nodes(data) else matrix
+
+
+_ADAPTERS: dict[str, Callable[[Any], Any]] = {
+    "blocks": as_chunks,
+    "subspace": as_chunks,
+    "pursuit": partial(_measurements, "A"),
+    "completion": as_observations,
+    "low-rank": partial(_measurements, "sensors"),
+    "robust-pca": as_observations,
+    "clique": _graph,
+    "biclique": _two_sided_graph,
+    "clusters": partial(_graph, weighted=True),
+    "tensor-pca": as_cube,
+}

@@ -1,0 +1,47 @@
+"""The helpers that solvers and jobs share with the checker. No verdict depends on this file.
+
+Outside `_data`, the rest of planted imports only the names here, in `check` itself, and in the
+`__init__` of a problem's folder. The linter enforces that.
+"""
+
+from .chunks import DEFAULT_MEMORY, LEAST_MEMORY, ByRow, runs_between
+from .data import (
+    Stored,
+    check_pointers,
+    entries,
+    padded,
+    rows_of,
+    stack,
+    unit_exponent,
+    with_entries,
+)
+from .digest import digest
+from .errors import Rejected, require
+from .fields import Fields
+from .rounding import HUGE
+from .verdict import relative_gap
+from .weighting import WEIGHTINGS, Weighted, apply_weighting
+
+__all__ = [
+    "DEFAULT_MEMORY",
+    "HUGE",
+    "LEAST_MEMORY",
+    "WEIGHTINGS",
+    "ByRow",
+    "Fields",
+    "Rejected",
+    "Stored",
+    "Weighted",
+    "apply_weighting",
+    "check_pointers",
+    "digest",
+    "entries",
+    "padded",
+    "relative_gap",
+    "require",
+    "rows_of",
+    "runs_between",
+    "stack",
+    "unit_exponent",
+    "with_entries",
+]
