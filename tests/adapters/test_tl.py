@@ -119,7 +119,7 @@ def test_large_matrices_stay_where_they_are(tmp_path, monkeypatch, storage):
         return planted.find_blocks(matrix, *others, **keywords)
 
     monkeypatch.setattr(Chunks, "to_memory", small_only)
-    monkeypatch.setattr(tl, "find_blocks", find_blocks)
+    monkeypatch.setattr(tl._blocks, "find_blocks", find_blocks)
     tl.blocks(large, 1, **options, memory="1MiB")
     assert isinstance(given[0], Chunks)
     assert given[0].shape == (300, 60)

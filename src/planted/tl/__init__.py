@@ -1,0 +1,6 @@
+"""Tools for AnnData objects, in scanpy's conventions: results are written into the object."""
+
+from ._blocks import blocks
+from ._verify import verify
+
+__all__ = ["blocks", "verify"]
