@@ -123,3 +123,13 @@ def test_large_sparse_graphs_are_clustered_without_a_bound(monkeypatch):
 def test_an_impossible_k_is_refused(k):
     with pytest.raises(InputError, match=r"k (is|must)"):
         find_clusters(np.ones((4, 4)), k)
+
+
+def test_a_huge_weight_is_refused_or_its_effect_on_the_gap_is_stated():
+    weights = np.random.default_rng(0).random((20, 20))
+    weights += weights.T
+    weights[0, 1] = weights[1, 0] = 1e6
+    assert "says little" in verify(weights, find_clusters(weights, 3).certificate).claim
+    weights[0, 1] = weights[1, 0] = 9.96921e36
+    with pytest.raises(InputError, match=r"9\.97e\+36"):
+        find_clusters(weights, 3)

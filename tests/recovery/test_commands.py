@@ -1,6 +1,8 @@
 """The commands, from files to a result folder and back through `verify`."""
 
 import json
+from dataclasses import replace
+from operator import methodcaller
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +10,9 @@ import pandas as pd
 import pytest
 from cli.conftest import planted  # noqa: F401
 
-from planted import models
+from planted import Certificate, models
+from planted.jobs.kind import kind_named
+from planted.jobs.tables import table_bytes
 
 pytestmark = pytest.mark.usefixtures("planted")
 
@@ -108,3 +112,52 @@ def test_a_bounded_split_with_gaps_is_rechecked(run, option):
     assert "bounded" in run("robust-pca data.csv -o out", option).out
     assert run("verify data.csv out").status == 0
     assert rejected_after(run, "data.csv", lambda record: record.update(lam=0.5))
+
+
+def rewritten(change):
+    """Saves a changed record with the tables that go with it."""
+    record = json.loads(Path("out/result.json").read_text())
+    change(record)
+    Path("out/result.json").write_text(json.dumps(record))
+    for name, rows in kind_named(record["kind"]).tables(record).items():
+        Path("out", name).write_bytes(table_bytes(rows))
+
+
+@pytest.mark.parametrize("noise", [0, 1e-4])
+def test_corruptions_are_compared_cell_by_cell(run, noise):
+    rng = np.random.default_rng(0)
+    matrix = 1000 + 30 * np.outer(*rng.normal(size=(2, 40))) + noise * rng.normal(size=(40, 40))
+    matrix.flat[50::97] += 0.5
+    np.save("data.npy", matrix := matrix.astype(np.float32))
+    run("robust-pca data.npy -o out", f"--noise={noise}")
+    assert run("verify data.npy out").status == 0
+
+    def name_a_clean_cell(record):
+        fitted = (np.array(record["U"]) * record["s"]) @ np.array(record["V"]).T
+        at = np.unravel_index(np.abs(matrix - fitted).argmin(), matrix.shape)
+        record["corrupt_rows"][0], record["corrupt_cols"][0] = map(int, at)
+        record["corrupt_values"][0] = 0.0 if noise else (matrix - fitted)[at]
+
+    rewritten(name_a_clean_cell)
+    assert "corruptions" in run("verify data.npy out").out
+
+
+@pytest.mark.parametrize("command", ["complete", "robust-pca"])
+def test_fill_values_are_reported_and_rechecked(run, command):
+    matrix = models.planted_corruption((30, 36), 1, 0.0, missing=0.1).matrix
+    matrix[3, 4] = matrix[:, 7] = 9.96921e36
+    np.save("data.npy", matrix)
+    assert "Taken as missing, being huge: 31 measurements" in run(f"{command} data.npy -o out").out
+    assert "taken as missing (31 in all)" in run("verify data.npy out").out
+    for change in ({"outliers": []}, {"thin_cols": []}, {"unknown": 0}):
+        assert rejected_after(run, "data.npy", methodcaller("update", change))
+
+
+def test_the_listed_singular_values_are_the_matrixs(run):
+    np.save("data.npy", models.planted_corruption((20, 16), 1, 0.0, noise=0.01).matrix)
+    run("complete data.npy --noise 0.01 -o out")
+    true = Certificate.load("out/certificate.npz")
+    arrays = true.arrays | {"u": true.arrays["u"] / 4, "s": true.arrays["s"] * 4}
+    replace(true, arrays=arrays).save("out/certificate.npz")
+    rewritten(lambda r: r.update(U=arrays["u"].tolist(), s=[4 * s for s in r["s"]]))
+    assert "not a singular value decomposition" in run("verify data.npy out").out

@@ -63,7 +63,7 @@ def test_a_float32_dual_just_below_lam_marks_no_corruption():
     halves, y = np.full((4, 1), 0.5), np.full(16, 0.25, np.float32)
     claim = {"status": "proved", "penalty": 0.0, "norm": 0.5, "lam": 0.25 + 1e-9, "gap": 1.0}
     arrays = {"u": halves, "s": np.array([2.0]), "v": halves, "y": y}
-    certificate = Certificate("robust-pca", Grid(table).digest(), claim, arrays)
+    certificate = Certificate("robust-pca", Grid(table.values).digest(), claim, arrays)
     assert "and 0 corrupt entries" in planted.verify(table, certificate).claim
     record = {name: [] for name in ("corrupt_rows", "corrupt_cols", "corrupt_values")}
     assert ROBUST_PCA.certified(certificate, [table], record | {"corrupt": 0})["corrupt"] == 0

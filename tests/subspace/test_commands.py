@@ -11,7 +11,10 @@ import scipy.linalg as la
 from matplotlib import pyplot
 
 import planted
+from planted.check.errors import Rejected
 from planted.cli import main
+from planted.jobs.kind import Solved
+from planted.jobs.subspace import SPARSE_VECTOR
 from planted.models import planted_subspace
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -63,6 +66,19 @@ def test_an_estimate_and_nothing_are_answers(capsys):
     assert run("sparse-vector basis.csv --method degree4") == 0
     assert "It is not exact" in " ".join(capsys.readouterr().out.split())
     assert run("verify null.npy none") == 2
+
+
+def test_one_huge_row_does_not_excuse_wrong_values_in_the_others():
+    basis = MODEL.basis.copy()
+    basis[MODEL.support[0]] *= 1e15
+    table = planted.Table(basis)
+    found = planted.sparsest_vector(table)
+    solved = Solved([table], {"null_space": False}, found)
+    record = SPARSE_VECTOR.answer(solved)
+    assert SPARSE_VECTOR.certified(found.certificate, [table], record)
+    record["vectors"][0]["values"][1] *= -1
+    with pytest.raises(Rejected, match="values"):
+        SPARSE_VECTOR.certified(found.certificate, [table], record)
 
 
 def test_a_basis_is_saved():

@@ -251,3 +251,10 @@ def test_zeros_give_nothing(solve):
 def test_bad_input_is_refused(solve, T, message):
     with pytest.raises(InputError, match=message):
         solve(T)
+
+
+def test_a_decomposition_refuses_a_fill_value_that_would_make_any_fit_exact():
+    tensor = np.ones((4, 4, 4))
+    tensor[0, 0, 0] = 1e20
+    with pytest.raises(InputError, match="missing data"):
+        decompose_tensor(tensor, 2)

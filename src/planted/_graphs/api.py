@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 
 from .._core.effort import Effort
+from .._core.fill_values import refuse_fill_values
 from .._core.inputs import Seed, as_count, as_generator, names_at
 from .._core.progress import ProgressCallback, as_callback
 from .._core.result import Status
 from .._data.graphs import has_same_nodes
 from ..check import InputError
-from ..check.graphs import bipartite_edges, require_symmetric_weights, undirected_edges
+from ..check.exports import entries
+from ..check.graphs import NAME, bipartite_edges, require_symmetric_weights, undirected_edges
 from .biclique.referee import BicliqueReferee
 from .biclique.solve import solve_biclique
 from .clique.referee import CliqueReferee
@@ -125,6 +127,9 @@ def find_clusters(
     graph, k = Graph.of(G, weighted=True), as_count("k", k)
     matrix = graph.table.values
     require_symmetric_weights(matrix)
+    # A large negative weight is the usual way to keep two nodes apart.
+    weights = entries(matrix)
+    refuse_fill_values(weights[(weights > 0) | (weights < -(2.0**50))], NAME)
     if k > (count := matrix.shape[0]):
         raise InputError(f"k is {k:,}, but the graph has {count:,} nodes; ask for fewer clusters")
 

@@ -20,6 +20,7 @@ from .low_rank.held_out import noisy_completion
 from .low_rank.maps import EntryMap, SensorMap
 from .low_rank.problem import Problem
 from .low_rank.solve import solve
+from .outliers import without_outliers
 from .pursuit import solve as pursuit
 from .pursuit.design import design_of
 from .pursuit.rough import RoughCopy
@@ -61,15 +62,17 @@ def basis_pursuit(
     copy = RoughCopy(A)
     system = as_system(as_argument(A, "A"), as_argument(b, "b"))
     names = _names(A, system.shape)[1]
+    system = without_outliers(system)
     task = Task("pursuit", system, examine_pursuit, options)
     design = design_of(system, copy, task.rng)
     fit, weight, ruling = pursuit.solve(design, task)
     x = task.in_callers_units(fit.padded(system.shape[1]))
     support = np.flatnonzero(x)
     return SparseSolution(
-        **vars(ruling),
+        **task.standing(ruling),
         **task.levels(weight, weight / pursuit.penalty_per_noise(design)),
         exact=not weight and fit.misfit <= design.tolerance,
+        outliers=system.outliers,
         x=x,
         support=support,
         names=names_at(names, support),
@@ -102,7 +105,8 @@ def complete_matrix(
     options = Options.of(noise, penalty, method, prove, rng, progress)
     if not isinstance(offsets, bool | None):
         raise InputError(f"offsets must be True, False or None, not {offsets!r}")
-    data = Entries(as_observations(M))
+    given = Entries(as_observations(M))
+    data = without_outliers(given)
     row_names, col_names = _names(M, data.shape)
     task = Task("completion", data, examine_low_rank, options)
     problem = Problem(EntryMap(data.pattern), data.b, task)
@@ -110,7 +114,8 @@ def complete_matrix(
         fields = matrix_fields(
             data, problem, solve(problem, partial(noisy_completion, data, offsets))
         )
-    return LowRankMatrix(**fields, row_names=row_names, col_names=col_names)
+    outliers = np.column_stack(given.places(data.outliers))
+    return LowRankMatrix(**fields, outliers=outliers, row_names=row_names, col_names=col_names)
 
 
 def recover_low_rank(
@@ -135,10 +140,10 @@ def recover_low_rank(
         InputError: The data is not valid, or an exact fit is demanded and there is none.
     """
     options = Options.of(noise, penalty, method, prove, rng, progress)
-    data = Sensors(as_argument(sensors, "sensors"), as_argument(b, "b"))
+    data = without_outliers(Sensors(as_argument(sensors, "sensors"), as_argument(b, "b")))
     task = Task("low-rank", data, examine_low_rank, options)
     problem = Problem(SensorMap(data.matrix, data.shape), data.b, task)
-    return LowRankMatrix(**matrix_fields(data, problem, solve(problem)))
+    return LowRankMatrix(**matrix_fields(data, problem, solve(problem)), outliers=data.outliers)
 
 
 def robust_pca(
@@ -165,17 +170,22 @@ def robust_pca(
     options = Options.of(noise, penalty, method, prove, rng, progress)
     values = values_of(M)
     resident = adopt(values) if on_device(values) else None
-    data = Grid(as_observations(M if resident is None else resident))
-    row_names, col_names = _names(M, data.shape)
-    lam = max(data.shape) ** -0.5 if lam is None else as_number("lam", lam, 1e-9, 1e9)
+    given = Grid(as_observations(M if resident is None else resident))
+    row_names, col_names = _names(M, given.shape)
+    lam = max(given.shape) ** -0.5 if lam is None else as_number("lam", lam, 1e-9, 1e9)
+    data = without_outliers(given, lam)
     task = Task("robust-pca", data, examine_low_rank, options)
     problem = Problem(*as_grid(data, resident), task, lam)
     answer = solve(problem)
     sparse = sparse_part(problem, answer)
     fields = matrix_fields(data, problem, answer)
-    fields.update(row_names=row_names, col_names=col_names)
-    low_rank = LowRankMatrix(**fields).to_dense()
-    return RobustSplit(**fields, low_rank=low_rank, sparse=sparse, lam=lam)
+    outliers = np.column_stack(given.places(data.outliers))
+    fields.update(row_names=row_names, col_names=col_names, outliers=outliers)
+    model = LowRankMatrix(**fields)
+    rows, cols = outliers.T
+    fitted = np.einsum("ik,ki->i", model.U[rows] * model.s, model.Vt[:, cols])
+    sparse[rows, cols] = given.given_b[data.outliers] - fitted
+    return RobustSplit(**fields, low_rank=model.to_dense(), sparse=sparse, lam=lam)
 
 
 def _names(data: Any, shape: tuple[int, int]) -> tuple[list[str] | None, list[str] | None]:

@@ -22,6 +22,13 @@ def connected_groups(data: Measurements) -> tuple[np.ndarray, np.ndarray]:
     return labels[:rows], labels[rows:]
 
 
+def unconnected_count(row_groups: np.ndarray, col_groups: np.ndarray) -> int:
+    """How many entries have their row and their column in different groups."""
+    groups = row_groups.size + col_groups.size
+    sizes = (np.bincount(side, minlength=groups) for side in (row_groups, col_groups))
+    return row_groups.size * col_groups.size - int(np.dot(*sizes))
+
+
 def _is_plainly_connected(known: np.ndarray) -> bool:
     """Whether every row shares a column with the first, and every column is observed."""
     return bool((known & known[0]).any(axis=1).all() and known.any(axis=0).all())

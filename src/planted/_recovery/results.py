@@ -8,6 +8,7 @@ import numpy as np
 from .._core.result import Result
 from .._text import counted
 from ..check import InputError
+from .groups import unconnected_count
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -18,14 +19,18 @@ class Recovered(Result):
         exact: Whether it fits the data to rounding level.
         noise: The standard deviation of one measurement, as given or estimated; zero if exact.
         penalty: The τ of the objective ‖solution‖ + ‖residual‖²/2τ; zero for an exact fit.
+        outliers: The measurements that were taken as missing, since they are huge beside the
+            others, as fill values are. Each is an index, or an entry's row and column.
     """
 
     exact: bool
     noise: float
     penalty: float
+    outliers: np.ndarray
 
     def _fit(self) -> str:
-        return "exact" if self.exact else f"noise={self.noise:.3g}"
+        fit, count = "exact" if self.exact else f"noise={self.noise:.3g}", len(self.outliers)
+        return f"{fit}, {counted(count, 'outlier')} set aside" if count else fit
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -85,9 +90,7 @@ class LowRankMatrix(Recovered):
     @property
     def n_unknown(self) -> int:
         """How many entries are NaN."""
-        groups = sum(self.shape)
-        sizes = (np.bincount(side, minlength=groups) for side in (self.row_groups, self.col_groups))
-        return self.shape[0] * self.shape[1] - int(np.dot(*sizes))
+        return unconnected_count(self.row_groups, self.col_groups)
 
     def predict(self, rows: Any, cols: Any) -> np.ndarray:
         """The entries at (rows[k], cols[k]). The indices broadcast, as in NumPy."""
@@ -126,7 +129,7 @@ class RobustSplit(LowRankMatrix):
 
     Attributes:
         low_rank: U diag(s) Vt, at missing entries too.
-        sparse: The corruptions, with true zeros at clean and missing entries.
+        sparse: The corruptions, outliers included, with true zeros at clean and missing entries.
         lam: The weight λ of ‖sparse‖₁.
     """
 

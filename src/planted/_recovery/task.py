@@ -1,7 +1,7 @@
 """What the four calls share: their options, their units and their count of steps."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from .._core.inputs import Seed, as_choice, as_generator, as_number
 from .._core.progress import Progress, ProgressCallback, as_callback
 from ..check import InputError
 from ..check.recovery import Claim, Data, Finding
-from .referee import Referee
+from .referee import Referee, Ruling
 
 METHODS = ("auto", "convex")
 
@@ -102,6 +102,13 @@ class Task:
         if not (np.isfinite(values).all() and np.array_equal(values != 0, solution != 0)):
             raise InputError("the solution is beyond the range of float64; rescale the data")
         return values
+
+    def standing(self, ruling: Ruling) -> dict[str, Any]:
+        """A result's `status`, `gap` and `certificate`, which names any outliers."""
+        certificate, outliers = ruling.certificate, self.data.outliers
+        if certificate and outliers.size:
+            certificate = replace(certificate, arrays=certificate.arrays | {"outliers": outliers})
+        return {"status": ruling.status, "gap": ruling.gap, "certificate": certificate}
 
     def levels(self, penalty: float, noise: float) -> dict[str, Any]:
         """A result's `noise` and `penalty`."""

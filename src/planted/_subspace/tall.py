@@ -16,10 +16,9 @@ from .._data.threads import over_rows
 from .._linalg.arrays import Array, cast, fetch, library, peaks, product, scale_rows, take, times
 from .._linalg.jit import kernel
 from ..check import Chunks, InputError
-from ..check.exports import Stored, stack
+from ..check.exports import Precision, Stored, stack
 from ..check.subspace import (
     DUST,
-    Precision,
     chunks_with,
     dense_rows,
     picks,
@@ -194,13 +193,15 @@ def _stack_of_pieces(
 
 
 def _device_precision(array: Array) -> Precision:
-    xp, rounded = library(array), False
+    """Rows cross to the host only if they are float32 numbers, and only until they settle it."""
+    xp, whole = library(array), True
     for rows in _dense_pieces(array):
         with np.errstate(over="ignore"):
             if not fetch(xp.all(cast(rows, "float32") == rows)):
-                return Precision.DOUBLE
-        rounded = rounded or not fetch(xp.all((xp.round(rows) == rows) & (xp.abs(rows) <= 2**24)))
-    return Precision.SINGLE if rounded else Precision.WHOLE
+                return Precision(single=False)
+        whole = whole and bool(fetch(xp.all((xp.round(rows) == rows) & (xp.abs(rows) <= 2**24))))
+    runs = () if whole else pieces(array.shape)
+    return Precision.of(fetch(cast(array[run, :], "float32")) for run in runs)
 
 
 class _Dust(NamedTuple):

@@ -6,6 +6,7 @@ from itertools import count
 import numpy as np
 
 from .._core.effort import Effort
+from .._core.fill_values import refuse_fill_values
 from .._core.inputs import Seed, as_choice, as_count, as_generator
 from .._core.progress import Progress, ProgressCallback, as_callback
 from .._core.result import Status
@@ -86,6 +87,7 @@ def decompose_tensor(
     """
     rank, generator, report = as_count("rank", rank), as_generator(rng), as_callback(progress)
     tensor, steps = Tensor.of(T), count()
+    refuse_fill_values(tensor.given, "the tensor")
     side, norm = len(tensor.values), float(np.linalg.norm(tensor.values))
     if rank > (most := side * (side + 1) // 2):
         raise InputError(f"rank is {rank:,}, but {most:,} terms fit any tensor of this size")

@@ -18,7 +18,9 @@ from .data import (
 from .digest import digest
 from .errors import Rejected, require
 from .fields import Fields
-from .rounding import HUGE
+from .precision import Precision
+from .rounding import HUGE, gamma, norm_above
+from .scale import median_size
 from .verdict import relative_gap
 from .weighting import WEIGHTINGS, Weighted, apply_weighting
 
@@ -29,6 +31,7 @@ __all__ = [
     "WEIGHTINGS",
     "ByRow",
     "Fields",
+    "Precision",
     "Rejected",
     "Stored",
     "Weighted",
@@ -36,6 +39,9 @@ __all__ = [
     "check_pointers",
     "digest",
     "entries",
+    "gamma",
+    "median_size",
+    "norm_above",
     "padded",
     "relative_gap",
     "require",

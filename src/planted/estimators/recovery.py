@@ -17,10 +17,12 @@ from sklearn.base import (
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from .._core.fill_values import LEAST_FILL
 from .._recovery.api import complete_matrix, robust_pca
 from .._recovery.low_rank.offsets import fit_offsets
-from ..check.exports import with_entries
-from ..check.recovery import Entries, with_gaps
+from .._recovery.outliers import without_outliers
+from ..check.exports import entries, with_entries
+from ..check.recovery import OUTLIER_RATIO, Entries, largest, with_gaps
 
 _REWEIGHTINGS = 200
 _CHUNK_ENTRIES, _LEAST_CHUNK = 2**16, 32
@@ -53,8 +55,13 @@ class _Recovering(TransformerMixin, BaseEstimator):
     def _validated(self, X: Any, *, reset: bool) -> Any:
         if not reset:
             check_is_fitted(self)
-        # COO is let through, since converting it would add up repeated entries unseen.
-        options = {"accept_sparse": ("csr", "coo"), "ensure_all_finite": "allow-nan"}
+        if hasattr(X, "iloc") and hasattr(X, "sparse"):
+            X = X.sparse.to_dense()  # scikit-learn would drop its zeros, which are observations.
+        # Formats are let through, since converting would add up repeats and store padding unseen.
+        options = {
+            "accept_sparse": ("csr", "coo", "csc", "bsr", "dia"),
+            "ensure_all_finite": "allow-nan",
+        }
         return validate_data(self, X, reset=reset, dtype=np.float64, **options)
 
     def _options(self) -> dict[str, Any]:
@@ -70,8 +77,9 @@ class _Recovering(TransformerMixin, BaseEstimator):
 class CompletionImputer(OneToOneFeatureMixin, _Recovering):
     """Fills missing values from a low-rank model, whose rank and noise it finds for itself.
 
-    Missing is NaN, or absent from a sparse matrix. Observed values are kept. Where no chain of
-    observations connects a sample and a feature, the value is the sum of their offsets.
+    Missing is NaN, absent from a sparse matrix, or a huge fill value. Observed values are kept.
+    Where no chain of observations connects a sample and a feature, the value is the sum of their
+    offsets.
 
     Args:
         noise, penalty, offsets, prove: As for `complete_matrix`.
@@ -100,7 +108,8 @@ class CompletionImputer(OneToOneFeatureMixin, _Recovering):
         X = self._validated(X, reset=True)
         self.result_ = complete_matrix(X, offsets=self.offsets, **self._options())
         self.rank_ = self.result_.rank
-        data = Entries(X)
+        data = without_outliers(Entries(X))
+        self._cutoff = min(data.cutoff, max(LEAST_FILL, OUTLIER_RATIO * largest(data.given_b)))
         offsets = fit_offsets(data.shape, data.rows, data.cols, data.b)
         self._col_offsets, self._prior = np.ldexp(offsets.cols, data.exponent), offsets.row_prior
         return self
@@ -108,6 +117,8 @@ class CompletionImputer(OneToOneFeatureMixin, _Recovering):
     def transform(self, X: Any) -> np.ndarray:
         """X as a dense array, with every missing value filled."""
         values, known = with_gaps(self._validated(X, reset=False), absent_is_missing=True)
+        known &= np.abs(entries(values)) < self._cutoff
+        values = with_entries(values, entries(values) * known)
         if sp.issparse(values):
             observed = with_entries(values, known.astype(np.float64))
         else:

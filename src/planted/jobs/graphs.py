@@ -89,13 +89,14 @@ def _clusters_certified(certificate: Certificate, data: list[Table], record: Rec
     fields = _claimed(certificate, "clusters", certificate.claim.get("objective", 0))
     labels, matrix = certificate.arrays["labels"].astype(np.int64), as_stored(data[0])
     groups = [np.flatnonzero(labels == label) for label in range(labels.max() + 1)]
-    densities = np.array([matrix[nodes][:, nodes].sum() / nodes.size for nodes in groups])
-    # Weights of both signs cancel, so densities agree relative to the weights, not to themselves.
-    slack = 1e-12 * labels.size * abs(matrix).max()
+    inner = [matrix[nodes][:, nodes] for nodes in groups]
+    densities = np.array([weights.sum() / weights.shape[0] for weights in inner])
+    # Weights of both signs cancel, so a density agrees relative to its weights, not to itself.
+    slack = np.array([1e-11 * abs(weights).sum() / weights.shape[0] for weights in inner])
     saved = np.array([*record["densities"], record["objective"]], np.float64)
     require(
         saved.size == densities.size + 1
-        and np.abs(saved - [*densities, densities.sum()]).max() <= slack,
+        and (np.abs(saved - [*densities, densities.sum()]) <= [*slack, slack.sum()]).all(),
         "the densities in result.json are not those of the certificate's clusters",
     )
     fields |= {name: record[name] for name in ("densities", "objective")}  # Checked above.

@@ -7,23 +7,18 @@ import numpy as np
 from .._core.inputs import Table, names_at
 from .._core.progress import ProgressCallback
 from .._data.problems import as_observations, for_problem
-from .._recovery.groups import connected_groups
+from .._recovery.groups import connected_groups, unconnected_count
 from ..check import Certificate
 from ..check.exports import require
-from ..check.recovery import Data, Entries, Grid, System, corrupt_count, largest
+from ..check.recovery import Data, Entries, Grid, System, largest
 from . import recovery_report as report
 from . import recovery_tables as tables
 from .job import finite
 from .kind import JobKind, Record, Settings, Solved, solver
+from .recovery_corruptions import checked_corruptions, listed_corruptions
 
-MOST_CORRUPTIONS = 200_000
 _LINE_FIELDS = ("offsets", "groups")
-_UNCHECKED = {
-    "noise": "the noise level",
-    "unknown": "the number of unknown entries",
-    **dict.fromkeys(("thin_rows", "thin_cols"), "which rows and columns are thin"),
-    "corrupt": "the number of corruptions",
-}
+_UNCHECKED = {"noise": "the noise level"}
 
 
 def _solve_robust(data: list[Table], settings: Settings, progress: ProgressCallback | None) -> Any:
@@ -36,15 +31,20 @@ def _solve_robust(data: list[Table], settings: Settings, progress: ProgressCallb
 
 
 def _fit(result: Any) -> Record:
-    return {"exact": result.exact, "noise": result.noise, "penalty": finite(result.penalty)}
+    fields = {"exact": result.exact, "noise": result.noise, "penalty": finite(result.penalty)}
+    return fields | {"outliers": result.outliers.tolist()}
 
 
-def _claimed(certificate: Certificate, problem: str, data: Data) -> Record:
+def _claimed(
+    certificate: Certificate, problem: str, data: Data, outliers: np.ndarray, record: Record
+) -> Record:
     require(certificate.problem == problem, f"the certificate is not about {problem}")
     claim = certificate.claim
     with np.errstate(over="ignore"):
         penalty = np.ldexp(float(claim["penalty"]), data.exponent + data.map_exponent)
-    fields = {"exact": not claim["penalty"], "penalty": finite(penalty)}
+    fields: Record = {"exact": not claim["penalty"], "penalty": finite(penalty)}
+    if outliers.size or "outliers" in record:
+        fields["outliers"] = outliers.tolist()
     return {"status": claim["status"], "gap": float(claim["gap"]), **fields}
 
 
@@ -59,8 +59,8 @@ def _pursuit_answer(solved: Solved) -> Record:
 
 
 def _pursuit_certified(certificate: Certificate, data: list[Table], record: Record) -> Record:
-    system, arrays = System(*for_problem("pursuit", tuple(data))), certificate.arrays
-    fields = _claimed(certificate, "pursuit", system)
+    system, arrays = System(*for_problem("pursuit", tuple(data))).as_claimed(certificate)
+    fields = _claimed(certificate, "pursuit", system, system.outliers, record)
     values = np.ldexp(arrays["x"].astype(np.float64), system.exponent - system.map_exponent)
     fields |= {"length": system.shape[1], "support": arrays["support"].tolist()}
     # The same matrix in another format may have names where the first had none, or none.
@@ -80,15 +80,39 @@ def _matrix_answer(solved: Solved) -> Record:
     return record
 
 
+def _require_singular_values(arrays: dict[str, np.ndarray]) -> None:
+    """A bound holds for any factors, but the tables call them a singular value decomposition."""
+    u, s, v = (arrays[name].astype(np.float64) for name in "usv")
+    if not s.size:
+        return
+    for factor in (u, v):
+        scaled = factor * np.sqrt(s / s.max())
+        require(
+            largest(scaled.T @ scaled - np.diag(s / s.max())) <= 1e-4,
+            "the certificate's factors are not a singular value decomposition",
+        )
+
+
 def _matrix_certified(
-    certificate: Certificate, problem: str, data: Entries | Grid, table: Table, record: Record
+    certificate: Certificate,
+    problem: str,
+    given: Entries | Grid,
+    data: Entries | Grid,
+    table: Table,
+    record: Record,
 ) -> Record:
-    fields, arrays = _claimed(certificate, problem, data), certificate.arrays
-    fields |= {"rank": arrays["s"].size, "U": arrays["u"].tolist(), "V": arrays["v"].tolist()}
+    """`data` is the `given` data less its outliers."""
+    outliers, arrays = np.column_stack(given.places(data.outliers)), certificate.arrays
+    fields, rank = _claimed(certificate, problem, data, outliers, record), arrays["s"].size
+    _require_singular_values(arrays)
+    fields |= {"rank": rank, "U": arrays["u"].tolist(), "V": arrays["v"].tolist()}
     fields["s"] = np.ldexp(arrays["s"].astype(np.float64), data.exponent).tolist()
-    sides = ("row", "col"), data.shape, connected_groups(data), (table.row_names, table.col_names)
-    for side, length, groups, names in zip(*sides, strict=True):
-        offsets = arrays.get(f"{side}_offsets", np.zeros(length)).astype(np.float64)
+    both_groups, both_names = connected_groups(data), (table.row_names, table.col_names)
+    fields["unknown"] = unconnected_count(*both_groups)
+    sides = ("row", "col"), data.line_counts(), both_groups, both_names
+    for side, counts, groups, names in zip(*sides, strict=True):
+        fields[f"thin_{side}s"] = np.flatnonzero(counts < rank).tolist()
+        offsets = arrays.get(f"{side}_offsets", np.zeros(counts.size)).astype(np.float64)
         fields[f"{side}_offsets"] = np.ldexp(offsets, data.exponent).tolist()
         fields[f"{side}_groups"] = groups.tolist()
         if names and record[f"{side}_names"]:
@@ -97,50 +121,22 @@ def _matrix_certified(
 
 
 def _completion_certified(certificate: Certificate, data: list[Table], record: Record) -> Record:
-    return _matrix_certified(
-        certificate, "completion", Entries(as_observations(data[0])), data[0], record
-    )
+    given = Entries(as_observations(data[0]))
+    kept = given.as_claimed(certificate)[0]
+    return _matrix_certified(certificate, "completion", given, kept, data[0], record)
 
 
 def _robust_answer(solved: Solved) -> Record:
-    sparse = solved.result.sparse
-    places = np.flatnonzero(sparse)
-    listed = places[np.argsort(-np.abs(sparse.flat[places]), kind="stable")[:MOST_CORRUPTIONS]]
-    rows, cols = np.divmod(listed, sparse.shape[1])
-    return _matrix_answer(solved) | {
-        "lam": solved.result.lam,
-        "corrupt": places.size,
-        "corrupt_rows": rows.tolist(),
-        "corrupt_cols": cols.tolist(),
-        "corrupt_values": sparse.flat[listed].tolist(),
-    }
+    found = solved.result
+    return _matrix_answer(solved) | {"lam": found.lam} | listed_corruptions(found.sparse)
 
 
 def _robust_certified(certificate: Certificate, data: list[Table], record: Record) -> Record:
-    grid, claim, arrays = Grid(as_observations(data[0])), certificate.claim, certificate.arrays
-    fields = _matrix_certified(certificate, "robust-pca", grid, data[0], record)
-    fitted = grid.measure(arrays["u"] * arrays["s"].astype(np.float64), arrays["v"])
-    residual, knee = grid.b - fitted, claim["lam"] * claim["penalty"]
-    sparse = residual - np.clip(residual, -knee, knee)
-    at = np.array([record["corrupt_rows"], record["corrupt_cols"]], np.intp)
-    places = np.ravel_multi_index(tuple(at), grid.shape)
-    values = np.ldexp(np.array(record["corrupt_values"], np.float64), -grid.exponent)
-    # Entries come from cancellation, so they agree relative to the matrix, not to themselves.
-    rounding = 1e-9 * largest(fitted) + 1e-12 * np.abs(values)
-    require(
-        (np.abs(sparse[places] - values) <= rounding).all()
-        and np.unique(places).size == places.size == min(record["corrupt"], MOST_CORRUPTIONS),
-        "the corruptions in result.json are not those of the certificate",
-    )
-    cut = np.abs(values).min() if places.size == MOST_CORRUPTIONS else 0
-    require(
-        largest(np.delete(sparse, places)) <= cut + 1000 * grid.level * largest(fitted),
-        "result.json leaves out a corruption",
-    )
-    if claim["status"] == "proved":
-        fields["corrupt"] = corrupt_count(arrays["y"], claim["lam"])
-    checked = {f"corrupt_{f}": record[f"corrupt_{f}"] for f in ("rows", "cols", "values")}
-    return fields | checked | {"lam": float(claim["lam"])}
+    given = Grid(as_observations(data[0]))
+    kept = given.as_claimed(certificate)[0]
+    fields = _matrix_certified(certificate, "robust-pca", given, kept, data[0], record)
+    corruptions = checked_corruptions(given, kept, certificate, record)
+    return fields | corruptions | {"lam": float(certificate.claim["lam"])}
 
 
 PURSUIT = JobKind(

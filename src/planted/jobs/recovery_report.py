@@ -28,15 +28,23 @@ def _outcome(record: Record) -> str:
     )
 
 
+def _outliers(record: Record) -> str:
+    count = len(record.get("outliers", ()))
+    return f" Taken as missing, being huge: {counted(count, 'measurement')}." if count else ""
+
+
 def _glossary(record: Record) -> dict[str, str]:
     return {record["status"]: _MEANINGS[record["status"]]}
 
 
 def pursuit_lead(record: Record) -> str:
     if record["status"] == "nothing":
-        return "No column stands out from the noise. If the data is exact, give --noise 0."
+        return (
+            "No column stands out from the noise. If the data is exact, give --noise 0."
+            + _outliers(record)
+        )
     size = f"{len(record['support']):,} of {record['length']:,}"
-    return f"A solution with {size} entries nonzero fits {_outcome(record)}"
+    return f"A solution with {size} entries nonzero fits {_outcome(record)}{_outliers(record)}"
 
 
 def _ranked(record: Record, most: int) -> Ranking:
@@ -86,7 +94,7 @@ def matrix_lead(record: Record) -> str:
         sentences.append(f"Entries that no chain of observations reaches: {record['unknown']:,}.")
     if not is_written_out(record):
         sentences.append(f"With over {MOST_CELLS:,} entries, it is saved as factors only.")
-    return " ".join(sentences)
+    return " ".join(sentences) + _outliers(record)
 
 
 def matrix_summary(record: Record) -> Listing:

@@ -94,30 +94,29 @@ def _certified(certificate: Certificate, data: list[Table], record: Record) -> R
 
 
 def _require_values(certificate: Certificate, table: Table, saved: Record) -> None:
-    """Entries come from cancellation, so they agree relative to the vector, not to themselves."""
+    """Entries come from cancellation, so they agree relative to their terms, not to themselves."""
     arrays = certificate.arrays
     scales = arrays["col_scales"] / arrays["col_scales"].max()
     if certificate.claim["null_space"]:
         values = sizes = arrays["coefficients"] * scales[arrays["support"]]
-        pairs = {"values": values}
+        pairs = {"values": (values, values)}
         require(saved["coefficients"] is None, "result.json has coefficients for a null space")
     else:
         x = padded(arrays["coefficients"], arrays["kept"], scales.size) * scales
         on_support = np.isin(np.arange(table.values.shape[0]), arrays["support"])
         rows = as_chunked_table(table).values.then(getitem, ByRow(on_support))
         values, sizes = rows.times(x), rows.then(abs).times(np.abs(x))
-        pairs = {"values": values, "coefficients": x}
+        pairs = {"values": (values, sizes), "coefficients": (x, x)}
     peak = values[np.abs(values).argmax()]
     # Entries that tie for the largest size leave the sign to rounding.
     sign = np.sign(saved["values"][np.abs(values).argmax()])
     unit = peak * sign * np.linalg.norm(values / peak)
     slack = 1e-9 + 1e-13 * np.abs(sizes / peak).max()
-    for name, true in pairs.items():
+    for name, (true, terms) in pairs.items():
+        errors = slack * np.abs(true / unit) + 1e-12 * np.abs(terms / unit) + 1e-300
         given = np.array(saved[name], np.float64)
         require(
-            sign
-            and given.shape == true.shape
-            and np.abs(given - true / unit).max() <= slack * np.abs(true / unit).max(),
+            sign and given.shape == true.shape and (np.abs(given - true / unit) <= errors).all(),
             f"the vector's {name} in result.json are not those of the certificate",
         )
 

@@ -12,13 +12,13 @@ from .solve import Answer
 
 
 def matrix_fields(data: Measurements, problem: Problem, answer: Answer) -> dict[str, Any]:
-    """Those of a `LowRankMatrix`, but for its names."""
+    """Those of a `LowRankMatrix`, but for its names and outliers."""
     task, x, (rows, cols) = problem.task, answer.x, problem.map.shape
     offsets = answer.offsets or {"row_offsets": np.zeros(rows), "col_offsets": np.zeros(cols)}
     groups = connected_groups(data)
     noise = answer.noise or (answer.penalty and answer.penalty / problem.map.noise_norm)
     return {
-        **vars(answer.ruling),
+        **task.standing(answer.ruling),
         **task.levels(answer.penalty, noise),
         **{name: task.in_callers_units(values) for name, values in offsets.items()},
         "exact": answer.fit is not None,

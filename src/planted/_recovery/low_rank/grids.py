@@ -154,6 +154,7 @@ def as_grid(data: Grid, resident: DeviceArray | None) -> tuple[GridMap, Vector]:
         return HostGridMap(data.shape, known), data.b
     xp = library(resident)
     values = xp.reshape(xp.astype(resident, xp.float64), (-1,))
+    grid = GridMap(data.shape, abs(values) < data.cutoff)  # which NaN is not
+    values = grid.restricted(values)
     values *= 2.0**-data.exponent
-    grid = GridMap(data.shape, ~xp.isnan(values))
-    return grid, grid.restricted(values)
+    return grid, values

@@ -12,6 +12,7 @@ from ..errors import require
 from ..fields import Fields
 from ..norms import is_positive_definite
 from ..rounding import HUGE, above, exact_sum, gamma
+from ..scale import range_warning
 from ..verdict import Verdict, relative_gap
 from .graph import NAME, require_symmetric_weights
 
@@ -60,7 +61,7 @@ def judge_clusters(matrix: Stored, certificate: Certificate) -> Verdict:
         gap = relative_gap(objective, bound)
         sentence = (
             f"{subject} has a sum of densities of at least {objective!r}, and no other has more "
-            f"than {bound!r}."
+            f"than {bound!r}.{range_warning(weights.ravel(), gap)}"
         )
     claim.finish()
     arrays.finish()

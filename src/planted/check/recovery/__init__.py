@@ -4,16 +4,16 @@ Each minimises a norm subject to linear measurements, or plus a penalty on their
 proofs are in docs/recovery-theorems.md.
 """
 
-from .claim import SINGLE_LEVEL, Claim, Data, Finding
+from .claim import OUTLIER_RATIO, SINGLE_LEVEL, Claim, Data, Finding
 from .data import largest, made_dense, with_gaps
 from .face import MAX_PROVED_RANK
 from .low_rank import (
     check_completion,
     check_low_rank,
     check_robust_pca,
-    corrupt_count,
     doubtful_sizes,
     examine_low_rank,
+    proved_corrupt,
 )
 from .measurements import Entries, Grid, Measurements, Sensors
 from .pursuit import check_pursuit, examine_pursuit
@@ -21,6 +21,7 @@ from .system import ImplicitSystem, System, as_system, gram
 
 __all__ = [
     "MAX_PROVED_RANK",
+    "OUTLIER_RATIO",
     "SINGLE_LEVEL",
     "Claim",
     "Data",
@@ -36,12 +37,12 @@ __all__ = [
     "check_low_rank",
     "check_pursuit",
     "check_robust_pca",
-    "corrupt_count",
     "doubtful_sizes",
     "examine_low_rank",
     "examine_pursuit",
     "gram",
     "largest",
     "made_dense",
+    "proved_corrupt",
     "with_gaps",
 ]

@@ -2,16 +2,20 @@
 
 import math
 from dataclasses import dataclass
-from typing import Protocol
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from ..certificate import Certificate
 from ..errors import require
 from ..fields import Fields
+from ..precision import Precision
 from ..rounding import HUGE, above, below, gamma, norm_above
+from ..scale import median_size, range_warning
 from ..verdict import Verdict, relative_gap
 from .arithmetic import norm_below
+from .data import largest, unit_scaled
 
 DOUBLE_LEVEL = 2.0**-40
 SINGLE_LEVEL = 2.0**-20
@@ -21,33 +25,84 @@ PROOF_ALLOWANCE = 2.0**-26
 MARGIN = 16
 """A nonzero must exceed, by this factor, what a change of delta can move it."""
 
+OUTLIER_RATIO = 2.0**20
+"""A measurement may be set aside only if it is this many times the others' median size."""
+
 NOT_ZERO = "the status is nothing, but the solution is not zero"
 
 
 def exact_fit_level(values: np.ndarray) -> float:
-    """The relative residual that counts as an exact fit. It depends on the values alone.
+    """The relative residual that the values' own rounding accounts for."""
+    return SINGLE_LEVEL if _precision(values).is_rounded else DOUBLE_LEVEL
 
-    They count as rounded to float32 if all are float32 numbers, some use its last eight bits, and
-    they are not all whole numbers that it holds exactly.
+
+def _precision(values: np.ndarray) -> Precision:
+    return Precision.of(np.split(values, [64, 4096]))  # The first few settle most data.
+
+
+class Data:
+    """Measurements, taken by a map that was divided by 2**map_exponent.
+
+    Attributes:
+        given_b: The measurements in the caller's units.
+        outliers: The indices, among all that were given, of those that are set aside as missing.
+        cutoff: The least of their sizes.
     """
-    with np.errstate(over="ignore"):
-        for part in (values[:64], values):
-            single = part.astype(np.float32)
-            if not (single == part).all():
-                return DOUBLE_LEVEL
-    whole = (np.rint(single) == single).all() and np.abs(single).max() <= 2**24
-    return DOUBLE_LEVEL if whole or not (single.view(np.uint32) & 255).any() else SINGLE_LEVEL
 
+    given_b: np.ndarray
+    map_exponent = 0
+    outliers = np.empty(0, np.int64)
+    cutoff = math.inf
 
-class Data(Protocol):
-    """Measurements `b` over 2**exponent, taken by a map that was divided by 2**map_exponent."""
+    def digest(self) -> str:
+        raise NotImplementedError
 
-    b: np.ndarray
-    exponent: int
-    map_exponent: int
-    level: float
+    def _keeping(self, kept: np.ndarray) -> Self:
+        raise NotImplementedError
 
-    def digest(self) -> str: ...
+    @cached_property
+    def _scaled_b(self) -> tuple[np.ndarray, int]:
+        return unit_scaled(self.given_b)
+
+    @property
+    def b(self) -> np.ndarray:
+        """The measurements over 2**exponent."""
+        return self._scaled_b[0]
+
+    @property
+    def exponent(self) -> int:
+        return self._scaled_b[1]
+
+    @cached_property
+    def level(self) -> float:
+        return exact_fit_level(self.given_b)
+
+    @cached_property
+    def allowed_level(self) -> float:
+        """The largest residual that may be called exact. Above `level`, the verdict warns."""
+        found = _precision(self.given_b)
+        return SINGLE_LEVEL if found.may_be_rounded and found.endings.size else DOUBLE_LEVEL
+
+    def without(self, outliers: np.ndarray) -> Self:
+        """The data with these measurements missing. Only the largest, and huge ones, may be."""
+        kept = np.ones(self.given_b.size, bool)
+        kept[outliers] = False
+        cutoff, others = float(np.abs(self.given_b[outliers]).min()), self.given_b[kept]
+        require(
+            cutoff > largest(others) and 0 < median_size(others) <= cutoff / OUTLIER_RATIO,
+            "a measurement that is set aside is not far larger than the others",
+        )
+        rest = self._keeping(kept)
+        rest.outliers, rest.cutoff = outliers, cutoff
+        return rest
+
+    def as_claimed(self, certificate: Certificate) -> tuple[Self, dict[str, np.ndarray]]:
+        """The data less the certificate's outliers, and its other arrays."""
+        fields, data = Fields(certificate.arrays, "the file"), self
+        if "outliers" in certificate.arrays:
+            data = self.without(fields.indices("outliers", self.given_b.size))
+        require(data.digest() == str(certificate.digest), "the certificate is for other data")
+        return data, {name: x for name, x in certificate.arrays.items() if name != "outliers"}
 
 
 @dataclass(frozen=True)
@@ -68,9 +123,8 @@ class Claim:
     lam: float | None = None
 
     @classmethod
-    def read(cls, data: Data, certificate: Certificate, robust: bool) -> tuple["Claim", float]:
+    def read(cls, certificate: Certificate, robust: bool) -> tuple["Claim", float]:
         """The claim and its stated gap."""
-        require(data.digest() == str(certificate.digest), "the certificate is for other data")
         fields = Fields(certificate.claim, "the claim")
         claim, gap = cls.of(fields, robust), fields.number("gap", 0, 1)
         fields.finish()
@@ -97,10 +151,20 @@ class Claim:
 
 @dataclass(frozen=True)
 class Finding:
-    """What the evidence shows: the solution's objective from above, and the optimum's below."""
+    """What the evidence shows.
+
+    Attributes:
+        upper, lower: The solution's objective from above, and the optimum's from below.
+        norm: The part of `upper` that is ‖x‖₁, or the nuclear norm.
+        fitted: The measurements that the claim's accuracy is relative to.
+        misfit: For an exact fit, the computed residual over their norm.
+    """
 
     upper: float
     lower: float
+    norm: float
+    fitted: np.ndarray
+    misfit: float = 0.0
     delta: float = 0.0
     failure_probability: float = 0.0
 
@@ -108,9 +172,30 @@ class Finding:
     def gap(self) -> float:
         return above(relative_gap(self.upper, self.lower))
 
-    def verdict(self, gap: float, sentence: str) -> Verdict:
+    def verdict(self, data: Data, claim: Claim, gap: float, sentence: str) -> Verdict:
         require(self.gap <= gap or gap == 1, "the evidence does not give the stated gap")
+        if count := data.outliers.size:
+            sentence = (
+                f"With every measurement of size {data.cutoff:.3g} or more taken as missing "
+                f"({count:,} in all): {sentence[0].lower()}{sentence[1:]}"
+            )
+        sentence += self._warnings(data, 0.0 if claim.proved else gap)
         return Verdict(True, sentence, "", gap, self.delta, self.failure_probability)
+
+    def _warnings(self, data: Data, gap: float) -> str:
+        """Where a true claim shows much less than it seems to."""
+        text = range_warning(self.fitted, max(gap, self.delta))
+        if 0 < self.norm < min(self.upper / 100, 100 * gap * self.upper):
+            text += (
+                f" The solution's norm is only {self.norm / self.upper:.2g} of the objective, so "
+                "the gap says little about it."
+            )
+        if self.misfit > data.level:
+            text += (
+                " The data's values show no rounding as large as the residual, so the solution "
+                "may not be an exact fit to the data as given."
+            )
+        return text
 
 
 def objective_above(norm: float, misfit: float, penalty: float) -> float:
@@ -129,13 +214,15 @@ def dual_bound(b: np.ndarray, y: np.ndarray, dual_norm: float, penalty: float) -
     return bound if bound > 0 else 0.0
 
 
-def exact_fit_delta(b: np.ndarray, residual: float, distance: float, level: float) -> float:
-    """The relative distance to the data that is fitted exactly, given the absolute one."""
+def exact_fit(b: np.ndarray, residual: float, distance: float, level: float) -> tuple[float, float]:
+    """The residual, and the distance to the data that is fitted exactly, both relative to b."""
     size = norm_below(b)
-    require(residual <= level * size, "the solution does not fit the data to rounding level")
+    require(
+        size and residual <= level * size, "the solution does not fit the data to rounding level"
+    )
     delta = above(distance / size)
     require(delta <= level + PROOF_ALLOWANCE, "the claim holds only far from the given data")
-    return delta
+    return residual / size, delta
 
 
 def bounded_sentence(data: Data, claim: Claim, subject: str, objective: str, gap: float) -> str:

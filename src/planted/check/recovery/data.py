@@ -151,7 +151,7 @@ def _sparse_with_gaps(
     matrix.sum_duplicates()
     if absent_is_missing and data.format in ("dia", "bsr"):
         raise InputError(
-            f"the {data.format} format pads with zeros, so it cannot say which entries were "
+            f"the sparse {data.format} format pads with zeros, so it cannot say which entries were "
             "observed; give a COO or CSR matrix"
         )
     if absent_is_missing and matrix.nnz < triplets.nnz:

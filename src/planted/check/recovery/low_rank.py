@@ -17,13 +17,14 @@ from ..norms import FAILURE_BUDGET, MatrixBall, require_norm_below
 from ..rounding import UNIT, above, gamma, norm_above, norms_above, product_size
 from ..verdict import Verdict
 from .claim import (
+    DOUBLE_LEVEL,
     MARGIN,
     NOT_ZERO,
     Claim,
     Finding,
     bounded_sentence,
     dual_bound,
-    exact_fit_delta,
+    exact_fit,
     nearby,
     objective_above,
 )
@@ -45,12 +46,13 @@ def check_robust_pca(data: Any, certificate: Certificate) -> Verdict:
 
 
 def _check(data: Measurements, certificate: Certificate) -> Verdict:
-    claim, gap = Claim.read(data, certificate, robust=isinstance(data, Grid))
-    finding = examine_low_rank(data, claim, certificate.arrays)
-    rank = f"rank {'' if claim.proved else 'at most '}{certificate.arrays['s'].size}"
+    data, arrays = data.as_claimed(certificate)
+    claim, gap = Claim.read(certificate, robust=isinstance(data, Grid))
+    finding = examine_low_rank(data, claim, arrays)
+    rank = f"rank {'' if claim.proved else 'at most '}{arrays['s'].size}"
     objective = f"‖L‖* + λ‖S‖₁ (λ = {claim.lam!r})" if claim.lam else "‖X‖*"
     if claim.proved and claim.lam:
-        count = corrupt_count(certificate.arrays["y"], claim.lam)
+        count = np.count_nonzero(proved_corrupt(arrays["y"], claim.lam))
         sentence = (
             f"{nearby(finding.delta)}, the split of least {objective} is unique, has {rank} and "
             f"{count} corrupt entries, and is the stated one to that accuracy."
@@ -62,17 +64,17 @@ def _check(data: Measurements, certificate: Certificate) -> Verdict:
         )
     else:
         subject = f"The stated {'split' if claim.lam else 'matrix'}, of {rank},"
-        if "row_offsets" in certificate.arrays:
+        if "row_offsets" in arrays:
             subject = (
                 f"For the data less the stated offsets, as computed in float64, t{subject[1:]}"
             )
         sentence = bounded_sentence(data, claim, subject, objective, gap)
-    return finding.verdict(gap, sentence)
+    return finding.verdict(data, claim, gap, sentence)
 
 
-def corrupt_count(y: np.ndarray, lam: float) -> int:
+def proved_corrupt(y: np.ndarray, lam: float) -> np.ndarray:
     """The entries that a proof calls corrupt. Beside a float32 y, NumPy would round lam."""
-    return int(np.count_nonzero(np.abs(y.astype(np.float64)) == lam))
+    return np.abs(y.astype(np.float64)) == lam
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,7 @@ def examine_low_rank(data: Measurements, claim: Claim, arrays: dict[str, np.ndar
     y = fields.floats("y", b.size)
     if "row_offsets" in arrays and claim.penalty and isinstance(data, Entries):
         b = data.less_offsets(*map(fields.floats, ("row_offsets", "col_offsets"), data.shape))
+        _require_centred(data, b)
     fields.finish()
     require(data.known is None or not y[~data.known].any(), "the dual uses a missing entry")
     require(not claim.lam or largest(y) <= claim.lam, "the dual has an entry above lam")
@@ -109,28 +112,44 @@ def examine_low_rank(data: Measurements, claim: Claim, arrays: dict[str, np.ndar
     residual = b - data.measure(left, v)
     error = data.measuring_error(left, v)
     fit = _Fit(u, s, v, b, residual, error)
-    upper = _objective(above(product_size(left, v)), fit, claim)
+    nuclear = above(product_size(left, v))
+    upper = _objective(nuclear, fit, claim)
 
     dual = data.adjoint(y)
     kept = s.size if claim.proved else 0
     rest = MatrixBall(dual[0], -u[:, :kept], v[:, :kept], dual[1])
     risk = require_norm_below(rest, claim.norm, FAILURE_BUDGET)
-    dual_norm, delta = claim.norm, 0.0
+    dual_norm, fitted, accuracy = claim.norm, b, (0.0, 0.0)
     if claim.proved:
         free = np.abs(y) < (claim.lam or math.inf)
         if data.known is not None:
             free &= data.known
+        fitted = b * free
         if s.size:
             face = exact_face(data, u, v, dual, claim.norm, free)
-            dual_norm, delta = face.dual_norm, _proved_delta(data, fit, face, y, free, claim.lam)
+            dual_norm = face.dual_norm
+            accuracy = _proved_accuracy(data, fit, face, y, free, claim.lam)
         else:
             require(claim.norm < 1, "not proved: the dual is not below 1")
             signs = ~free * np.sign(y)
             require(claim.lam and np.array_equal(signs, np.sign(data.given_b)), _WRONG_SIGNS)
     elif not claim.penalty and not claim.lam:
         misfit = norm_above(residual)
-        delta = exact_fit_delta(b, misfit, above(misfit + error), data.level)
-    return Finding(upper, dual_bound(b, y, dual_norm, claim.penalty), delta, risk)
+        accuracy = exact_fit(b, misfit, above(misfit + error), data.allowed_level)
+    lower = dual_bound(b, y, dual_norm, claim.penalty)
+    return Finding(upper, lower, nuclear if s.size else 0.0, fitted, *accuracy, risk)
+
+
+def _require_centred(data: Entries, centred: np.ndarray) -> None:
+    """Offsets that enlarged the data would enlarge the objective, and so empty a relative gap.
+
+    They may hold the column means of a fit, which is at most √min(m, n) times as long as its data.
+    """
+    spread = norm_above(data.b - data.b.mean()) + DOUBLE_LEVEL * norm_above(data.b)
+    require(
+        norm_above(centred) <= (1 + min(data.shape) ** 0.5) * spread,
+        "the offsets do not centre the data, but make it larger",
+    )
 
 
 _WRONG_SIGNS = "not proved: a corrupt entry is too small, or has the wrong sign"
@@ -150,15 +169,15 @@ def _objective(nuclear: float, fit: _Fit, claim: Claim) -> float:
     return objective_above(above(nuclear + claim.lam * total), misfit, claim.penalty)
 
 
-def _proved_delta(
+def _proved_accuracy(
     data: Measurements, fit: _Fit, face: Face, y: np.ndarray, free: np.ndarray, lam: float | None
-) -> float:
-    """The distance to the data of which the exact optimum is a fit, if all margins hold."""
+) -> tuple[float, float]:
+    """The misfit, and the distance to the data that the exact optimum fits, if all margins hold."""
     clean_residual = fit.residual * free
     misfit = norm_above(clean_residual)
     drift = above(fit.error + data.norm * face.drift * float(fit.s.max()))
     distance = above(misfit + drift)
-    delta = exact_fit_delta(fit.b * free, misfit, distance, data.level)
+    accuracy = exact_fit(fit.b * free, misfit, distance, data.allowed_level)
     require(
         float(fit.s.min()) * face.least > above(MARGIN * distance),
         "not proved: a singular value is too small to tell from zero",
@@ -173,7 +192,7 @@ def _proved_delta(
         by_row, by_col = doubtful_sizes(fit.u, fit.v, largest(clean_residual), misfit)
         margins = MARGIN * drift + by_row[rows] + by_col[cols]
         require((fit.residual[corrupt] * np.sign(y[corrupt]) > margins).all(), _WRONG_SIGNS)
-    return delta
+    return accuracy
 
 
 def doubtful_sizes(

@@ -2,7 +2,7 @@
 
 import math
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,14 +11,13 @@ from ..data import Stored, canonical, entries, with_entries
 from ..errors import InputError
 from ..rounding import above, gamma, norm_above, product_size
 from .arithmetic import Split
-from .claim import exact_fit_level
+from .claim import Data
 from .data import (
     as_vector,
     column_checksums,
     joint_digest,
     made_dense,
     scaled_map,
-    unit_scaled,
     with_gaps,
 )
 
@@ -26,7 +25,7 @@ _CHUNK_ENTRIES = 2**17
 _PAIRS = 128
 
 
-class Measurements:
+class Measurements(Data):
     """A linear map 𝒜 from matrices to vectors, and the vector `b` that it gave.
 
     Attributes:
@@ -35,17 +34,8 @@ class Measurements:
     """
 
     shape: tuple[int, int]
-    map_exponent = 0
     norm = 1.0
     known: np.ndarray | None = None
-
-    def __init__(self, b: np.ndarray) -> None:
-        self.given_b = b
-        self.level = exact_fit_level(b)
-        self.b, self.exponent = unit_scaled(b)
-
-    def digest(self) -> str:
-        raise NotImplementedError
 
     def measure(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         raise NotImplementedError
@@ -90,9 +80,24 @@ class Entries(Measurements):
             rows = np.repeat(np.arange(self.shape[0]), np.diff(values.indptr))
             self.rows, self.cols = rows[known], values.indices[known].astype(np.intp)
         _require_some(known)
-        super().__init__(entries(values)[known])
+        self.given_b = entries(values)[known]
+
+    @cached_property
+    def pattern(self) -> sp.csr_array:
         pointers = np.searchsorted(self.rows, np.arange(self.shape[0] + 1))
-        self.pattern = sp.csr_array((self.b, self.cols, pointers), shape=self.shape)
+        return sp.csr_array((self.b, self.cols, pointers), shape=self.shape)
+
+    def _keeping(self, kept: np.ndarray) -> Self:
+        return type(self)(sp.coo_array((self.given_b[kept], self.places(kept)), shape=self.shape))
+
+    def places(self, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rows and columns of these measurements."""
+        return self.rows[at], self.cols[at]
+
+    def line_counts(self) -> list[np.ndarray]:
+        """The observations in each row, and in each column."""
+        sides = zip((self.rows, self.cols), self.shape, strict=True)
+        return [np.bincount(lines, minlength=length) for lines, length in sides]
 
     def digest(self) -> str:
         return joint_digest(self.shape, self.rows * self.shape[1] + self.cols, self.given_b)
@@ -126,7 +131,20 @@ class Grid(Measurements):
             )
         _require_some(known)
         self.known = None if known.all() else known
-        super().__init__(values.ravel())
+        self.given_b = values.ravel()
+
+    def _keeping(self, kept: np.ndarray) -> Self:
+        known = kept if self.known is None else kept & self.known
+        return type(self)(np.where(known, self.given_b, np.nan).reshape(self.shape))
+
+    def places(self, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rows and columns of these measurements."""
+        return np.divmod(at, self.shape[1])
+
+    def line_counts(self) -> list[np.ndarray]:
+        """The observations in each row, and in each column."""
+        known = np.broadcast_to(True, self.given_b.shape) if self.known is None else self.known
+        return [np.count_nonzero(known.reshape(self.shape), axis=axis) for axis in (1, 0)]
 
     def digest(self) -> str:
         missing = np.empty(0, np.int64) if self.known is None else np.flatnonzero(~self.known)
@@ -159,7 +177,10 @@ class Sensors(Measurements):
         matrix, self.map_exponent = scaled_map(self._given)
         self.matrix: np.ndarray = np.asarray(matrix)
         self.norm = norm_above(self.matrix)
-        super().__init__(as_vector(b, len(stack), "sensors"))
+        self.given_b = as_vector(b, len(stack), "sensors")
+
+    def _keeping(self, kept: np.ndarray) -> Self:
+        return type(self)(self._given[kept].reshape(-1, *self.shape), self.given_b[kept])
 
     def digest(self) -> str:
         sizes = (*self.shape, self.map_exponent)

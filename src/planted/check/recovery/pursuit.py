@@ -18,7 +18,7 @@ from .claim import (
     Finding,
     bounded_sentence,
     dual_bound,
-    exact_fit_delta,
+    exact_fit,
     nearby,
     objective_above,
 )
@@ -30,17 +30,17 @@ _SHORTEST_COLUMN = 2.0**-200
 
 
 def check_pursuit(data: Any, certificate: Certificate) -> Verdict:
-    system = as_system(*pair(data, "A, b"))
-    claim, gap = Claim.read(system, certificate, robust=False)
-    finding = examine_pursuit(system, claim, certificate.arrays)
-    subject = f"stated vector, with {certificate.arrays['x'].size} nonzeros,"
+    system, arrays = as_system(*pair(data, "A, b")).as_claimed(certificate)
+    claim, gap = Claim.read(certificate, robust=False)
+    finding = examine_pursuit(system, claim, arrays)
+    subject = f"stated vector, with {arrays['x'].size} nonzeros,"
     if claim.proved:
         sentence = f"{nearby(finding.delta)}, the {subject} is the unique exact fit of least ‖x‖₁."
     else:
         sentence = bounded_sentence(system, claim, f"The {subject}", "‖x‖₁", gap)
     if system.failure_probability:
         sentence = f"{sentence[:-1]}, if the operator's rmatvec is the transpose of its matvec."
-    return finding.verdict(gap, sentence)
+    return finding.verdict(system, claim, gap, sentence)
 
 
 def examine_pursuit(system: System, claim: Claim, arrays: dict[str, np.ndarray]) -> Finding:
@@ -58,8 +58,10 @@ def examine_pursuit(system: System, claim: Claim, arrays: dict[str, np.ndarray])
     columns = system.columns(support)
     residual = norm_above(system.b - columns @ x)
     misfit = above(residual + gamma(x.size) * norm_above(abs(columns) @ np.abs(x)))
-    upper = objective_above(above(exact_sum(np.abs(x))), misfit, claim.penalty)
-    delta = 0.0 if claim.penalty else exact_fit_delta(system.b, residual, misfit, system.level)
+    norm = above(exact_sum(np.abs(x)))
+    upper, accuracy = objective_above(norm, misfit, claim.penalty), (0.0, 0.0)
+    if not claim.penalty:
+        accuracy = exact_fit(system.b, residual, misfit, system.allowed_level)
 
     norms = system.confirmed_norms(claim.norm)
     correlations, on_support = system.correlations(y), columns.T @ y
@@ -76,7 +78,9 @@ def examine_pursuit(system: System, claim: Claim, arrays: dict[str, np.ndarray])
         sizes += correction * norms
         sizes[support] = 0
         require(above(float(sizes.max())) < 1, "not proved: a column off the support is active")
-    return Finding(upper, lower, delta, system.failure_probability)
+    return Finding(
+        upper, lower, norm if x.size else 0.0, system.b, *accuracy, system.failure_probability
+    )
 
 
 def _correction(

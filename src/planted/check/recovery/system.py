@@ -1,7 +1,7 @@
 """A linear system Ax = b, where A is a matrix or is known only by its products."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -10,7 +10,7 @@ from ..data import MAX_SIDE, Stored, canonical, padded
 from ..errors import InputError, require
 from ..norms import FAILURE_BUDGET, unlikely_overlap
 from ..rounding import TINY, gamma, norms_above
-from .claim import exact_fit_level
+from .claim import Data
 from .data import (
     MAX_DENSE_ENTRIES,
     as_vector,
@@ -36,7 +36,7 @@ def gram(columns: Stored) -> np.ndarray:
     return product if isinstance(product, np.ndarray) else product.toarray()
 
 
-class System:
+class System(Data):
     """An explicit matrix and its measurements, each divided by a power of two."""
 
     failure_probability = 0.0
@@ -65,8 +65,9 @@ class System:
     def _measure(self, b: Any) -> None:
         self.shape: tuple[int, int] = self.matrix.shape
         self.given_b = as_vector(b, self.shape[0], "A")
-        self.level = exact_fit_level(self.given_b)
-        self.b, self.exponent = unit_scaled(self.given_b)
+
+    def _keeping(self, kept: np.ndarray) -> Self:
+        return type(self)(self._given[kept], self.given_b[kept])
 
     def digest(self) -> str:
         sizes = (*self.shape, self.map_exponent)
@@ -132,6 +133,18 @@ class ImplicitSystem(System):
                 "the operator's rmatvec is not the transpose of its matvec, to float64 accuracy; "
                 "correct it, or give the matrix itself"
             )
+
+    def _keeping(self, kept: np.ndarray) -> Self:
+        from scipy.sparse.linalg import LinearOperator
+
+        A, rows = self.matrix, np.flatnonzero(kept)
+        operator = LinearOperator(
+            (rows.size, self.shape[1]),
+            matvec=lambda x: A.matvec(x)[rows],
+            rmatvec=lambda y: A.rmatvec(padded(y, rows, kept.size)),
+            dtype=np.float64,
+        )
+        return type(self)(operator, self.given_b[kept])
 
     def _scaled(self, product: Any) -> np.ndarray:
         if np.iscomplexobj(product):

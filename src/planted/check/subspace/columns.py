@@ -9,18 +9,17 @@ from ..chunks import Chunks
 from ..data import Stored
 from ..errors import require
 from ..fields import Fields
+from ..precision import Precision
 from ..rounding import TINY, above, gamma, norms_above
 from .rows import (
     DOUBLE_LEVEL,
     LEAST_COLUMN_PEAK,
     MAX_COLUMN_SCALE,
     SINGLE_LEVEL,
-    Precision,
     dense_rows,
     picks,
     pieces,
     precision,
-    rounding_level,
     scaled_rows,
     without_dust,
 )
@@ -28,6 +27,7 @@ from .rows import (
 _MAX_COLUMNS = 2**14
 # The level is known only after the pass, so what depends on it is found for both.
 _LEVELS = (DOUBLE_LEVEL, SINGLE_LEVEL)
+_HIDDEN = "the column scales hide a column"
 
 
 @dataclass(frozen=True)
@@ -35,19 +35,29 @@ class Measures:
     """What one pass finds. Its vectors have an entry for each row, over that row's length.
 
     Attributes:
-        level: The data's rounding level.
+        precision: That of the data's values.
+        hiding: The rounding levels at which the column scales would hide a column.
         misfit: The largest move of a row that makes the table exact.
         values, errors: |M x|, and how far it may be from the true product after that move.
         moves: The further move that makes the row's product zero.
         wanted: The `kept_rows` that were asked for.
     """
 
-    level: float
+    precision: Precision
+    hiding: list[float]
     misfit: float
     values: np.ndarray
     errors: np.ndarray
     moves: np.ndarray
     wanted: np.ndarray
+
+    def level_for(self, delta: float) -> float:
+        """The rounding level of a claim that moves the data by delta."""
+        found = self.precision
+        is_single = found.is_rounded or (found.may_be_rounded and delta > DOUBLE_LEVEL)
+        level = SINGLE_LEVEL if is_single else DOUBLE_LEVEL
+        require(level not in self.hiding, _HIDDEN)
+        return level
 
 
 class _ChunkMeasures(NamedTuple):
@@ -91,24 +101,22 @@ class Columns:
         with x: first as scaled, then times `units`. Each row takes the change that suits it best.
         """
         parts = list(matrix.split().each(_measure_chunk, self, x, steps, picks(wanted)))
-        level = rounding_level(part.precision for part in parts)
         peaks = np.max([part.peaks for part in parts], axis=0)
         used = np.any([part.used for part in parts], axis=0)
-        plain, shrunk = np.sum([part.excess[_LEVELS.index(level)] for part in parts], axis=0)
-        excess = np.where(np.isfinite(plain), plain, shrunk)
+        plain, shrunk = np.sum([part.excess for part in parts], axis=0).swapaxes(0, 1)
+        shown = (np.where(np.isfinite(plain), plain, shrunk) <= 0).all(axis=1)
+        hiding = [level for level, is_shown in zip(_LEVELS, shown, strict=True) if not is_shown]
         if self.drop_dust:
             squares = np.sum([part.squares for part in parts], axis=0)
             require(
                 (np.abs(squares - 1) < 0.5).all(), "only unit columns may have rows taken as zero"
             )
-        require(
-            (peaks[used] >= LEAST_COLUMN_PEAK).all() and (excess <= 0).all(),
-            "the column scales hide a column",
-        )
+        require((peaks[used] >= LEAST_COLUMN_PEAK).all() and shown[0], _HIDDEN)
         misfit = above(float(np.max([part.misfit for part in parts]))) if self.rest.size else 0.0
         values, errors, moves = np.hstack([part.by_row for part in parts])
         rows = np.vstack([part.wanted for part in parts])
-        return Measures(level, misfit, values, errors, moves, rows)
+        found = Precision.joined([part.precision for part in parts])
+        return Measures(found, hiding, misfit, values, errors, moves, rows)
 
 
 def kept_rows(chunk: Stored, columns: Columns, indices: np.ndarray) -> np.ndarray:

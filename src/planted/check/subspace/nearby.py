@@ -17,7 +17,7 @@ from ..rounding import above, norm_above, norms_above
 from .columns import Columns, kept_rows
 from .frame import MAX_ENTRIES, Frame
 from .minimal import SpanEntries, require_minimal_relation
-from .rows import HELD_ENTRIES, chunks_with, picks, scaled_rows
+from .rows import HELD_ENTRIES, chunks_with, picks, rounding_level, scaled_rows
 
 CONTRAST = 1000
 """A vector's largest entry exceeds its zeros by this factor, each relative to its row."""
@@ -41,6 +41,8 @@ class Subspace:
     length: int
     rank: int
     delta: float
+    level: float
+    """The move that the values' own rounding accounts for."""
     rows: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
     support: np.ndarray | None
     pivot: int
@@ -128,7 +130,7 @@ def column_space(
         delta = above(delta + float(measures.moves[is_zero].max(initial=0)))
         sizes = np.where(is_zero, values + errors, values - errors)
         entries = SpanEntries(sizes, support, pivot, held.take)
-    radius = _radius(delta, measures.level)
+    radius = _radius(delta, measures.level_for(delta))
     if has_vector:
         require(values[support].min() > _CLEARANCE * radius * abs(x[pivot]), _FAINT)
 
@@ -136,7 +138,10 @@ def column_space(
         taken = held.take(indices)
         return taken[:, :-1], radius * taken[:, -1]
 
-    return Subspace(count, kept.size, delta, rows, support, pivot, columns.rest.size, entries)
+    level = rounding_level([measures.precision])
+    return Subspace(
+        count, kept.size, delta, level, rows, support, pivot, columns.rest.size, entries
+    )
 
 
 def null_space(matrix: Chunks, evidence: Fields, has_vector: bool) -> Subspace:
@@ -162,7 +167,7 @@ def null_space(matrix: Chunks, evidence: Fields, has_vector: bool) -> Subspace:
     whole = matrix.to_memory()
     measures = columns.measure(matrix.whole(whole), vector, steps, kept[:0])
     delta = above(measures.misfit + float(measures.moves.max()))
-    radius = _radius(delta, measures.level)
+    radius = _radius(delta, measures.level_for(delta))
     if has_vector:
         sizes = np.abs(vector[support])
         require(sizes.min() > _CLEARANCE * radius * sizes.max(), _FAINT)
@@ -176,4 +181,7 @@ def null_space(matrix: Chunks, evidence: Fields, has_vector: bool) -> Subspace:
     condition = independent.condition * norm_above(scaled) / norm_above(scaled[:, kept])
     radii = radius * (norms_above(generator, 1) + condition)
     radii[rest] = 0
-    return Subspace(width, rest.size, delta, lambda at: (generator[at], radii[at]), support, pivot)
+    level = rounding_level([measures.precision])
+    return Subspace(
+        width, rest.size, delta, level, lambda at: (generator[at], radii[at]), support, pivot
+    )

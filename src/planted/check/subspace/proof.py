@@ -120,7 +120,13 @@ class Proof:
                 else f"no nonzero vector has fewer than {bound}"
             )
         gap = relative_gap(objective, bound)
-        return Verdict(ok=True, claim=f"In {space}, {fact}.", gap=gap, delta=subspace.delta)
+        sentence = f"In {space}, {fact}."
+        if subspace.delta > subspace.level:
+            sentence += (
+                " The data's values show no rounding as large as that move, so the data as given "
+                "may have a sparser vector, or not have this one."
+            )
+        return Verdict(ok=True, claim=sentence, gap=gap, delta=subspace.delta)
 
 
 def check_subspace(data: Any, certificate: Certificate) -> Verdict:

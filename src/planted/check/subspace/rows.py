@@ -1,13 +1,13 @@
 """The scaled rows that a claim is about, and the rounding level of the data."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from enum import IntEnum
 
 import numpy as np
 
 from ..chunks import ByRow, Chunks
 from ..data import Stored, entries
+from ..precision import Precision
 
 DOUBLE_LEVEL = 2.0**-36
 SINGLE_LEVEL = 2.0**-18
@@ -24,14 +24,6 @@ HELD_ENTRIES = 2**24
 """Of data that is not in memory, one pass fetches about this many entries for the groups."""
 
 _PIECE_ENTRIES = 2**17
-
-
-class Precision(IntEnum):
-    """What some values need: small whole numbers, float32 or float64."""
-
-    WHOLE = 0
-    SINGLE = 1
-    DOUBLE = 2
 
 
 def pieces(shape: tuple[int, ...], size: int = _PIECE_ENTRIES, least: int = 256) -> Iterator[slice]:
@@ -74,22 +66,12 @@ def without_dust(rows: np.ndarray) -> np.ndarray:
 
 
 def precision(chunk: Stored) -> Precision:
-    rounded = False
-    for piece in pieces(chunk.shape):
-        values = entries(chunk[piece])
-        with np.errstate(over="ignore"):
-            single = values.astype(np.float32)
-        if not (single == values).all():
-            return Precision.DOUBLE
-        rounded = rounded or not ((np.rint(single) == single) & (np.abs(single) <= 2**24)).all()
-        if rounded and chunk.dtype == np.float32:
-            break
-    return Precision.SINGLE if rounded else Precision.WHOLE
+    return Precision.of(entries(chunk[piece]) for piece in pieces(chunk.shape))
 
 
-def rounding_level(precisions: Iterable[Precision]) -> float:
-    """Decided by the values, like the digest. Small whole numbers are exact, not rounded."""
-    return SINGLE_LEVEL if max(precisions) == Precision.SINGLE else DOUBLE_LEVEL
+def rounding_level(parts: Sequence[Precision]) -> float:
+    """The relative move of a row that the values' own rounding accounts for."""
+    return SINGLE_LEVEL if Precision.joined(parts).is_rounded else DOUBLE_LEVEL
 
 
 def unit_scales(peaks: np.ndarray) -> np.ndarray:
