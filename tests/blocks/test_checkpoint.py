@@ -88,7 +88,7 @@ def test_a_folder_of_other_files_is_left_alone(tmp_path):
 def test_a_saved_proof_is_not_believed(tmp_path):
     stopped(COUNTS, 1, tmp_path)
     saved = Certificate.load(tmp_path / "block-1.npz")
-    claim = saved.claim["value"][1][0][1]["ruling"][1]["claim"]
+    claim = saved.claim["value"][1]["proof"][1]["ruling"][1]["claim"]
     claim["lower_bound"] = claim["objective"] * (1 + 1e-9)
     saved.save(tmp_path / "block-1.npz")
     with pytest.raises(planted.InputError, match="rejects a saved proof"):

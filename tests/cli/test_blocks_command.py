@@ -195,7 +195,13 @@ def test_the_demo_proves_blocks_and_can_be_rechecked(planted):
     outcome = planted("demo")
     assert outcome.status == 0
     assert outcome.out.splitlines()[-1] == f"Report: {Path('planted-demo-2/report.html')}"
-    assert outcome.out.count("proved") > 3
+    # Proving costs no block, and leaves none far from a proof.
+    blocks = json.loads(Path("planted-demo-2/result.json").read_text())["blocks"]
+    plain = json.loads(planted("blocks planted-demo-2/digits.csv --no-prove --json").out)["blocks"]
+    for name in ("rows", "cols", "theta", "p_value"):
+        assert [block[name] for block in blocks] == [block[name] for block in plain]
+    assert sum(block["status"] == "proved" for block in blocks) > 5
+    assert max(block["gap"] for block in blocks) < 0.03
     assert Path("planted-demo-2/features.png").exists()
     assert planted("verify planted-demo-2/digits.csv planted-demo-2").status == 0
 

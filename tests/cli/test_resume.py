@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from planted._blocks import api
+from planted._blocks import api, greedy
 
 LINE = "blocks data.csv -k 3 --theta 0.15"
 STATE = Path("out/planted-checkpoint")
@@ -77,9 +77,9 @@ def test_a_stopped_process_is_continued(planted, frame, monkeypatch, name, statu
         assert process.wait() == status
     assert Path("out/result.json").exists() == (name == "SIGINT")
 
-    searches, next_block = [], api.Run.next_block
+    searches, next_block = [], greedy.next_block
     monkeypatch.setattr(
-        api.Run, "next_block", lambda *run, **kw: searches.append(1) or next_block(*run, **kw)
+        greedy, "next_block", lambda *run, **kw: searches.append(1) or next_block(*run, **kw)
     )
     assert (planted(f"{LINE} -o out --resume").status, len(searches)) == (0, 1)
     assert not STATE.exists()

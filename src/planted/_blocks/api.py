@@ -1,23 +1,27 @@
 """The public functions for blocks."""
 
-import math
 import os
 from collections.abc import Iterable
-from dataclasses import replace
 
 import numpy as np
 
 from .._core.inputs import MatrixLike, Seed, as_count, as_number
 from .._core.progress import Progress, ProgressCallback
-from .._core.result import Interrupted, weakest
+from .._core.result import Interrupted
 from .._data.threads import serial_blas
 from .._linalg.operators import LowRank
 from .._linalg.spectral import low_rank_triplets
 from ..check.blocks import MAX_THETA, MIN_THETA
+from .assemble import as_block, as_blocks, no_block
 from .checkpoint import Checkpoint
-from .convex import solve_convex
+from .choose import Choice
+from .convex.working_set import solve_convex
+from .greedy import Step, greedy, next_block
+from .polish import FINE, polished
+from .proof.certify import certify
+from .proof.prover import Proof
 from .results import Block, Blocks, ConvexSolution, StopReason
-from .run import Run
+from .setup import Setup, set_up
 
 
 def find_block(
@@ -56,10 +60,16 @@ def find_block(
         InputError: An argument is not valid.
     """
     with serial_blas():
-        run = Run(A, theta, size, weighting, method, prove, rng, progress)
-        block = run.next_block(test=theta is None or p_values, stop=theta is None, deflate=False)
-    run.problem.progress(Progress("blocks", 1, 1))
-    return block or run.block(None)
+        run = set_up(
+            A, theta=theta, size=size, weighting=weighting, method=method, p_values=p_values,
+            stop=theta is None, prove=prove, rng=rng, progress=progress,
+        )  # fmt: skip
+        step = next_block(run.first_state(), run.residual, run.rule, run.prover)
+    run.progress(Progress("blocks", 1, 1))
+    if isinstance(step, StopReason):
+        return no_block(run.data, run.rule.theta)
+    run.prover.record(step.proof)
+    return as_block(run.data, step, run.prover.certificate(0))
 
 
 def find_blocks(
@@ -81,7 +91,8 @@ def find_blocks(
     After each block, its best rank-one fit w hᵀ is subtracted. Nonnegative data becomes
     max(A - w hᵀ, 0), so its factors are nonnegative. With the automatic θ, a block that would
     survive this is set to zero instead. Each block is proved for the residual that it was found
-    in, and asking for more blocks never changes the earlier ones.
+    in, and asking for more blocks never changes the earlier ones. Proving changes a block only
+    where it meets a strictly better one at the same θ.
 
     Args:
         n_blocks: The most blocks to return. By default the run stops when the next block is no
@@ -95,43 +106,39 @@ def find_blocks(
         InputError: An argument is not valid.
         Interrupted: After Ctrl-C. Its `result` has the blocks that were finished.
     """
-    wanted = None if n_blocks is None else as_count("n_blocks", n_blocks)
-    stop = wanted is None
-    blocks: list[Block] = []
+    most = None if n_blocks is None else as_count("n_blocks", n_blocks)
+    stop = most is None
     with serial_blas():
-        run = Run(A, theta, size, weighting, method, prove, rng, progress)
-        saved = None
+        run = set_up(
+            A, theta=theta, size=size, weighting=weighting, method=method, p_values=p_values,
+            stop=stop, prove=prove, rng=rng, progress=progress,
+        )  # fmt: skip
+        state, saved = run.first_state(), None
         if checkpoint is not None:
-            options = {"theta": theta and float(theta), "size": float(size), "method": method}
-            options |= {"weighting": weighting, "prove": bool(prove), "stopping rule": stop}
-            options |= {"p_values": stop or bool(p_values), "rng": rng is not None and run.seeds}
-            saved = Checkpoint(checkpoint, run, options)
-            if blocks := saved.restore(wanted):
-                run.problem.progress(Progress("blocks", len(blocks), wanted))
+            options = {
+                "theta": theta and float(theta), "size": float(size), "method": method,
+                "weighting": weighting, "prove": bool(prove), "stopping rule": stop,
+                "p_values": stop or bool(p_values), "rng": rng is not None and run.seeds,
+            }  # fmt: skip
+            saved = Checkpoint(checkpoint, run.data.digest(), options)
+            state = saved.restore(most, run.prover) or state
+
+        def on_choice(choice: Choice) -> None:
+            run.report_proving(state.steps, choice, most)
+
+        def on_step() -> None:
+            if saved:
+                saved.save(state)
+            run.report_finished(state.steps, most)
+
+        if state.steps:
+            run.report_finished(state.steps, most)
         try:
-            while len(blocks) != wanted and (
-                block := run.next_block(test=stop or p_values, stop=stop, deflate=True)
-            ):
-                blocks.append(block)
-                if saved:
-                    saved.save()
-                run.problem.progress(Progress("blocks", len(blocks), wanted))
+            reason = greedy(state, run.residual, run.rule, run.prover, most, on_choice, on_step)
         except KeyboardInterrupt as interrupt:
-            raise Interrupted(_collect(run, blocks, StopReason.INTERRUPTED)) from interrupt
-    return _collect(run, blocks, run.stop_reason or StopReason.REQUESTED)
-
-
-def _collect(run: Run, blocks: list[Block], stop_reason: StopReason) -> Blocks:
-    deflations = [removal for _, removal in run.history[: len(blocks)]]
-    return Blocks(
-        status=weakest(block.status for block in blocks),
-        gap=max((block.gap for block in blocks), default=math.inf),
-        certificate=blocks[-1].certificate if blocks else None,
-        blocks=tuple(blocks),
-        W=np.array([part.w for part in deflations]).reshape(-1, run.shape[0]).T * run.data.unit,
-        H=np.array([part.h for part in deflations]).reshape(-1, run.shape[1]),
-        stop_reason=stop_reason,
-    )
+            finished = as_blocks(run.data, state.steps, run.prover, StopReason.INTERRUPTED)
+            raise Interrupted(finished) from interrupt
+    return as_blocks(run.data, state.steps, run.prover, reason)
 
 
 def theta_path(
@@ -151,13 +158,18 @@ def theta_path(
     """
     path = []
     with serial_blas():
-        run = Run(A, weighting=weighting, rng=rng, progress=progress)
+        run = set_up(A, weighting=weighting, rng=rng, progress=progress)
         if thetas is None:
-            thetas = np.clip(run.problem.theta * np.geomspace(1 / 16, 16, 17), MIN_THETA, MAX_THETA)
+            thetas = np.clip(run.rule.theta * np.geomspace(1 / 16, 16, 17), MIN_THETA, MAX_THETA)
         thetas = [as_number("theta", theta, MIN_THETA, MAX_THETA) for theta in thetas]
+        matrix, search = run.residual.matrix, run.plain_search()
         for theta in thetas:
-            path.append(run.block(run.find_at(theta)))
-            run.problem.progress(Progress("thetas", len(path), len(thetas)))
+            if pair := search.best(matrix, theta):
+                choice = Choice(theta, polished(matrix, theta, pair, FINE))
+                path.append(as_block(run.data, Step(choice)))
+            else:
+                path.append(no_block(run.data, theta))
+            run.progress(Progress("thetas", len(path), len(thetas)))
     return path
 
 
@@ -184,17 +196,19 @@ def solve_laros(
     The other arguments are those of `find_block`.
     """
     tol, theta = as_number("tol", tol, 1e-9, 1), as_number("theta", theta, MIN_THETA, MAX_THETA)
-    solution, certificate = None, None
     with serial_blas():
-        run = Run(A, theta, weighting=weighting, prove=prove or True, rng=rng, progress=progress)
-        found, problem = run.find(test=False, stop=False), run.problem
-        if found and found.ruling and problem.referee:
-            ruling = solve_convex(problem, found.pair, found.ruling, tol)
-            found, solution = replace(found, ruling=ruling), ruling.solution(run.shape)
-            certificate = problem.referee.record(ruling)
-    summary = run.block(found, certificate if prove else None)
+        run = set_up(
+            A, theta=theta, weighting=weighting, prove=prove or True, rng=rng, progress=progress
+        )
+        matrix, solution = run.residual.matrix, None
+        checked = summary = no_block(run.data, theta)
+        if step := _convex_optimum(run, theta, tol):
+            run.prover.record(step.proof)
+            solution = step.proof and step.proof.ruling.solution(matrix.shape)
+            checked = as_block(run.data, step, run.prover.certificate(0))
+            summary = checked if prove else as_block(run.data, step)
     triplets = low_rank_triplets(solution or LowRank(summary.u[:, None], summary.v[:, None]))
-    correlation = np.vdot(triplets.u * triplets.values, problem.matrix.times(triplets.v))
+    correlation = np.vdot(triplets.u * triplets.values, matrix.times(triplets.v))
     return ConvexSolution(
         status=summary.status,
         gap=summary.gap,
@@ -205,7 +219,20 @@ def solve_laros(
         rows=np.flatnonzero(triplets.u.any(axis=1)),
         cols=np.flatnonzero(triplets.v.any(axis=1)),
         theta=theta,
-        objective=run.block(found, certificate).objective,
+        objective=checked.objective,
         lower_bound=summary.lower_bound,
         sparse=getattr(run.data.table.values, "sparse", False),
     )
+
+
+def _convex_optimum(run: Setup, theta: float, tolerance: float) -> Step | None:
+    """The best block, with a ruling whose evidence holds the optimum. None for a zero matrix."""
+    matrix, search = run.residual.matrix, run.plain_search()
+    if not (pair := search.best(matrix, theta)):
+        return None
+    pair, ruling = polished(matrix, theta, pair), None
+    if run.prover.active:
+        problem = run.prover.problem(matrix, theta, search.runners_up)
+        pair, ruling = certify(problem, pair)
+        ruling = ruling and solve_convex(problem, pair, ruling, tolerance, run.progress)
+    return Step(Choice(theta, pair), Proof(pair, ruling) if ruling else None)

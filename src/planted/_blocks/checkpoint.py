@@ -1,13 +1,12 @@
-"""Saves a run after each block, so that another process can go on exactly where it stopped.
+"""Saves the loop's state after each block, so that another process can go on exactly from there.
 
-The folder has a file for each block, and one for what the searches carry to the next. They are
-archives in the certificates' container, so they are written whole and never unpickled.
+The folder has a file for each step, and one for the rest of the state. They are archives in the
+certificates' container, so they are written whole and never unpickled.
 """
 
 import os
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from importlib.metadata import version
-from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -15,20 +14,27 @@ import numpy as np
 
 from .._linalg.operators import LowRank
 from ..check import Certificate, InputError
-from .deflation import Deflation
+from .choose import Choice
+from .deflate import Deflation
+from .greedy import State, Step
+from .null import NullModel, Significance
 from .polish import Pair
-from .referee import Ruling
-from .results import Block
-from .run import Run
-from .search import Candidates
-from .selection import Selected
-from .significance import Significance
+from .proof.prover import Proof, Prover, WarmStart
+from .proof.referee import Ruling
+from .rules.automatic import AutomaticState
+from .rules.given import GivenState
+from .rules.stopping import StoppingState
+from .search import Candidates, Search
 
 _KIND = "blocks-checkpoint"
 _STATE = "state.npz"
+# All that a `State` may be made of. A file can have no other class built.
 _CLASSES = {
     kind.__name__: kind
-    for kind in (Candidates, Deflation, LowRank, Pair, Ruling, Selected, Significance)
+    for kind in (
+        *(State, Step, Choice, Pair, Significance, Deflation, Proof, Ruling, WarmStart, LowRank),
+        *(GivenState, AutomaticState, StoppingState, NullModel, Search, Candidates),
+    )
 }
 
 
@@ -37,38 +43,38 @@ class _OtherRun(Exception):
 
 
 class Checkpoint:
-    def __init__(self, folder: str | os.PathLike[str], run: Run, options: dict[str, Any]) -> None:
+    def __init__(
+        self, folder: str | os.PathLike[str], digest: str, options: dict[str, Any]
+    ) -> None:
         if not isinstance(folder, str | os.PathLike):
             raise InputError(f"checkpoint must be the path of a folder, not {folder!r}")
-        self.folder, self.run = Path(folder), run
+        self.folder, self.digest = Path(folder), digest
         self.options = options | {"planted version": version("planted")}
         if self.folder.exists() and not (
             self.folder.is_dir() and all(map(_is_ours, self.folder.iterdir()))
         ):
             raise InputError(f"{folder} exists and is not a checkpoint; choose another path")
 
-    def save(self) -> None:
-        """Call this when the run has handed out a block."""
-        count = len(self.run.history)
-        state = {path: attrgetter(path)(self.run) for path in Run.CARRIED}
+    def save(self, state: State) -> None:
+        """Call this after each step."""
+        count = len(state.steps)
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
-            self._write(f"block-{count}.npz", self.run.history[-1])
-            self._write(_STATE, (count, state))
+            self._write(f"block-{count}.npz", state.steps[-1])
+            self._write(_STATE, (count, replace(state, steps=[])))
         except OSError as cause:
             raise InputError(f"cannot write the checkpoint {self.folder}: {cause}") from cause
 
-    def restore(self, most: int | None) -> list[Block]:
-        """The saved blocks. The checker reads their proofs again, since a file can be changed."""
+    def restore(self, most: int | None, prover: Prover) -> State | None:
+        """The saved state, if any. The checker reads its proofs again, since a file can change."""
         if not (self.folder / _STATE).exists():
-            return []
+            return None
         try:
             count, state = self._read(_STATE)
             numbers = range(1, min(count, most or count) + 1)
-            blocks = [self.run.replay(*self._read(f"block-{number}.npz")) for number in numbers]
-            for path in Run.CARRIED:
-                owner, _, name = path.rpartition(".")
-                setattr(attrgetter(owner)(self.run), name, state[path])
+            state.steps = [self._read(f"block-{number}.npz") for number in numbers]
+            for step in state.steps:
+                prover.replay(step.choice.theta, step.proof, step.deflation)
         except _OtherRun as other:
             raise InputError(
                 f"the checkpoint {self.folder} is from a run with another {other}; repeat that "
@@ -78,17 +84,17 @@ class Checkpoint:
             raise InputError(
                 f"the checkpoint {self.folder} is damaged ({cause}); remove it"
             ) from cause
-        return blocks
+        return state
 
     def _write(self, name: str, value: Any) -> None:
         arrays: dict[str, np.ndarray] = {}
         claim = {"options": self.options, "value": _encoded(value, arrays)}
-        Certificate(_KIND, self.run.data.digest(), claim, arrays).save(self.folder / name)
+        Certificate(_KIND, self.digest, claim, arrays).save(self.folder / name)
 
     def _read(self, name: str) -> Any:
         saved = Certificate.load(self.folder / name)
         differences = [key for key, x in self.options.items() if saved.claim["options"][key] != x]
-        if saved.digest != self.run.data.digest():
+        if saved.digest != self.digest:
             differences = ["matrix"]
         if differences:
             raise _OtherRun(" and ".join(differences))
@@ -105,8 +111,10 @@ def _encoded(value: Any, arrays: dict[str, np.ndarray]) -> Any:
     if isinstance(value, np.ndarray):
         arrays[name := f"array{len(arrays)}"] = value
         return ["array", name]
-    if isinstance(value, tuple):
-        return ["tuple", [_encoded(item, arrays) for item in value]]
+    if isinstance(value, tuple | list):
+        return [type(value).__name__, [_encoded(item, arrays) for item in value]]
+    if isinstance(value, np.random.Generator):
+        return ["generator", value.bit_generator.state]
     if is_dataclass(value):
         parts = {field.name: getattr(value, field.name) for field in fields(value)}
         return [type(value).__name__, _encoded(parts, arrays)]
@@ -123,6 +131,11 @@ def _decoded(value: Any, arrays: dict[str, np.ndarray]) -> Any:
     tag, contents = value
     if tag == "array":
         return arrays[contents]
-    if tag == "tuple":
-        return tuple(_decoded(item, arrays) for item in contents)
+    if tag in ("tuple", "list"):
+        items = [_decoded(item, arrays) for item in contents]
+        return tuple(items) if tag == "tuple" else items
+    if tag == "generator":
+        generator = np.random.default_rng()
+        generator.bit_generator.state = contents
+        return generator
     return _CLASSES[tag](**_decoded(contents, arrays))

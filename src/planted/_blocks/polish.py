@@ -13,6 +13,9 @@ from .shrink import shrink
 ROUGH = 3e-3
 """A change per step at which the value and the lines' means are good to a few digits."""
 
+FINE = 1e-7
+"""The change per step at which a block is chosen. A proof takes it on to rounding level."""
+
 LARGE_ENTRIES = 2**22
 """Beyond this size, it is passes over the matrix that take the time."""
 
@@ -51,6 +54,14 @@ class Pair:
     @cached_property
     def cols(self) -> np.ndarray:
         return np.flatnonzero(self.v)
+
+    def has_support_of(self, other: "Pair") -> bool:
+        return np.array_equal(self.rows, other.rows) and np.array_equal(self.cols, other.cols)
+
+
+def polished(matrix: Matrix, theta: float, pair: Pair, tolerance: float = 0) -> Pair:
+    """`pair` itself if it has settled to `tolerance`, or else the pair that it settles to."""
+    return pair if pair.change <= tolerance else polish_block(matrix, theta, pair.v, tolerance)
 
 
 def polish_block(
@@ -101,7 +112,8 @@ def polish(
 ) -> Pair:
     """Climb from the right vector `start` until steps are under `tolerance` or rounding.
 
-    With θ = 0 the result is a singular pair.
+    With θ = 0 the result is a singular pair. Slow climbs use Anderson acceleration (Anderson, 1965;
+    Walker and Ni, 2011).
     """
     v = start.astype(np.float64).reshape(-1, 1)
     values, best, last_change = np.zeros(1), 0.0, np.inf

@@ -19,7 +19,7 @@ from ..check.exports import Stored, digest, unit_exponent
 from .matrix.device import DeviceMatrix
 from .matrix.interface import Matrix
 from .matrix.storage import as_matrix
-from .referee import Referee
+from .proof.referee import Referee
 
 
 @dataclass(frozen=True)

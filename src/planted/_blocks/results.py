@@ -54,7 +54,7 @@ class Block(Result):
 
 
 class StopReason(StrEnum):
-    """Why `find_blocks` returned no more blocks."""
+    """Why `find_blocks` returned no more blocks. Programs compare the members, or their `code`."""
 
     REQUESTED = "found as many blocks as were asked for"
     EXHAUSTED = "nothing is left of the matrix"
@@ -62,6 +62,11 @@ class StopReason(StrEnum):
     BACKGROUND = "row and column totals explain the next block, as they did two before"
     CONSTANT = "all the entries are equal"
     INTERRUPTED = "the run was interrupted"
+
+    @property
+    def code(self) -> str:
+        """The member's name in lower case, as saved results hold it."""
+        return self.name.lower()
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

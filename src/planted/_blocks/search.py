@@ -1,7 +1,8 @@
 """Finds the best rank-one block by climbing from many starts at once, in float32.
 
 A climb alternates u = soft(A v) and v = soft(Aᵀ u), which never lowers its value. All the starts
-share each product, and those that merge or cannot win leave the batch.
+share each product, and those that merge or cannot win leave the batch. The alternation is that of
+the penalised matrix decomposition (Witten, Tibshirani and Hastie, 2009), with other thresholds.
 """
 
 from dataclasses import dataclass
@@ -15,12 +16,14 @@ from .shrink import shrink
 _BATCH = 16
 _CARRIED = 8
 _HEAVIEST = 3
-_HOPE = 6
+_LOOKAHEAD_STEPS = 6
 _CLOSE = 0.9
 _SAME_DIRECTION = 0.98
 # Blocks that truly tie settle in fewer steps than this. Noise takes hundreds.
 _RANKING_STEPS = 24
-_TIE = 1e-10
+
+TIE = 1e-10
+"""Values that are this close, relatively, are equal."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,10 @@ class Candidates:
 
     def __getitem__(self, which: np.ndarray) -> "Candidates":
         return Candidates(self.v.take(which, axis=1), self.values[which])
+
+    @classmethod
+    def none(cls, length: int) -> "Candidates":
+        return cls(np.empty((length, 0), np.float32), np.empty(0))
 
     @classmethod
     def joined(cls, *groups: "Candidates") -> "Candidates":
@@ -65,53 +72,59 @@ def climb(
         order = batch.distinct()
         to_beat = max(to_beat, values.max())
         # Gains usually shrink geometrically, so a climb that this many would not save is lost.
-        hopeful = (values + _HOPE * gains >= to_beat) & (gains > 1e-6 * values)
-        moving = order[hopeful[order]]
+        can_win = (values + _LOOKAHEAD_STEPS * gains >= to_beat) & (gains > 1e-6 * values)
+        moving = order[can_win[order]]
         if step == max_steps or not (values[moving] < to_beat).any():
             finished.append(batch[order])
             break
         if matrix.batch_width < len(values) and len(moving) <= max(
             matrix.batch_width, len(values) // 2
         ):
-            finished.append(batch[order[~hopeful[order]]])
+            finished.append(batch[order[~can_win[order]]])
             v, values, totals = v.take(moving, axis=1), values[moving], totals[moving]
     found = Candidates.joined(*finished)
     return found[found.distinct()] if len(finished) > 1 else found
 
 
+@dataclass
 class Search:
     """The search for one block after another. The pairs that it returns are polished roughly.
 
-    Deflation changes the losing candidates little, so they start the next search.
+    Attributes:
+        runners_up: The losing candidates, best first. Deflation changes them little, so they start
+            the next search. They are replaced and never changed, so they may be shared.
+        last: The θ and the value of the latest winner.
+        ranked: Whether the runners-up's values rank them. A first climb leaves losers unfinished.
     """
 
-    CARRIED = ("rivals", "_last", "_raced", "rng.bit_generator.state")
+    rng: np.random.Generator
+    runners_up: Candidates
+    last: tuple[float, float] | None = None
+    ranked: bool = False
 
-    def __init__(self, shape: tuple[int, int], rng: np.random.Generator) -> None:
-        self.rng = rng
-        self.rivals = Candidates(np.empty((shape[1], 0), np.float32), np.empty(0))
-        self._last: tuple[float, float] | None = None
-        # Whether the rivals' values rank them. A first climb leaves the losers unfinished.
-        self._raced = False
+    @classmethod
+    def cold(cls, shape: tuple[int, int], rng: np.random.Generator) -> "Search":
+        return cls(rng, Candidates.none(shape[1]))
 
     def best(self, matrix: Matrix, theta: float) -> Pair | None:
         """The best block found, or None if the matrix is zero."""
         is_large = matrix.stored_entries > LARGE_ENTRIES
-        if is_large and (pair := self._close_rival(matrix, theta)):
+        if is_large and (pair := self._next_runner_up(matrix, theta)):
             return pair
-        carried = self.rivals.v[:, :_CARRIED]
+        carried = self.runners_up.v[:, :_CARRIED]
         starts = [carried, self.fresh_starts(matrix, theta, _BATCH - carried.shape[1])]
-        if is_large and not self._last:
+        if is_large and not self.last:
             # Columns with high peaks lead to many of the later blocks, which then need few passes.
             starts.append(self._line_starts(matrix.energies(matrix.largest() / 2)[1], 3 * _BATCH))
         found = climb(matrix, theta, np.concatenate(starts, axis=1))
-        self._raced = False
+        self.ranked = False
         return self._choose(matrix, theta, found, None)
 
     def follow(self, matrix: Matrix, theta: float, pair: Pair) -> Pair:
         """The best block after a change of θ, starting from `pair` among others."""
-        self.rivals = Candidates.joined(
-            _as_candidate(pair), self.rivals[np.arange(len(self.rivals.values))[: _BATCH - 1]]
+        self.runners_up = Candidates.joined(
+            _as_candidate(pair),
+            self.runners_up[np.arange(len(self.runners_up.values))[: _BATCH - 1]],
         )
         return self.best(matrix, theta) or pair
 
@@ -123,32 +136,34 @@ class Search:
         # A singular vector often mixes two blocks with opposite signs.
         starts = np.concatenate([np.maximum(leading, 0), np.minimum(leading, 0), leading], axis=1)
         starts /= np.sqrt(np.einsum("ij,ij->j", starts, starts) + np.float32(1e-30))
-        found = Candidates.joined(climb(matrix, theta, starts, pair.value), self.rivals)
-        self._raced = False
+        found = Candidates.joined(climb(matrix, theta, starts, pair.value), self.runners_up)
+        self.ranked = False
         return self._choose(matrix, theta, found[found.distinct()], pair) or pair
 
     def runner_up(self) -> float:
         """The best value reached by another block."""
-        return float(self.rivals.values.max(initial=0))
+        return float(self.runners_up.values.max(initial=0))
 
-    def close_rivals(self, value: float) -> np.ndarray:
+    def close_runners_up(self, value: float) -> np.ndarray:
         """The right vectors of the blocks known to come near this value."""
-        return self.rivals.v[:, self.rivals.values > 0.8 * value]
+        return self.runners_up.v[:, self.runners_up.values > 0.8 * value]
 
-    def _close_rival(self, matrix: Matrix, theta: float) -> Pair | None:
-        """The best known rival, if it holds up. That spares fresh starts their full passes."""
+    def _next_runner_up(self, matrix: Matrix, theta: float) -> Pair | None:
+        """The best runner-up, if it holds up. That spares fresh starts their full passes."""
         expected = self.runner_up()
-        if not self._last or expected < _CLOSE * self._last[1]:
+        if not self.last or expected < _CLOSE * self.last[1]:
             return None
-        # Deflation seldom helps a block, so a clear leader that is unharmed needs no new race.
-        to_beat = max(_CLOSE * expected, self.rivals.values[1:].max(initial=0) * (1 + 1e-5))
-        if self._raced and theta == self._last[0] and self.rivals.values[0] > to_beat:
-            pair = polish_block(matrix, theta, self.rivals.v[:, 0], ROUGH)
+        # Deflation seldom helps a block, so a clear leader that is unharmed needs no new climb.
+        to_beat = max(_CLOSE * expected, self.runners_up.values[1:].max(initial=0) * (1 + 1e-5))
+        if self.ranked and theta == self.last[0] and self.runners_up.values[0] > to_beat:
+            pair = polish_block(matrix, theta, self.runners_up.v[:, 0], ROUGH)
             if pair.value > to_beat:
-                return self._note(theta, pair, self.rivals[np.arange(1, len(self.rivals.values))])
-        known = self.rivals[np.flatnonzero(self.rivals.values > expected / 2)]
-        found, self._raced = climb(matrix, theta, known.v), True
-        holds = found.values.max(initial=0) > _CLOSE * expected * min(1, self._last[0] / theta)
+                return self._note(
+                    theta, pair, self.runners_up[np.arange(1, len(self.runners_up.values))]
+                )
+        known = self.runners_up[np.flatnonzero(self.runners_up.values > expected / 2)]
+        found, self.ranked = climb(matrix, theta, known.v), True
+        holds = found.values.max(initial=0) > _CLOSE * expected * min(1, self.last[0] / theta)
         return self._choose(matrix, theta, found, None) if holds else None
 
     def _choose(
@@ -172,15 +187,15 @@ class Search:
         return best and self._note(theta, best, found)
 
     def _note(self, theta: float, best: Pair, found: Candidates) -> Pair:
-        """Keep the other candidates as rivals, best first."""
+        """Keep the other candidates as runners-up, best first."""
         others = np.flatnonzero(np.abs(best.v.astype(np.float32) @ found.v) <= _SAME_DIRECTION)
-        self.rivals = found[others[np.argsort(-found.values[others], kind="stable")[:_BATCH]]]
-        self._last = theta, best.value
+        self.runners_up = found[others[np.argsort(-found.values[others], kind="stable")[:_BATCH]]]
+        self.last = theta, best.value
         return best
 
     def fresh_starts(self, matrix: Matrix, theta: float, count: int) -> np.ndarray:
         """Everything at once; the heaviest rows and columns; and others drawn by weight."""
-        last_theta, value = self._last or (theta, matrix.largest() / (1 + theta))
+        last_theta, value = self.last or (theta, matrix.largest() / (1 + theta))
         of_rows, of_cols = matrix.energies(0.9 * min(theta, last_theta) * value)
         if not of_rows.any():
             of_rows, of_cols = matrix.energies(0.0)
@@ -212,6 +227,6 @@ def _as_candidate(pair: Pair) -> Candidates:
 
 def _precedes(pair: Pair, other: Pair) -> bool:
     """Whether `pair` is better. Among equals the earlier support wins, whatever the rounding."""
-    if abs(pair.value - other.value) > _TIE * other.value:
+    if abs(pair.value - other.value) > TIE * other.value:
         return pair.value > other.value
     return (pair.rows.tolist(), pair.cols.tolist()) < (other.rows.tolist(), other.cols.tolist())

@@ -5,15 +5,21 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from ..check import InputError
+from .result import Result
 
 
 @dataclass(frozen=True)
 class Progress:
-    """A call has finished `done` of `total` steps of `stage`. `total` is None when unknown."""
+    """A call has finished `done` of `total` steps of `stage`. `total` is None when unknown.
+
+    In `find_blocks`, `result` is the latest block: unproved at the stage "proofs", while its proof
+    is sought, and with its status at the stage "blocks".
+    """
 
     stage: str
     done: int
     total: int | None
+    result: Result | None = None
 
 
 ProgressCallback: TypeAlias = Callable[[Progress], object]

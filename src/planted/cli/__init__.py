@@ -27,6 +27,7 @@ COMMANDS = (
     "clique",
     "clusters",
     "tensor",
+    "prove",
     "verify",
 )
 

@@ -47,7 +47,7 @@ def run(
             for source, table in zip(sources, data, strict=True):
                 note(describe(source.name, table), *(f"  {line}" for line in table.notes))
             solved, status = _solve(kind, data, settings, placement, checkpoint)
-            _deliver(Job(kind, sources, solved), destination, extras, as_table=not output.json)
+            deliver(Job(kind, sources, solved), destination, extras, as_table=not output.json)
         if checkpoint and status != INTERRUPTED:
             checkpoint.remove()
     except KeyboardInterrupt:
@@ -96,7 +96,7 @@ def _solve(
     return Solved(data, settings, result), 0
 
 
-def _deliver(
+def deliver(
     job: Job, destination: Destination | None, extras: dict[str, bytes] | None, *, as_table: bool
 ) -> None:
     try:

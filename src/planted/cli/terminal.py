@@ -6,7 +6,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .._text import printable
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _LEAST_WIDTH = 80
 _PIPED_WIDTH = 200
+_MOST_NAMES = 5
 
 
 def prepare_streams() -> None:
@@ -73,28 +74,43 @@ def progress_bar(activity: str) -> Iterator["ProgressCallback | None"]:
         yield None
         return
     from rich import progress as bars
-    from rich.console import Console
+    from rich.console import Console, Group
+    from rich.live import Live
+    from rich.text import Text
 
-    display = bars.Progress(
-        bars.TextColumn("{task.description}", markup=False),
-        bars.BarColumn(),
-        bars.TimeElapsedColumn(),
-        console=Console(stderr=True),
-        transient=True,
-        redirect_stdout=False,
-    )
+    console = Console(stderr=True)
+    columns = bars.TextColumn("{task.description}", markup=False), bars.BarColumn()
+    display = bars.Progress(*columns, bars.TimeElapsedColumn(), console=console)
+    live = Live(display, console=console, transient=True, redirect_stdout=False)
     tasks = {"": display.add_task(activity, total=None)}
+    lines: dict[int, Text] = {}
 
     def update(progress: "Progress") -> None:
-        if progress.stage not in tasks:
-            tasks[progress.stage] = display.add_task("", total=None)
-        count = f"{progress.done}" + (f" of {progress.total}" if progress.total else "")
-        display.update(
-            tasks[progress.stage],
-            description=f"  {progress.stage}: {count}",
-            completed=progress.done,
-            total=progress.total,
-        )
+        proving = progress.result is not None and progress.stage == "proofs"
+        if not proving:
+            if progress.stage not in tasks:
+                tasks[progress.stage] = display.add_task("", total=None)
+            count = f"{progress.done}" + (f" of {progress.total}" if progress.total else "")
+            display.update(
+                tasks[progress.stage],
+                description=f"  {progress.stage}: {count}",
+                completed=progress.done,
+                total=progress.total,
+            )
+        if progress.result is not None:
+            # A block's line appears when it is found, and is rewritten when its proof is done.
+            number = progress.done + proving
+            line = _block_line(number, progress.result, proving)
+            lines[number] = Text(line, no_wrap=True, overflow="ellipsis")
+            latest = list(lines.values())[-max(console.height - len(tasks) - 1, 1) :]
+            live.update(Group(*latest, display), refresh=proving)
 
-    with display:
+    with live:
         yield update
+
+
+def _block_line(number: int, block: Any, proving: bool) -> str:
+    size = f"{block.rows.size:>7,} x {block.cols.size:<7,}"
+    heaviest = abs(block.v[block.cols]).argsort()[::-1][:_MOST_NAMES] if block.col_names else ()
+    names = ", ".join(block.col_names[at] for at in heaviest)
+    return printable(f"{number:>4} {size} {'proving...' if proving else block.status:<10}  {names}")

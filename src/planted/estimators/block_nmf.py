@@ -15,7 +15,7 @@ from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._blocks.api import find_blocks
-from .._blocks.factorise import fit_components, loadings, members
+from .._blocks.nmf.factorise import fit_components, loadings, members
 from .._core.inputs import MatrixLike, as_count, as_number
 from .._data.adapters import as_stored, values_of
 from .._linalg.operators import LowRank

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._blocks.results import StopReason
 from .._core.inputs import Table, names_at
 from .._core.progress import ProgressCallback
 from .._core.result import Status, weakest
@@ -55,6 +56,7 @@ def _answer(solved: Solved) -> Record:
             "theta": float(block.theta),
             "objective": finite(block.objective),
             "lower_bound": float(block.lower_bound),
+            "cleared": bool(block.cleared),
             "rows": block.rows.tolist(),
             "cols": block.cols.tolist(),
             "row_names": block.row_names,
@@ -64,7 +66,14 @@ def _answer(solved: Solved) -> Record:
         }
         for block in solved.result
     ]
-    return {"stop_reason": str(solved.result.stop_reason), "blocks": entries}
+    reason = solved.result.stop_reason
+    return {"stop_reason": str(reason), "stop_code": reason.code, "blocks": entries}
+
+
+def stop_reason_of(record: Record) -> StopReason:
+    """Release 0.1 saved only the wording. Raises ValueError for a reason that is not known."""
+    by_code = {reason.code: reason for reason in StopReason}
+    return by_code.get(str(record.get("stop_code"))) or StopReason(record.get("stop_reason", ""))
 
 
 def _unit(weights: np.ndarray) -> list[float]:
@@ -78,6 +87,8 @@ def _certified(certificate: Certificate, data: list[Table], record: Record) -> R
         entry = {name: claim[name] for name in ("status", "theta", "objective", "lower_bound")}
         entry["gap"] = relative_gap(claim["objective"], claim["lower_bound"])
         entry["strength"] = 1 / claim["objective"]
+        if any("cleared" in block for block in record["blocks"]):  # Release 0.1 did not save it.
+            entry["cleared"] = claim["deflation"] == "clear"
         for side, vector, names in (
             ("row", "u", data[0].row_names),
             ("col", "v", data[0].col_names),
@@ -132,6 +143,7 @@ def _kind(words: Words) -> JobKind:
             "p_value": "p-values",
             "background": f"which {words.block}s are background",
             "stop_reason": "why the search stopped",
+            "stop_code": "why the search stopped",
         },
         lead=partial(blocks_report.lead, words),
         summary=partial(blocks_report.summary, words),

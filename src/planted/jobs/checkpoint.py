@@ -7,6 +7,7 @@ from pathlib import Path
 
 from .._blocks.results import StopReason
 from ..check import InputError
+from .blocks import stop_reason_of
 from .folder import read_record
 
 FOLDER = "planted-checkpoint"
@@ -36,8 +37,8 @@ class Checkpoint:
     @property
     def has_partial_result(self) -> bool:
         """Whether the result beside it is what Ctrl-C saved, which the finished run replaces."""
-        with suppress(InputError):
-            reason = read_record(self.result_folder).get("stop_reason")
+        with suppress(ValueError):
+            reason = stop_reason_of(read_record(self.result_folder))
             return self.exists and reason == StopReason.INTERRUPTED
         return False
 

@@ -1,15 +1,16 @@
 """Refits nonnegative factors to the whole matrix: minimise ‖A - W Hᵀ‖_F over W, H ≥ 0.
 
-Each half step is a few sweeps of exact coordinate descent, after one product with the data. The
-factors are extrapolated between steps for as long as that lowers the error (Ang and Gillis, 2019).
+Each half step is a few sweeps of exact coordinate descent, after one product with the data
+(accelerated HALS: Gillis and Glineur, 2012). The factors are extrapolated between steps for as long
+as that lowers the error (Ang and Gillis, 2019).
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from .._linalg.jit import kernel
-from .matrix.interface import Matrix
+from ..._linalg.jit import kernel
+from ..matrix.interface import Matrix
 
 _SWEEPS = 3
 _TILE = 256

@@ -1,6 +1,6 @@
 """What is taken out of the matrix after a block is found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -23,22 +23,42 @@ class Deflation:
     cleared: bool
     removed: float
 
-    def apply(self, matrix: Matrix, nonnegative: bool) -> Matrix:
-        if self.cleared:
-            return matrix.deflated(np.where(self.w > 0, 1e300, 0), np.sign(self.h), True)
-        return matrix.deflated(self.w, self.h, nonnegative)
+
+@dataclass
+class Residual:
+    """The data, less the blocks that have been taken out. `nonnegative` data stays so."""
+
+    matrix: Matrix
+    nonnegative: bool
+    deflations: list[Deflation] = field(default_factory=list)
+
+    def take_out(self, deflations: list[Deflation]) -> None:
+        """Catch up with these, which begin with those already taken out."""
+        for deflation in deflations[len(self.deflations) :]:
+            w, h = deflation.w, deflation.h
+            if deflation.cleared:
+                w, h = np.where(w > 0, 1e300, 0), np.sign(h)
+            self.matrix = self.matrix.deflated(w, h, self.nonnegative)
+            self.deflations.append(deflation)
 
 
-def deflation(
-    matrix: Matrix, pair: Pair, nonnegative: bool, clear_above: float | None
-) -> Deflation:
-    """Fit the block by its leading singular pair; subtracting s u vᵀ would leave half behind.
+def subtraction(residual: Residual, pair: Pair) -> Deflation:
+    """Subtract the block's leading singular pair. s u vᵀ would leave half of the block behind."""
+    return _deflation(residual, pair, None)
+
+
+def clearing(residual: Residual, pair: Pair, mean: float) -> Deflation:
+    """As `subtraction`, but zero a nonnegative block if that leaves its shape, above `mean`.
 
     A block of counts is mostly zeros, where a subtraction is lost to the clip at zero, so it would
-    be found again. It is cleared if what is left has its shape and a mean over `clear_above`.
+    be found again.
     """
-    start = pair.v[pair.cols]
-    if nonnegative:
+    return _deflation(residual, pair, mean)
+
+
+def _deflation(residual: Residual, pair: Pair, clear_above: float | None) -> Deflation:
+    matrix, start = residual.matrix, pair.v[pair.cols]
+    if residual.nonnegative:
         block = matrix.restrict(pair.rows, pair.cols)
         fit = polish(block, 0.0, np.abs(start))
         u, v, total = np.abs(fit.u), np.abs(fit.v), _total(block)

@@ -4,16 +4,16 @@ from enum import Enum, auto
 
 import numpy as np
 
-from .._linalg.operators import LowRank, padded
+from ..._linalg.operators import LowRank, padded
+from ..deflate import Residual
+from ..matrix.interface import Matrix
+from ..polish import Pair
 from .contrast import Extent, Profile
-from .deflation import Deflation
-from .matrix.interface import Matrix
-from .polish import Pair
 
 # Shares are of what lifts a block above the mean.
 _SHARE = 0.45
 _SHARP_SHARE = 0.05
-_WIDE_GAP = 0.3
+_WIDE_SEPARATION = 0.3
 
 
 class Origin(Enum):
@@ -26,40 +26,42 @@ class Origin(Enum):
 class Totals:
     """The matrix that the totals predict: their product for nonnegative data, else their sum."""
 
-    def __init__(self, matrix: Matrix, original: Matrix, extent: Extent, nonnegative: bool) -> None:
-        """`original` is a second view of `matrix`, kept without the copies that a search makes."""
+    def __init__(self, residual: Residual, original: Matrix) -> None:
+        """Both are the whole data. `original` stays so, without the copies that a search makes."""
+        matrix, extent = residual.matrix, Extent(residual.matrix)
         in_rows = padded(np.ones((extent.rows.size, 1)), extent.rows, matrix.shape[0])
         in_cols = padded(np.ones((extent.cols.size, 1)), extent.cols, matrix.shape[1])
         rows, cols = matrix.times(in_cols), matrix.transposed_times(in_rows)
         self.extent = extent
         self.original, self.mean = original, float(rows.sum()) / extent.entries
-        self.residual_mean = self.mean
-        self._deflated: list[tuple[np.ndarray, np.ndarray]] = []
-        if nonnegative:
+        if residual.nonnegative:
             self.predicted = LowRank(rows / (rows.sum() or 1), cols)
         else:
             self.predicted = LowRank(rows / (extent.cols.size or 1) - self.mean * in_rows, in_cols)
             self.predicted += LowRank(in_rows, cols / (extent.rows.size or 1))
 
-    def note(self, removal: Deflation) -> None:
-        """Keep up with the residual, which saves passes over it."""
-        self.residual_mean -= removal.removed / self.extent.entries
-        self._deflated.append((np.flatnonzero(removal.w), np.flatnonzero(removal.h)))
+    def mean_of(self, residual: Residual) -> float:
+        """The residual's mean, without a pass over it."""
+        mean = self.mean
+        for deflation in residual.deflations:
+            mean -= deflation.removed / self.extent.entries
+        return mean
 
-    def origin(self, residual: Matrix, theta: float, pair: Pair) -> Origin:
-        """What lifts this block of the latest residual above that residual's mean."""
-        u, v, mean = pair.u[:, None], pair.v, self.residual_mean
+    def origin(self, residual: Residual, theta: float, pair: Pair) -> Origin:
+        """What lifts this block of the residual above the residual's mean."""
+        u, v, mean = pair.u[:, None], pair.v, self.mean_of(residual)
         flat, observed = float(u.sum() * v.sum()), pair.value * (1 + theta * pair.area)
         lift, predicted = observed - mean * flat, v @ self.predicted.transposed_times(u)[:, 0]
-        if any(u[rows].any() and v[cols].any() for rows, cols in self._deflated):
+        if any(old.w[pair.rows].any() and old.h[pair.cols].any() for old in residual.deflations):
             observed = v @ self.original.transposed_times(u)[:, 0]
         rounding = 1e-6 * pair.value
         if observed - predicted > _SHARE * lift + rounding:
             return Origin.STRUCTURE
         if observed - predicted > _SHARP_SHARE * lift + rounding:
             # A block that holds most of the matrix makes the totals, but they blur its edge.
-            low, high = Profile(residual, self.extent, mean, theta, pair).gap() or (0, 0)
-            if high - low > _WIDE_GAP:
+            profile = Profile(residual.matrix, self.extent, mean, theta, pair)
+            low, high = profile.separation() or (0, 0)
+            if high - low > _WIDE_SEPARATION:
                 return Origin.STRUCTURE
         explained = predicted - self.mean * flat >= _SHARE * lift - rounding
         return Origin.TOTALS if explained else Origin.DEFLATION

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._linalg.operators import LowRank, Operator, padded
-from .matrix.composed import Difference, Patched
-from .matrix.interface import Matrix
-from .polish import Pair
+from ..._linalg.operators import LowRank, Operator, padded
+from ..matrix.composed import Difference, Patched
+from ..matrix.interface import Matrix
+from ..polish import Pair
 
 
 @dataclass(frozen=True)

@@ -10,16 +10,16 @@ from itertools import islice
 
 import numpy as np
 
-from .._core.progress import Progress
-from .._linalg.operators import LowRank
-from .._linalg.spectral import dense_triplets
-from .bound import box_duals, first_accepted
-from .matrix.interface import TooDense
-from .polish import Pair
-from .problem import Problem
-from .referee import Ruling, stronger
+from ..._core.progress import Progress, ProgressCallback
+from ..._linalg.operators import LowRank
+from ..._linalg.spectral import dense_triplets
+from ..matrix.interface import TooDense
+from ..polish import Pair
+from ..proof.bound import box_duals, first_accepted
+from ..proof.problem import Problem
+from ..proof.referee import Ruling, stronger
+from ..proof.witness import Dual, PinnedSet
 from .splitting import Iterate, Splitting
-from .witness import Dual, PinnedSet
 
 _WHOLE_ENTRIES = 2**13
 _SPLITTING_WORK = 2**30
@@ -29,20 +29,21 @@ _GROWTH_ROUNDS = 12
 _MAX_FACTOR_ENTRIES = 2**25
 
 
-def solve_convex(problem: Problem, pair: Pair, ruling: Ruling, tolerance: float) -> Ruling:
+def solve_convex(
+    problem: Problem, pair: Pair, ruling: Ruling, tolerance: float, progress: ProgressCallback
+) -> Ruling:
     """The best ruling reached, from a block and its ruling. Its evidence holds the solution."""
     matrix, referee = problem.matrix, problem.referee
-    assert referee
     solution, value = pair.factors, pair.value
     in_rows, in_cols = pair.u != 0, pair.v != 0
-    suspects = problem.dual_search.current
-    scores = np.square(suspects.left).sum(axis=1), np.square(suspects.right).sum(axis=1)
+    dual = problem.dual_search.current
+    scores = np.square(dual.left).sum(axis=1), np.square(dual.right).sum(axis=1)
     # A sparse matrix's working set stays within a few times its own size.
     largest = max(2**20, 4 * matrix.stored_entries)
     for growth in problem.effort.steps(_GROWTH_ROUNDS):
         if ruling.gap <= tolerance:
             return ruling
-        problem.progress(Progress("working sets", growth, None))
+        progress(Progress("working sets", growth, None))
         in_rows, in_cols = _grown(in_rows, scores[0]), _grown(in_cols, scores[1])
         size, whole = int(in_rows.sum()) * int(in_cols.sum()), in_rows.size * in_cols.size
         if whole <= min(largest, max(_WHOLE_ENTRIES, 3 * size)):

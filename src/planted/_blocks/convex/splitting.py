@@ -1,7 +1,8 @@
-"""The proximal splitting of Doan, Toh and Vavasis, on a dense array.
+"""The proximal splitting of Doan, Toh and Vavasis (2013), on a dense array.
 
 It minimises ‖X₁‖* + θ‖X₂‖₁ subject to X₁ = X₂ and A•X₂ = 1, by taking the two proximal maps in
-turn (Douglas-Rachford). The first needs only the top of a spectrum, found from the last one.
+turn (Douglas-Rachford splitting: Lions and Mercier, 1979). The first needs only the top of a
+spectrum, found from the last one.
 """
 
 from collections.abc import Iterable
@@ -9,11 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._linalg.operators import LowRank
-from .._linalg.spectral import Triplets, dense_triplets, low_rank_triplets, subspace_step, widened
-from .anderson import Anderson
-from .matrix.dense import DenseMatrix
-from .witness import Dual
+from ..._linalg.operators import LowRank
+from ..._linalg.spectral import Triplets, dense_triplets, low_rank_triplets, subspace_step, widened
+from ..anderson import Anderson
+from ..matrix.dense import DenseMatrix
+from ..proof.witness import Dual
 
 CHECK_EVERY = 10
 _RETUNE_EVERY = 25

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .._core.result import Status
-from .._linalg.operators import LowRank
-from ..check import Certificate
-from ..check import blocks as theorem
-from ..check.exports import Fields, Rejected, relative_gap, require
-from .deflation import Deflation
+from ..._core.result import Status
+from ..._linalg.operators import LowRank
+from ...check import Certificate
+from ...check import blocks as theorem
+from ...check.exports import Fields, Rejected, relative_gap, require
+from ..deflate import Deflation
 from .witness import Dual
 
 # A claim is a little weaker than what was checked, so that it holds with the rounding of any

@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from .._linalg.operators import LowRank
-from .matrix.interface import Matrix, TooDense
-from .polish import Pair
+from ..._linalg.operators import LowRank
+from ..convex.splitting import Splitting
+from ..matrix.interface import Matrix, TooDense
+from ..polish import Pair
 from .problem import Problem
 from .referee import Ruling
-from .splitting import Splitting
 from .witness import Dual, box_overflow
 
 _SPLITTING_ENTRIES = 2**15
@@ -27,17 +27,22 @@ def solves_whole(matrix: Matrix) -> bool:
 
 def bound(problem: Problem, pair: Pair) -> tuple[Pair, Ruling | None]:
     """The best block that the convex optimum points to, and a bound on all others."""
+    duals, directions = bounding_duals(problem, pair)
+    pair = problem.improve(pair, directions)
+    return pair, first_ruling(problem, pair, duals)
+
+
+def bounding_duals(problem: Problem, best: Pair) -> tuple[list[Dual], np.ndarray]:
+    """Witnesses that bound every block, tightest first, and right vectors that may beat `best`."""
     if solves_whole(problem.matrix):
-        splitting = Splitting(problem.matrix.to_dense(), problem.theta, pair.factors, problem.rng)
+        splitting = Splitting(problem.matrix.to_dense(), problem.theta, best.factors, problem.rng)
         iterate = splitting.solve(1e-5, problem.effort.steps(_SPLITTING_STEPS))
-        pair = problem.improve(pair, iterate.solution.right)
-        duals = iterate.duals()
-    else:
-        duals = box_duals(problem, pair.value)
-        pair = problem.improve(pair, problem.dual_search.basis)
-    return pair, first_accepted(
-        [*duals, _zero_dual(problem)], lambda dual: problem.judge(pair, dual)
-    )
+        return iterate.duals(), iterate.solution.right
+    return box_duals(problem, best.value), problem.dual_search.basis
+
+
+def first_ruling(problem: Problem, pair: Pair, duals: list[Dual]) -> Ruling | None:
+    return first_accepted([*duals, _zero_dual(problem)], partial(problem.judge, pair))
 
 
 def first_accepted(duals: Iterable[Dual], judge: Callable[[Dual], Ruling | None]) -> Ruling | None:
@@ -51,7 +56,7 @@ def box_duals(problem: Problem, level: float) -> list[Dual]:
     """
     search, theta = problem.dual_search, problem.theta
     search.restart(level)
-    search.suspect(problem.search.close_rivals(level))
+    search.look_along(problem.search.close_runners_up(level))
     best, last_norm = None, np.inf
     try:
         for step in problem.effort.steps(_ROUNDS):

@@ -1,4 +1,4 @@
-"""The shared dual search: a matrix W in a convex set C, with a small spectral norm.
+"""The dual search: a matrix W in a convex set C, with a small spectral norm.
 
 The least Frobenius norm over C and the ball ‖W‖₂ <= rho is attained at W = project(L), where L
 minimises a smooth function plus rho ‖L‖*. So L has low rank, and is all that a certificate needs.
@@ -17,9 +17,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._linalg.operators import LowRank, Operator
-from .._linalg.spectral import Triplets, subspace_step, widened
-from .matrix.composed import Difference
+from ..._linalg.operators import LowRank, Operator
+from ..._linalg.spectral import Triplets, subspace_step, widened
+from ..matrix.composed import Difference
 
 MAX_RANK = 192
 _WIDTH_STEP = 16
@@ -34,13 +34,11 @@ Overflow = Callable[[LowRank], Operator]
 class DualSearch:
     """Keeps L and its subspace from one set to the next, so that a similar set starts warm."""
 
-    CARRIED = ("current", "guess", "basis", "probe", "_suspects", "rng.bit_generator.state")
-
     def __init__(self, shape: tuple[int, int], rng: np.random.Generator) -> None:
         self.rng = rng
         self.max_rank = min(MAX_RANK, *shape)
         self.current = self.guess = LowRank.zero(shape)
-        self.basis = self.probe = self._suspects = self.current.right
+        self.basis = self.probe = self._extra_directions = self.current.right
         self._age = 0
 
     def restart(self, level: float) -> None:
@@ -51,9 +49,9 @@ class DualSearch:
         self.current = self.guess = LowRank(left, self.current.right)
         self._age = 0
 
-    def suspect(self, directions: np.ndarray) -> None:
+    def look_along(self, directions: np.ndarray) -> None:
         """Have the next round look along these right vectors too."""
-        self._suspects = directions
+        self._extra_directions = directions
 
     def witness(self, overflow: Overflow) -> Operator:
         return Difference(self.guess, overflow(self.guess))
@@ -74,9 +72,12 @@ class DualSearch:
     def _spectrum(self, overflow: Operator, rho: float) -> Triplets:
         """Triplets that reach down to rho, as far as the rank limit allows."""
         basis, needed = self.basis, self.current.rank + _SPARE_DIRECTIONS
-        if self._suspects.size:
-            basis = np.concatenate([basis[:, :needed], self._suspects], axis=1)
-            needed, self._suspects = max(needed, basis.shape[1]), self._suspects[:, :0]
+        if self._extra_directions.size:
+            basis = np.concatenate([basis[:, :needed], self._extra_directions], axis=1)
+            needed, self._extra_directions = (
+                max(needed, basis.shape[1]),
+                self._extra_directions[:, :0],
+            )
         while True:
             width = min(needed + -needed % _WIDTH_STEP, self.max_rank)
             triplets = subspace_step(overflow, widened(basis, width, self.rng))
@@ -109,7 +110,7 @@ class DualSearch:
             if gain <= (accuracy * norm if accuracy else (ceiling - norm) / (4 + step)):
                 break
         if self.guess.rank and norm >= ceiling > squares.max(initial=0) ** 0.5:
-            self.suspect(self.probe[:, :2])
+            self.look_along(self.probe[:, :2])
         return norm
 
     def explore(self, overflow: Overflow) -> float:
@@ -120,13 +121,13 @@ class DualSearch:
                 witness, widened(probe, min(_WIDTH_STEP, self.max_rank), self.rng)
             )
             probe = found.v
-        self.suspect(probe[:, : _WIDTH_STEP // 2])
+        self.look_along(probe[:, : _WIDTH_STEP // 2])
         return found.top
 
     def advance(self, aim: float) -> None:
         """Take one step, holding the directions that L has had to build up to `aim`, not rho.
 
-        Along a close rival most entries are already clipped, and it takes a low aim to gain.
+        Along a close runner-up most entries are already clipped, and it takes a low aim to gain.
         """
         triplets, rho = self._triplets, self._rho
         pressure = (rho - aim) * np.clip(triplets.values / rho - 1, 0, 1)

@@ -42,33 +42,36 @@ class Significance:
         return cls(float(max(stdtr(count - 1, -score), gumbel)), null_values)
 
 
+@dataclass
 class NullModel:
-    """Randomises the residual, and shares its draws between blocks for as long as they suffice."""
+    """Randomises the residual, and shares its draws between blocks for as long as they suffice.
 
-    def __init__(self, rng: np.random.Generator) -> None:
-        self.rng = rng
-        self._shared: tuple[float, np.ndarray] | None = None
+    `shared` is the θ of the latest draws, and the values that they reached.
+    """
+
+    rng: np.random.Generator
+    shared: tuple[float, np.ndarray] | None = None
 
     def test(self, matrix: Matrix, theta: float, pair: Pair, keep_scales: bool) -> Significance:
         """Compare a block's value with matrices that keep row and column scales, or keep none."""
-        if keep_scales and self._shared:
+        if keep_scales and self.shared:
             # Deflation weakens the null; so does a larger θ; a smaller one helps it at most in
             # proportion. So earlier draws can only overstate it.
-            shared_theta, values = self._shared
+            shared_theta, values = self.shared
             shared = Significance.of(pair, values * max(1, shared_theta / theta))
             if shared.p_value < LEVEL:
                 return shared
         draw = matrix.shuffler(keep_scales)
         if not keep_scales:
             draw = draw(self.rng).shuffler(False)  # within columns, and then within rows
-        result, rivals = self._compare(draw, theta, pair, keep_scales)
+        result, null_blocks = self._compare(draw, theta, pair, keep_scales)
         if keep_scales:
-            self._shared = theta, result.null_values
+            self.shared = theta, result.null_values
         tested, may_centre = pair, keep_scales
         for _ in range(_RETESTS):
             if result.p_value < LEVEL:
                 break
-            broad = [rival for rival in rivals if _FAR_SMALLER * rival.area >= pair.area]
+            broad = [other for other in null_blocks if _FAR_SMALLER * other.area >= pair.area]
             if not broad:
                 # A few outliers do not explain a broad block. A smaller θ discounts them.
                 value = tested.value * (1 + theta * pair.area) / (1 + theta / 2 * pair.area)
@@ -77,14 +80,14 @@ class NullModel:
                 # Nor do columns that are high in every row, which no shuffle changes.
                 means, may_centre = _column_means(matrix), False
                 value = tested.value - _value_in(means, theta, pair)
-                shares = (_value_in(means.T, theta, rival) / rival.value for rival in broad)
+                shares = (_value_in(means.T, theta, other) / other.value for other in broad)
                 if value <= 0 or min(shares) < _FROM_MEANS:
                     break
                 draw = partial(_centred, draw, means.T)
             else:
                 break
             tested = replace(pair, value=value)
-            again, rivals = self._compare(draw, theta, tested, keep_scales)
+            again, null_blocks = self._compare(draw, theta, tested, keep_scales)
             if again.p_value < LEVEL:
                 return Significance(again.p_value, again.null_values * (pair.value / value))
         return result
@@ -97,18 +100,18 @@ class NullModel:
         transposed: bool,
     ) -> tuple[Significance, list[Pair]]:
         """Search copies until the outcome is clear. Also gives each one's best block."""
-        rivals = [self._rival(draw(self.rng), theta, pair, transposed)]
+        null_blocks = [self._best_of(draw(self.rng), theta, pair, transposed)]
         while True:
-            rivals.append(self._rival(draw(self.rng), theta, pair, transposed))
-            result = Significance.of(pair, np.array([rival.value for rival in rivals]))
-            decided = len(rivals) >= _LEAST_DRAWS and not LEVEL / 4 < result.p_value < 0.25
+            null_blocks.append(self._best_of(draw(self.rng), theta, pair, transposed))
+            result = Significance.of(pair, np.array([other.value for other in null_blocks]))
+            decided = len(null_blocks) >= _LEAST_DRAWS and not LEVEL / 4 < result.p_value < 0.25
             beaten = result.null_values.max() >= pair.value and result.p_value > LEVEL
-            if decided or beaten or len(rivals) == _MOST_DRAWS:
-                return result, rivals
+            if decided or beaten or len(null_blocks) == _MOST_DRAWS:
+                return result, null_blocks
 
-    def _rival(self, null: Matrix, theta: float, pair: Pair, transposed: bool) -> Pair:
+    def _best_of(self, null: Matrix, theta: float, pair: Pair, transposed: bool) -> Pair:
         """The best block of a randomised copy."""
-        starts = Search(null.shape, self.rng).fresh_starts(null, theta, _STARTS)
+        starts = Search.cold(null.shape, self.rng).fresh_starts(null, theta, _STARTS)
         if transposed:
             # Columns keep their values, so the block's own are the likeliest to be strong again.
             own = null.transposed_times(np.abs(pair.v[:, None]).astype(np.float32))

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._data.threads import serial_blas
-from .._linalg.operators import LowRank
-from ..check.blocks import Residual
-from ..check.exports import Stored
-from .matrix.storage import as_matrix
+from ..._data.threads import serial_blas
+from ..._linalg.operators import LowRank
+from ...check.blocks import Residual
+from ...check.exports import Stored
+from ..matrix.storage import as_matrix
 from .refit import Fit, best_factor, refit
 from .seeds import seed_blocks
 

@@ -1,6 +1,6 @@
 """The automatic θ, chosen afresh for each block. docs/blocks.md explains the rule.
 
-Where the lines fall into two clear groups, the level τ goes in the gap between them. Elsewhere θ
+Where the lines fall into two clear groups, the level τ goes between them. Elsewhere θ
 depends on the matrix's shape, and is moved if its block is thin, flat or cut too deep.
 """
 
@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..check.blocks import MAX_THETA, MIN_THETA
+from ...check.blocks import MAX_THETA, MIN_THETA
+from ..matrix.interface import Matrix
+from ..polish import Pair
+from ..search import Search
 from .contrast import Extent, Profile
-from .matrix.interface import Matrix
-from .polish import Pair
-from .search import Search
 
 _ADJUSTMENTS = 8
 _WIDEST = 32
@@ -22,12 +22,12 @@ _CONTRAST_BAND = 0.08
 
 
 @dataclass(frozen=True)
-class Choice:
-    """A θ, the best block there (None if the matrix is zero), and the width of its gap, or 0."""
+class Tuned:
+    """A θ, its best block (None for a zero matrix), and how far its lines stand apart, or 0."""
 
     theta: float
     pair: Pair | None
-    gap: float = 0
+    separation: float = 0
 
 
 def _in_range(theta: float) -> float:
@@ -44,15 +44,10 @@ class ThetaRule:
         self.broad = _in_range(0.01 / side)
         self._contrast = _USUAL_CONTRAST / (_USUAL_CONTRAST + (1 - _USUAL_CONTRAST) * size)
         self._least_contrast = _LEAST_CONTRAST * min(1, 1 / size)
-        self._start = self.usual
 
-    def choose(self, matrix: Matrix, mean: float, search: Search) -> Choice:
-        choice = self._adjust(matrix, mean, search)
-        self._start = self.usual if choice.gap else min(choice.theta, self.usual)
-        return choice
-
-    def _adjust(self, matrix: Matrix, mean: float, search: Search) -> Choice:
-        theta, last = self._start, None
+    def tune(self, matrix: Matrix, mean: float, search: Search, theta: float) -> Tuned:
+        """Adjust θ, from this one."""
+        last = None
         # Once θ has been moved away from a flat or a thin block, it does not go back.
         least, most = self.usual / _WIDEST, self.usual
         pair = search.best(matrix, theta)
@@ -60,26 +55,26 @@ class ThetaRule:
             if pair is None:
                 break
             profile = Profile(matrix, self.extent, mean, theta, pair)
-            gap = profile.gap()
-            if last and last.gap and last.pair and gap is None:
-                # The gap's θ has another winner, which is not clear-cut. The last block stands.
-                return Choice(last.theta, search.follow(matrix, last.theta, last.pair))
-            last = Choice(theta, pair, gap[1] - gap[0] if gap else 0)
-            if gap is not None:
-                theta = _into_gap(profile, *gap)
+            interval = profile.separation()
+            if last and last.separation and last.pair and interval is None:
+                # This θ has another winner, which is not clear-cut. The last block stands.
+                return Tuned(last.theta, search.follow(matrix, last.theta, last.pair))
+            last = Tuned(theta, pair, interval[1] - interval[0] if interval else 0)
+            if interval is not None:
+                theta = _between(profile, *interval)
             elif profile.thin and theta / 2 >= least:
                 theta = most = _in_range(theta / 2)
             elif profile.flat(self._least_contrast) and most >= self.usual:
                 theta = least = most = _in_range(2 * theta)
             else:
-                theta = min(max(self._eased(profile, most), theta / 4, least), most)
+                theta = min(max(self._usual_contrast(profile, most), theta / 4, least), most)
             theta = _in_range(theta)
             if theta == last.theta:
                 return last
             pair = search.follow(matrix, theta, pair)
-        return Choice(theta, pair, last.gap if last else 0)
+        return Tuned(theta, pair, last.separation if last else 0)
 
-    def _eased(self, profile: Profile, most: float) -> float:
+    def _usual_contrast(self, profile: Profile, most: float) -> float:
         """The θ that gives the usual contrast, or more if noise would pass that."""
         if profile.contrast < self._contrast + _CONTRAST_BAND and profile.theta >= most:
             return profile.theta
@@ -88,8 +83,8 @@ class ThetaRule:
         return profile.theta if settled else profile.theta_at(wanted)
 
 
-def _into_gap(profile: Profile, low: float, high: float) -> float:
-    """The nearest θ well inside the gap, since a larger change may bring another winner."""
+def _between(profile: Profile, low: float, high: float) -> float:
+    """The nearest θ well inside the interval, since a larger change may bring another winner."""
     middle, width = (low + high) / 2, high - low
     if abs(profile.contrast - middle) < 0.35 * width:
         return profile.theta

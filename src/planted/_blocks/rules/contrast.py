@@ -9,10 +9,10 @@ import math
 
 import numpy as np
 
-from .matrix.interface import Matrix
-from .polish import Pair
+from ..matrix.interface import Matrix
+from ..polish import Pair
 
-_GAP_CONTRASTS = np.linspace(0.15, 0.75, 25)
+_CONTRASTS = np.linspace(0.15, 0.75, 25)
 _NEAR = 0.1
 _MOST_CROWDING = 0.2
 _FEW_LINES = 10
@@ -66,27 +66,27 @@ class Profile:
         deviation = math.sqrt(max(square - self.mean**2, 0))
         return _NOISE_DEVIATIONS * deviation / self._narrowest / self._span
 
-    def gap(self) -> tuple[float, float] | None:
+    def separation(self) -> tuple[float, float] | None:
         """The contrasts between which the block's lines stay the same, if few lines lie near."""
         crowding = self._crowding(self._sides[0]) + self._crowding(self._sides[1])
         if crowding.min() > _MOST_CROWDING:
             return None
-        calm = _GAP_CONTRASTS[crowding <= crowding.min() + 0.02]
-        low, high = calm[0] - _NEAR, min(calm[-1] + _NEAR, _GAP_CONTRASTS[-1])
+        calm = _CONTRASTS[crowding <= crowding.min() + 0.02]
+        low, high = calm[0] - _NEAR, min(calm[-1] + _NEAR, _CONTRASTS[-1])
         between = [side[(low < side) & (side < high)] for side in self._sides]
         edges = np.sort(np.concatenate([[low, high], *between]))
-        # A block's weak lines straggle further than noise does, so the lowest wide gap is taken.
+        # A block's weak lines straggle further than noise does, so the lowest wide interval wins.
         widths = np.diff(edges)
         lowest = np.argmax(widths >= 0.8 * widths.max())
         return float(edges[lowest]), float(edges[lowest + 1])
 
     def _crowding(self, side: np.ndarray) -> np.ndarray:
         """At each contrast, the lines near it for each line above it."""
-        low, cut, high = np.searchsorted(side, _GAP_CONTRASTS + np.array([[-_NEAR], [0], [_NEAR]]))
+        low, cut, high = np.searchsorted(side, _CONTRASTS + np.array([[-_NEAR], [0], [_NEAR]]))
         members, few = side.size - cut, _few(side.size)
         allowed = members >= few
         if not allowed.all() and side.size:
-            # A few lines always have gaps, as a topic's first words do. A cut among them counts
+            # A few lines always stand apart, as a topic's first words do. A cut among them counts
             # only if it keeps lines of like strength, and nearly all of the block's weight.
             weights = np.maximum(side[::-1] - self.contrast, 0)
             whole = np.cumsum(weights[:few]) >= 0.9 * weights.sum()

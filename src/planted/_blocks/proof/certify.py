@@ -1,15 +1,18 @@
-"""Looks for the witness that proves a block optimal. A failure often shows a better block."""
+"""Looks for the witness that proves a block optimal. A failure often shows a better block.
+
+The checker's test is that of Doan, Toh and Vavasis (2013), by Kantorovich's theorem on Newton's
+method. docs/blocks-theorem.md states it.
+"""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._core.result import Status
-from .._linalg.operators import LowRank
-from ..check.blocks import MIN_THETA
+from ..._core.result import Status
+from ..._linalg.operators import LowRank
+from ..matrix.interface import TooDense
+from ..polish import Pair
 from .bound import bound, solves_whole
-from .matrix.interface import TooDense
-from .polish import Pair
 from .problem import Problem
 from .referee import Ruling, stronger
 from .witness import Dual, PinnedSet
@@ -17,7 +20,6 @@ from .witness import Dual, PinnedSet
 _ROUNDS = 160
 _ATTEMPTS = 10
 _SUBMISSIONS = 4
-_EASINGS, _EASING = 3, 0.75
 _FEEDBACK_ROUNDS = (5, 15, 40)
 
 # Norms and margins are fractions of the block's value, which the witness must get under.
@@ -36,27 +38,17 @@ class _Attempt:
     nearest: tuple[float, PinnedSet, LowRank] | None = None
 
 
-def certify(problem: Problem, pair: Pair, flexible: bool) -> tuple[float, Pair, Ruling | None]:
-    """The θ, the best block met on the way, and the strongest claim that the checker accepts.
-
-    A `flexible` θ is lowered a little where a proof is slow to come. That parts close rivals, and
-    makes the relaxation tighter.
-    """
-    easings = _EASINGS if flexible else 0
+def certify(problem: Problem, pair: Pair) -> tuple[Pair, Ruling | None]:
+    """`pair` or a strictly better block, and the strongest claim that the checker accepts of it."""
     for _ in range(_ATTEMPTS):
-        attempt = _prove(problem, pair, patient=not easings)
+        attempt = _find_witness(problem, pair)
         better, ruling = attempt.pair, attempt.ruling
-        if better is pair and not (ruling and ruling.status == Status.PROVED):
-            if easings and not problem.effort.spent:
-                theta, easings = max(_EASING * problem.theta, MIN_THETA), easings - 1
-                problem = replace(problem, theta=theta)
-                better = problem.polished(problem.search.follow(problem.matrix, theta, pair))
-            elif not (ruling := ruling or _near_miss(problem, attempt)):
-                better, ruling = bound(problem, pair)
+        if better is pair and not (ruling := ruling or _near_miss(problem, attempt)):
+            better, ruling = bound(problem, pair)
         if better is pair:
-            return problem.theta, pair, ruling
+            return pair, ruling
         pair = better
-    return problem.theta, *bound(problem, pair)
+    return bound(problem, pair)
 
 
 def _near_miss(problem: Problem, attempt: _Attempt) -> Ruling | None:
@@ -78,7 +70,7 @@ def pinned_dual(pinned: PinnedSet, guess: LowRank, level: float, margin: float) 
     return Dual(pinned.tau, True, level * (1 - claimed), guess, multipliers)
 
 
-def _prove(problem: Problem, pair: Pair, patient: bool) -> _Attempt:
+def _find_witness(problem: Problem, pair: Pair) -> _Attempt:
     level, search = pair.value, problem.dual_search
     # No witness has a norm below the runner-up's value.
     room = 1 - problem.search.runner_up() / level
@@ -86,7 +78,7 @@ def _prove(problem: Problem, pair: Pair, patient: bool) -> _Attempt:
         return _Attempt(pair)
     pinned = PinnedSet.of_pair(problem.matrix, problem.theta, pair)
     search.restart(level)
-    search.suspect(problem.search.close_rivals(level))
+    search.look_along(problem.search.close_runners_up(level))
     aim, last_margin, nearest = _Aim(), -np.inf, None
     ruling, least_margin, submissions = None, _LEAST_MARGIN, 0
     for step in problem.effort.steps(_ROUNDS):
@@ -116,13 +108,13 @@ def _prove(problem: Problem, pair: Pair, patient: bool) -> _Attempt:
         search.advance(aim.value * level)
         if aim.stalled(margin):
             search.restart(3 * level)
-        if aim.spent or room < _LEAST_MARGIN or (aim.stage and not patient and margin < 0):
+        if aim.spent or room < _LEAST_MARGIN:
             break
     return _Attempt(pair, ruling, nearest)
 
 
 class _Aim:
-    """A low aim is fastest, but where rivals overlap it trades one for another. So it rises."""
+    """A low aim is fastest, but it trades overlapping runners-up for each other. So it rises."""
 
     # Each stage's aim; its least rounds; and how many times its latest gain may be left to go.
     STAGES = ((0.86, 6, 3), (0.96, 8, 6), (0.987, 14, 20))
@@ -142,12 +134,12 @@ class _Aim:
     def stalled(self, margin: float) -> bool:
         """Note a round's margin, and move on to the next stage if this one is too slow."""
         self.margins.append(margin)
-        _, least_rounds, patience = self.STAGES[self.stage]
+        _, least_rounds, horizon = self.STAGES[self.stage]
         if len(self.margins) <= least_rounds:
             return False
         recent, earlier = max(self.margins[-3:]), max(self.margins[:-3])
         slipping = recent <= earlier - (1e-3 if recent > 0 else 0)
-        if recent + patience * max(recent - earlier, 0) > 0 and not slipping:
+        if recent + horizon * max(recent - earlier, 0) > 0 and not slipping:
             return False
         self.stage, self.margins = self.stage + 1, []
         return True

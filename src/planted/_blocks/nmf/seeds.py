@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from .._linalg.operators import LowRank
-from .contrast import Extent
-from .matrix.interface import Matrix
-from .search import Search, climb
-from .shrink import shrink
-from .theta import ThetaRule
+from ..._linalg.operators import LowRank
+from ..matrix.interface import Matrix
+from ..rules.contrast import Extent
+from ..rules.theta import ThetaRule
+from ..search import Search, climb
+from ..shrink import shrink
 
 _STEPS = 4
 _LEAST_SHARE = 0.6
@@ -18,7 +18,7 @@ _DEPTH = 3
 
 def seed_blocks(matrix: Matrix, count: int, rng: np.random.Generator) -> LowRank:
     """Up to `count` nonnegative factors, each the fit to a block. The matrix is nonnegative."""
-    theta, search = ThetaRule(Extent(matrix), size=1).usual, Search(matrix.shape, rng)
+    theta, search = ThetaRule(Extent(matrix), size=1).usual, Search.cold(matrix.shape, rng)
     seeds = LowRank.zero(matrix.shape)
     while True:
         starts = search.fresh_starts(matrix, theta, max(matrix.batch_width, 8))

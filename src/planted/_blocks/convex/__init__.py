@@ -1,0 +1,1 @@
+"""The convex problem itself, solved at any rank."""

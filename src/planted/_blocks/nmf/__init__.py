@@ -1,0 +1,1 @@
+"""A nonnegative factorisation that starts from blocks."""

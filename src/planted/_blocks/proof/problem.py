@@ -1,0 +1,35 @@
+"""The proof of one block: its matrix and θ, and the tools that its steps share."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._core.effort import Effort
+from ..matrix.interface import Matrix
+from ..polish import Pair, polished
+from ..search import TIE, Search
+from .dual_search import DualSearch
+from .referee import Referee, Ruling
+from .witness import Dual
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The matrix has entries of ordinary size. The searches and `rng` are this proof's own."""
+
+    matrix: Matrix
+    theta: float
+    search: Search
+    dual_search: DualSearch
+    referee: Referee
+    effort: Effort
+    rng: np.random.Generator
+
+    def judge(self, pair: Pair, dual: Dual) -> Ruling | None:
+        return self.referee.judge(self.theta, pair.factors, pair.value, dual)
+
+    def improve(self, pair: Pair, directions: np.ndarray) -> Pair:
+        """A strictly better block climbed to from these right vectors, or else `pair` itself."""
+        other = self.search.improve(self.matrix, self.theta, pair, directions)
+        other = polished(self.matrix, self.theta, other) if other is not pair else pair
+        return other if other.value > pair.value * (1 + TIE) else pair

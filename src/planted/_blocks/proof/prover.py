@@ -1,0 +1,126 @@
+"""The proofs of a run's blocks. Each is a function of a residual, a θ and a block."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._core.effort import Effort
+from ..._core.result import Status
+from ..._linalg.operators import LowRank
+from ...check import Certificate
+from ..deflate import Deflation
+from ..matrix.interface import Matrix
+from ..polish import Pair, polished
+from ..search import TIE, Candidates, Search
+from .bound import bounding_duals, first_ruling
+from .certify import certify, pinned_dual
+from .dual_search import DualSearch
+from .problem import Problem
+from .referee import Referee, Ruling
+from .witness import PinnedSet
+
+
+@dataclass(frozen=True)
+class Proof:
+    """What the checker accepted, and the block to the precision that it was checked at."""
+
+    pair: Pair
+    ruling: Ruling
+
+
+@dataclass(frozen=True)
+class WarmStart:
+    """Where a dual search ended. The next block's witness is much the same."""
+
+    dual: LowRank
+    basis: np.ndarray
+
+
+class Prover:
+    """Proves blocks in order. Without a referee it proves none."""
+
+    def __init__(self, referee: Referee | None, effort: Effort, seed: int) -> None:
+        self._referee, self._effort, self._seed = referee, effort, seed
+        self._terminated: Proof | None = None
+        self._certificates: list[Certificate] = []
+
+    @property
+    def active(self) -> bool:
+        """Whether the next block gets a proof. The first does however late it is found."""
+        return self._referee is not None and not (self._certificates and self._effort.spent)
+
+    def certificate(self, index: int) -> Certificate | None:
+        """The certificate of the recorded blocks up to and including this one."""
+        return self._certificates[index] if index < len(self._certificates) else None
+
+    def prove(
+        self,
+        matrix: Matrix,
+        theta: float,
+        pair: Pair,
+        runners_up: Candidates | None = None,
+        warm_start: WarmStart | None = None,
+    ) -> tuple[Pair, Proof | None, WarmStart | None]:
+        """`pair` itself or a strictly better block; its proof, if any; and the next warm start."""
+        if self._terminated and self._terminated.pair is pair:
+            return pair, self._terminated, warm_start
+        problem = self.problem(matrix, theta, runners_up, warm_start)
+        best, ruling = certify(problem, polished(matrix, theta, pair))
+        same = best.has_support_of(pair) and best.value <= pair.value * (1 + TIE)
+        ended = WarmStart(problem.dual_search.current, problem.dual_search.basis)
+        return pair if same else best, Proof(best, ruling) if ruling else None, ended
+
+    def bound(
+        self, matrix: Matrix, theta: float, pair: Pair, better: Pair, warm_start: WarmStart | None
+    ) -> Proof | None:
+        """How far from the optimum `pair` is, when it must stay although `better` is known."""
+        problem = self.problem(matrix, theta, None, warm_start)
+        duals, _ = bounding_duals(problem, better)
+        ruling = first_ruling(problem, pair, duals)
+        return Proof(pair, ruling) if ruling else None
+
+    def terminates(self, matrix: Matrix, theta: float, pair: Pair, dual: np.ndarray) -> bool:
+        """The termination test of the paper's method. A proof that it finds is kept for `prove`.
+
+        It tries least squares multipliers, and then those nearest to the method's own `dual`.
+        """
+        if not (self._referee and self.active):
+            return False
+        pinned = PinnedSet.of_pair(matrix, theta, pair)
+        for guess in (LowRank.zero(matrix.shape), LowRank.of_dense(dual).astype(np.float32)):
+            witness = pinned_dual(pinned, guess, pair.value, margin=1e-3)
+            ruling = self._referee.judge(theta, pair.factors, pair.value, witness)
+            if ruling and ruling.status == Status.PROVED:
+                self._terminated = Proof(pair, ruling)
+                return True
+        return False
+
+    def problem(
+        self,
+        matrix: Matrix,
+        theta: float,
+        runners_up: Candidates | None = None,
+        warm_start: WarmStart | None = None,
+    ) -> Problem:
+        """The next block's problem, with random numbers that depend only on its place."""
+        assert self._referee
+        rng = np.random.default_rng([self._seed, len(self._certificates)])
+        dual_search = DualSearch(matrix.shape, rng)
+        if warm_start:
+            dual_search.current, dual_search.basis = warm_start.dual, warm_start.basis
+        search = Search(rng, runners_up or Candidates.none(matrix.shape[1]))
+        return Problem(matrix, theta, search, dual_search, self._referee, self._effort, rng)
+
+    def record(self, proof: Proof | None, deflation: Deflation | None = None) -> None:
+        """Close the current block, and move the checker on to the next residual."""
+        if self._referee and proof and (latest := self._referee.record(proof.ruling, deflation)):
+            self._certificates.append(latest)
+        else:
+            # Each block's certificate includes the earlier ones, so no later block can have one.
+            self._referee = None
+
+    def replay(self, theta: float, proof: Proof | None, deflation: Deflation | None) -> None:
+        """`record` a saved proof. Raises ValueError unless the checker accepts it again."""
+        if self._referee and proof:
+            self._referee.confirm(proof.ruling, theta, proof.pair.factors)
+        self.record(proof, deflation)

@@ -1,0 +1,1 @@
+"""The rules that `choose.Rule` describes, and what they are made of."""

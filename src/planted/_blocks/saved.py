@@ -1,0 +1,121 @@
+"""Proves blocks that were found earlier. They stay as they are, even if a better one turns up."""
+
+import math
+from copy import copy
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .._core.inputs import MatrixLike, Seed
+from .._core.progress import ProgressCallback
+from .._data.threads import serial_blas
+from ..check import InputError
+from .assemble import as_blocks
+from .choose import Choice
+from .deflate import Residual, clearing, subtraction
+from .greedy import Step
+from .polish import FINE, Pair
+from .prepare import Prepared
+from .results import Blocks, StopReason
+from .setup import set_up
+
+# A block that another machine or storage found agrees with the data far more closely than this.
+_SAME_OBJECTIVE = 1e-6
+_BROAD = 0.01
+
+
+@dataclass(frozen=True)
+class SavedBlock:
+    """As in `Block`. `cleared` is None for an automatic θ in release 0.1, which did not save it."""
+
+    theta: float
+    u: np.ndarray
+    v: np.ndarray
+    objective: float
+    background: bool
+    cleared: bool | None
+
+
+def prove_saved(
+    A: MatrixLike,
+    blocks: list[SavedBlock],
+    stop_reason: StopReason,
+    *,
+    weighting: str | None,
+    prove: bool | float,
+    rng: Seed,
+    progress: ProgressCallback | None,
+) -> Blocks:
+    """The same blocks with proofs, and without p-values.
+
+    Raises:
+        InputError: The blocks were not found in this data.
+    """
+    with serial_blas():
+        run = set_up(A, weighting=weighting, prove=prove, rng=rng, progress=progress)
+        steps: list[Step] = []
+        warm_start = None
+        for step in _rebuilt(run.data, blocks):
+            theta, pair, proof = step.choice.theta, step.choice.pair, None
+            if run.prover.active:
+                run.residual.take_out([done.deflation for done in steps if done.deflation])
+                run.report_proving(steps, step.choice, len(blocks))
+                matrix = run.residual.matrix
+                best, proof, warm_start = run.prover.prove(matrix, theta, pair, None, warm_start)
+                if best is not pair:
+                    proof = run.prover.bound(matrix, theta, pair, best, warm_start)
+            run.prover.record(proof, step.deflation)
+            steps.append(replace(step, proof=proof))
+            run.report_finished(steps, len(blocks))
+    return as_blocks(run.data, steps, run.prover, stop_reason)
+
+
+def _rebuilt(data: Prepared, blocks: list[SavedBlock]) -> list[Step]:
+    """The steps that gave these blocks.
+
+    Release 0.1 cleared a background only if it had a sharp edge. The first had one unless it was
+    broadened to the whole matrix. For the others, the later blocks' objectives show it.
+    """
+    backgrounds = [index for index, block in enumerate(blocks) if block.background]
+    # The entries outside the empty rows and columns.
+    entries = math.prod(map(np.count_nonzero, copy(data.matrix).energies(0.0))) or 1
+    broad = _BROAD / math.sqrt(entries)
+    sharp = {index for index in backgrounds[:1] if not math.isclose(blocks[index].theta, broad)}
+    steps = _replayed(data, blocks, entries, sharp)
+    while len(steps) < len(blocks):
+        for index in reversed(range(len(steps))):
+            if index in backgrounds[1:] and blocks[index].cleared is None and index not in sharp:
+                further = _replayed(data, blocks, entries, sharp | {index})
+                if len(further) > len(steps):
+                    steps, sharp = further, sharp | {index}
+                    break
+        else:
+            raise InputError(
+                f"block {len(steps) + 1} does not have its saved strength in this data; give the "
+                "file that the result was made from"
+            )
+    return steps
+
+
+def _replayed(
+    data: Prepared, blocks: list[SavedBlock], entries: int, sharp: set[int]
+) -> list[Step]:
+    """The steps before the first block that does not have its saved objective."""
+    residual = Residual(copy(data.matrix), data.nonnegative)
+    total = float(residual.matrix.times(np.ones((data.matrix.shape[1], 1))).sum())
+    steps: list[Step] = []
+    for index, block in enumerate(blocks):
+        residual.take_out([step.deflation for step in steps if step.deflation])
+        pair = Pair(block.u, block.v, 0.0, FINE)
+        product = float(block.u @ residual.matrix.times(block.v[:, None])[:, 0])
+        pair = replace(pair, value=product / (1 + block.theta * pair.area))
+        if not abs(pair.value * data.unit * block.objective - 1) < _SAME_OBJECTIVE:
+            break
+        if block.cleared is None and (index in sharp or not block.background):
+            deflation = clearing(residual, pair, total / entries)
+        else:
+            cleared = bool(block.cleared) and data.nonnegative
+            deflation = replace(subtraction(residual, pair), cleared=cleared)
+        total -= deflation.removed
+        steps.append(Step(Choice(block.theta, pair, block.background), None, deflation))
+    return steps

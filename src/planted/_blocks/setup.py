@@ -1,0 +1,91 @@
+"""Validates a call's arguments, and builds from them what the loop works with."""
+
+from copy import copy
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .._core.effort import Effort
+from .._core.inputs import MatrixLike, Seed, as_choice, as_generator, as_number
+from .._core.progress import Progress, ProgressCallback, as_callback
+from ..check import InputError
+from ..check.blocks import MAX_THETA, MIN_THETA
+from .assemble import as_block
+from .choose import Choice, Rule
+from .convex.methods import METHODS, method_named
+from .deflate import Residual
+from .greedy import State, Step
+from .prepare import Prepared, prepare
+from .proof.prover import Prover
+from .rules.automatic import AutomaticTheta
+from .rules.background import Totals
+from .rules.given import GivenTheta
+from .rules.stopping import Stopping
+from .rules.theta import ThetaRule
+from .search import Search
+
+
+@dataclass(frozen=True)
+class Setup:
+    """`seeds` are the rule's. The prover has its own, so that proving does not change a search."""
+
+    data: Prepared
+    residual: Residual
+    rule: Rule
+    prover: Prover
+    seeds: list[int]
+    progress: ProgressCallback
+
+    def first_state(self) -> State:
+        return State(self.rule.start(self.data.matrix.shape, self.seeds))
+
+    def plain_search(self) -> Search:
+        """A search to use without the rule."""
+        return Search.cold(self.data.matrix.shape, np.random.default_rng(self.seeds[0]))
+
+    def report_proving(self, steps: list[Step], choice: Choice, total: int | None) -> None:
+        self.progress(Progress("proofs", len(steps), total, as_block(self.data, Step(choice))))
+
+    def report_finished(self, steps: list[Step], total: int | None) -> None:
+        block = as_block(self.data, steps[-1], self.prover.certificate(len(steps) - 1))
+        self.progress(Progress("blocks", len(steps), total, block))
+
+
+def set_up(
+    A: MatrixLike,
+    *,
+    theta: float | None = None,
+    size: float = 1,
+    weighting: str | None = None,
+    method: str = "auto",
+    p_values: bool = False,
+    stop: bool = False,
+    prove: bool | float = False,
+    rng: Seed = 0,
+    progress: ProgressCallback | None = None,
+) -> Setup:
+    """`stop` has the rule end the run at the first block that fails its test."""
+    effort, generator, progress = Effort.of(prove), as_generator(rng), as_callback(progress)
+    as_choice("method", method, METHODS)
+    size = as_number("size", size, 1e-3, 1e3)
+    if theta is not None:
+        theta = as_number("theta", theta, MIN_THETA, MAX_THETA)
+        if size != 1:
+            raise InputError("give theta or size, not both: size adjusts the automatic theta")
+    searching, proving, testing = generator.integers(2**63, size=3).tolist()
+
+    data = prepare(A, weighting, proving=not effort.spent)
+    prover = Prover(data.referee, effort, proving)
+    # The residual has its own view, so that the copies that a search makes go when it is deflated.
+    residual = Residual(copy(data.matrix), data.nonnegative)
+    terminates = prover.terminates if prover.active else None
+    finder = method_named(method, data.matrix.shape, progress, terminates)
+    stopping = Stopping(Totals(residual, data.matrix), bool(p_values), stop)
+    rule: Rule
+    if theta is None:
+        thetas = ThetaRule(stopping.totals.extent, size)
+        rule = AutomaticTheta(thetas, finder, stopping, data.is_constant())
+    else:
+        rule = GivenTheta(theta, finder, stopping)
+    data = replace(data, referee=None)  # The prover alone holds the checker's residual.
+    return Setup(data, residual, rule, prover, [searching, testing], progress)
