@@ -142,7 +142,7 @@ MARKET = "%%MatrixMarket matrix coordinate integer general\n% note\n2 3 2\n1 1 5
     ("text", "name", "cause"),
     [
         (MARKET + "2 2 1,5\n", "a.mtx", "line 5 has '2 2 1,5'"),
-        (MARKET + "2 2 1.0D+03\n", "a.mtx", "line 5 has"),
+        (MARKET + "2 2 1.0D+\n", "a.mtx", "line 5 has"),
         (MARKET + "0x2 2 1\n", "a.mtx", "line 5 has"),
         (MARKET + f"2 2 {'9' * 10**5}z\n", "a.mtx", "line 5 has"),
         (f"p edge {'9' * 5000} 1\ne 1 2\n", "a.clq", "no line 'p edge"),

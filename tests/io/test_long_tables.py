@@ -98,3 +98,69 @@ def test_faults_name_their_line(read, text, cause):
 
 def test_a_gap_in_the_first_line_is_missing_and_not_zero(read):
     assert np.isnan(read(TRIPLETS.replace("a,5", "a,")).values[0, 0])
+
+
+@pytest.mark.parametrize("separator", [";", "|", " ", "\t"])
+@pytest.mark.parametrize("title", ["", "Ratings, as of last May\n"])
+def test_decimal_commas_do_not_separate_cells(read, separator, title):
+    text = "user;item;rating\nann;tea;5,0\nann;jam;1,5\nbo;tea;2,5\nbo;rice;4,0\n"
+    table = read(title + text.replace(";", separator))
+    assert table.values.toarray().tolist() == [[5, 1.5, 0], [2.5, 0, 4]]
+
+
+def test_decimal_commas_without_a_header(read):
+    assert read("ann;tea;4,5\nann;jam;1,5\nbo;tea;2,0\n").values.sum() == 8
+
+
+def test_semicolons_within_names_do_not_separate_cells(read):
+    table = read("taxon,count\nk;p;1,5\nk;p;2,7\nk;q;1,2\n")
+    assert (table.row_names[0], table.values.sum()) == ("k;p;1", 14)
+
+
+@pytest.mark.parametrize(
+    ("header", "ids"),
+    [
+        ("basket,item\n", ("ann", "bo")),
+        ("Order ID,Product name\n", ("ann", "bo")),
+        ("Korb,Ware\n", ("k1", "k2")),
+        ("basket,item\n", ("1", "2")),
+        ("", ("1", "2")),
+        ("", ("k1", "k2")),
+    ],
+)
+def test_a_header_is_not_a_purchase(read, header, ids):
+    table = read(header + "{0},tea\n{0},jam\n{1},tea\n{1},rice\n".format(*ids))
+    assert (table.row_names, table.col_names) == (list(ids), ["tea", "jam", "rice"])
+
+
+def test_a_first_pair_that_never_comes_again_may_be_a_header(read):
+    text = "Kunde,Ware\n" + "".join(f"{a},{b}\n" for a in "abc" for b in "xyz")
+    with pytest.raises(planted.InputError, match="--header or --no-header"):
+        read(text)
+    assert read(text, header=True).values.shape == (3, 3)
+
+
+def test_the_columns_of_a_long_table_can_be_chosen(read):
+    text = "day,user,price,item,n\n1,ann,9,tea,2\n2,bo,8,jam,3\n"
+    table = read(text, layout="long", columns=["user", "item", "n"])
+    assert table.values.toarray().tolist() == [[2, 0], [0, 3]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "green tea,jam,rice\njam\nrice,green tea \njam\n",
+        "green tea,jam,rice\njam,,\nrice,green tea,\njam,,\n",
+        "1 2 3\n2\n3 1\n2\n",
+    ],
+)
+def test_baskets(read, text):
+    with pytest.raises(planted.InputError, match="--layout baskets"):
+        read(text)
+    values = read(text, layout="baskets").values.toarray()
+    assert values.tolist() == [[1, 1, 1], [0, 1, 0], [1, 0, 1], [0, 1, 0]]
+
+
+def test_baskets_may_have_names(read):
+    table = read("id;items\nb1;tea;tea\nb2;jam\n", layout="baskets", header=True, row_names=True)
+    assert (table.row_names, table.values.toarray().tolist()) == (["b1", "b2"], [[2, 0], [0, 1]])

@@ -250,3 +250,35 @@ def test_no_cut_of_a_table_gives_other_rows(read):
             assert "damaged" not in str(error)  # noqa: PT017
         else:
             assert table.values[:-1].tolist() == VALUES[: len(table.values) - 1]
+
+
+@pytest.mark.usefixtures("either_parser")
+def test_a_point_among_whole_numbers_may_group_thousands(read):
+    text = "sample\ta\tb\nx\t121\t2.081\ny\t942\t1.002\nz\t15\t870\n"
+    with pytest.raises(planted.InputError, match=r"'2\.081', which could have decimals or thou"):
+        read(text)
+    assert [read(text, decimal=mark).values[0, 1] for mark in ("point", "comma")] == [2.081, 2081]
+    for telling in ("870.000", "0.870", "8.7", "1870"):
+        assert read(text.replace("870", telling)).values[0, 1] == 2.081
+
+
+def test_two_keys_name_a_row_together(read):
+    lines = (f"{kind},{site},{n},1\n" for kind in ("C>A", "C>G") for n, site in enumerate("XYZ"))
+    assert read("type,site,s,t\n" + "".join(lines)).row_names[2:4] == ["C>A/Z", "C>G/X"]
+
+
+def test_names_are_chosen_and_dropped_by_pattern(read):
+    text = "gene,a [x],a*,b,c\nMT-1,1,2,3,4\nMT-2,5,6,7,8\nCD3,9,1,2,3\n"
+    table = read(text, columns=["a [*", "c"], drop="MT-*")
+    assert (table.col_names, table.values.tolist()) == (["a [x]", "c"], [[9, 3]])
+    assert read(text, drop="a*").col_names == ["a [x]", "b", "c"]
+    with pytest.raises(planted.InputError, match=r"'z\*' matches no column; it has 'gene'"):
+        read(text, columns="z*")
+
+
+def test_two_quantities_for_each_sample_need_a_choice(read):
+    text = "gene,a_count,b_count,a_fpkm,b_fpkm\nx,10,20,0.5,0.7\ny,30,5,1.5,0.1\n"
+    with pytest.raises(planted.InputError, match=r"--columns '\*_count' or --columns '\*_fpkm'"):
+        read(text)
+    assert [read(text, columns=p).values.shape[1] for p in ("*_count", "*")] == [2, 4]
+    assert read(text.replace("a_fpkm,b_fpkm", "age,size")).values.shape == (2, 4)

@@ -27,12 +27,14 @@ class Table:
         values: A NumPy array or a SciPy sparse array; or `Chunks`, if it was left on disk.
         row_names, col_names: Lists of strings, or None.
         notes: What the reader decided about the file, one sentence each.
+        two_sided: Whether a row and a column are different things even though they share a name.
     """
 
     values: Any
     row_names: list[str] | None = None
     col_names: list[str] | None = None
     notes: list[str] = field(default_factory=list)
+    two_sided: bool = False
 
     def __repr__(self) -> str:
         return f"Table({' x '.join(map(str, self.values.shape))})"

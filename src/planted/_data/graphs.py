@@ -16,6 +16,8 @@ _Entries = tuple[np.ndarray, np.ndarray, np.ndarray | None]
 
 def has_same_nodes(data: Any) -> bool:
     """Whether this is a file's table that names its rows and its columns alike."""
+    if getattr(data, "two_sided", False):
+        return False
     rows, cols = getattr(data, "row_names", None), getattr(data, "col_names", None)
     return rows is not None and cols is not None and list(map(str, rows)) == list(map(str, cols))
 

@@ -81,7 +81,7 @@ def blocks(
         image_shape: HEIGHTxWIDTH, if the rows or the columns are images. Writes features.png.
     """
     from ..jobs.placement import Placement
-    from ..jobs.sources import Source
+    from ..jobs.weighted_source import WeightedSource
     from .run import run
 
     settings = search.settings(weighting) | effort.settings()
@@ -89,7 +89,8 @@ def blocks(
         settings["image_shape"] = parse_shape(image_shape)
         output = output if resume else output.with_folder("planted-blocks")
     placement = Placement(scale.memory, scale.scheduler, device)
-    return run("blocks", [Source(file, reading)], settings, output, placement, resume=resume)
+    source = WeightedSource.of(file, reading, settings["weighting"])
+    return run("blocks", [source], settings, output, placement, resume=resume)
 
 
 def parse_shape(text: str) -> tuple[int, int]:

@@ -1,4 +1,4 @@
-"""Files that list entries by their coordinates: MatrixMarket and DIMACS.
+"""Files that list entries by their coordinates: MatrixMarket, UCI's bags of words, and graphs.
 
 SciPy's MatrixMarket reader takes the first digits of a malformed number and goes on, and doubles a
 symmetric file that stores both triangles. So the numbers are parsed by Arrow or NumPy, which
@@ -18,13 +18,18 @@ from .._text import counted
 from ..check import InputError
 from .files import quoted, read_utf8
 from .limits import check_sparse_shape
+from .names import numbered
 from .options import ReadOptions
 
 _MARKET_HEADER = re.compile(
-    rb"\s*%%MatrixMarket\s+matrix\s+(?P<layout>coordinate|array)\s+(?P<field>\w+)\s+"
+    rb"\s*%%?MatrixMarket\s+matrix\s+(?P<layout>coordinate|array)\s+(?P<field>\w+)\s+"
     rb"(?P<symmetry>[\w-]+)\s*+(?:%[^\n]*\s*+)*+"
     rb"(?P<sizes>\d{1,18}(?:[ \t]+\d{1,18}){1,2})[ \t]*(?:\n|\Z)",
     re.IGNORECASE,
+)
+_FORTRAN_EXPONENT = re.compile(rb"(?<=[\d.])[dD](?=[+-]?\d)")
+_UCI_SIZES = re.compile(
+    rb"(\d{1,18}) *\r?\n(\d{1,18}) *\r?\n(\d{1,18}) *\r?\n\d+[ \t]+\d+[ \t]+\d+\s"
 )
 _WORTH_ARROW_BYTES = 2**21
 _MIRROR_SIGNS = {"general": 0, "symmetric": 1, "hermitian": 1, "skew-symmetric": -1}
@@ -32,10 +37,10 @@ _DIMACS_PROBLEM = re.compile(rb"^p[ \t]+\w+[ \t]+(\d{1,18})[ \t]+(\d{1,18})\b", 
 
 
 def read_market(path: Path, options: ReadOptions) -> Table:
-    return parse_market(read_utf8(path, options.encoding))
+    return parse_market(read_utf8(path, options.encoding), options)
 
 
-def parse_market(raw: bytes) -> Table:
+def parse_market(raw: bytes, options: ReadOptions) -> Table:
     raw = _with_line_feeds(raw)
     header = _MARKET_HEADER.match(raw)
     if not header:
@@ -49,6 +54,8 @@ def parse_market(raw: bytes) -> Table:
     shape, sign = (sizes[0], sizes[1]), _MIRROR_SIGNS[symmetry]
     if sign and shape[0] != shape[1]:
         raise InputError(f"it is called {symmetry}, but its shape is {shape[0]} x {shape[1]}")
+    if raw.find(b"D", header.end()) >= 0 or raw.find(b"d", header.end()) >= 0:
+        raw = raw[: header.end()] + _FORTRAN_EXPONENT.sub(b"e", raw[header.end() :])
     width = 1 if layout == "array" else 2 if field == "pattern" else 3
     columns = _plain_entries(raw, header.end(), width) or list(
         _numbers(raw, raw.count(b"\n", 0, header.end()), width).T
@@ -69,8 +76,74 @@ def parse_market(raw: bytes) -> Table:
                 f"it is called {symmetry} but stores both triangles, which would count entries "
                 f"twice; change '{symmetry}' to 'general' in its first line"
             )
-        matrix = matrix + sign * (below + above).T
+        matrix = mirrored(matrix, sign, keep_zeros=not options.legacy)
     return Table(matrix, notes=notes)
+
+
+def mirrored(half: sp.csr_array, sign: int = 1, *, keep_zeros: bool) -> sp.csr_array:
+    """The whole of a symmetric matrix. A sum would lose stored zeros, which are observations."""
+    half = half.tocoo()
+    off = half.row != half.col
+    rows, cols = np.append(half.row, half.col[off]), np.append(half.col, half.row[off])
+    values = np.append(half.data, sign * half.data[off] + 0.0)
+    whole = sp.csr_array((values, (rows, cols)), shape=half.shape)
+    if not keep_zeros:
+        whole.eliminate_zeros()
+    return whole
+
+
+def parse_bag_of_words(raw: bytes, options: ReadOptions) -> Table | None:
+    """UCI's docword files give three sizes, a line each, and then MatrixMarket's entries."""
+    if not (sizes := _UCI_SIZES.match(raw)):
+        return None
+    banner = b"%%MatrixMarket matrix coordinate real general\n%\n"
+    table = parse_market(banner + b" ".join(sizes.groups()) + raw[sizes.end(3) :], options)
+    note = "A UCI bag of words, with documents in rows. Give its vocab file as --col-labels."
+    return Table(table.values, notes=[note, *table.notes])
+
+
+def parse_metis(raw: bytes) -> Table | None:
+    """Line k after the sizes lists node k's neighbours. None if the sizes do not say so."""
+    lines = [line.split() for line in raw.splitlines() if not line.startswith(b"%")]
+    if not (lines and 2 <= len(lines[0]) <= 4 and all(map(bytes.isdigit, lines[0]))):
+        return None
+    nodes, edges, code, weights = [*map(int, lines[0]), 0, 0][:4]
+    if len(lines) <= nodes or any(lines[nodes + 1 :]):
+        if all(len(line) in (0, len(lines[0])) for line in lines):
+            return None  # An edge list.
+        raise InputError(
+            f"as a METIS graph, it declares {nodes:,} nodes but has {len(lines) - 1:,}"
+        )
+    # The code's digits say whether there are nodes' sizes, nodes' weights and edges' weights.
+    skip, step = code // 100 + (code // 10 % 10) * max(weights, 1), 1 + code % 10
+    lists = [line[skip:] for line in lines[1 : nodes + 1]]
+    numbers = np.array([number for line in lists for number in line], np.float64)
+    if len(numbers) != 2 * edges * step and all(len(line) in (0, len(lines[0])) for line in lines):
+        return None
+    _check_count(len(numbers) // step, 2 * edges, "ends of METIS edges")
+    rows = np.repeat(np.arange(1, nodes + 1), [len(line) // step for line in lists])
+    values = numbers[1::2] if step == 2 else np.ones(len(rows))
+    shape = nodes, nodes
+    matrix = sp.csr_array((values, _indices(rows, numbers[::step], shape)), shape=shape)
+    if (matrix != matrix.T).nnz:
+        raise InputError("as a METIS graph, it must list each edge at both its ends")
+    return _graph(matrix, "A METIS graph")
+
+
+def parse_adjacency_list(raw: bytes) -> Table:
+    """Each line has a node and then its neighbours, as NetworkX writes them."""
+    lines = filter(None, (line.partition("#")[0].split() for line in raw.decode().splitlines()))
+    pairs = [(line[0], name, k > 0) for line in lines for k, name in enumerate(line)]
+    names, places = numbered([name for pair in pairs for name in pair[:2]])
+    edges = np.array([is_edge for *_, is_edge in pairs], np.float64)
+    one_way = sp.csr_array((edges, (places[::2], places[1::2])), shape=(len(names), len(names)))
+    return _graph((one_way + one_way.T).sign(), "An adjacency list", names)
+
+
+def _graph(adjacency: sp.csr_array, what: str, names: list[str] | None = None) -> Table:
+    names = names or [str(node + 1) for node in range(adjacency.shape[0])]
+    note = f"{what} with {len(names):,} nodes, read as its adjacency matrix."
+    return Table(adjacency, names, names.copy(), [note])
 
 
 def read_dimacs(path: Path, options: ReadOptions) -> Table:
@@ -86,9 +159,7 @@ def read_dimacs(path: Path, options: ReadOptions) -> Table:
     check_sparse_shape((nodes, nodes), len(edges))
     rows, cols = _indices(edges[:, 0], edges[:, 1], (nodes, nodes))
     one_way = sp.csr_array((np.ones(len(edges)), (rows, cols)), shape=(nodes, nodes))
-    names = [str(node + 1) for node in range(nodes)]
-    note = f"An undirected graph with {nodes:,} nodes, read as its adjacency matrix."
-    return Table((one_way + one_way.T).sign(), names, names.copy(), [note])
+    return _graph((one_way + one_way.T).sign(), "An undirected graph")
 
 
 def _with_line_feeds(raw: bytes) -> bytes:

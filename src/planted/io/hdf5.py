@@ -1,4 +1,4 @@
-"""Opens HDF5 files, the container of .h5ad and of 10x's .h5."""
+"""Opens HDF5 files, the container of AnnData, Loom, BIOM and 10x's .h5."""
 
 from pathlib import Path
 from typing import Any

@@ -17,13 +17,13 @@ from ..check.exports import check_pointers
 from .files import check_encoding, quoted, reading, suffix
 from .limits import check_matrix, check_sparse_shape
 from .memory import allowance, fits
-from .names import drop_named, labelled, name_notes
+from .names import drop_named, labelled, name_notes, selected
 from .on_disk import OnDisk, filled
 from .options import ReadOptions
 
 CHUNKED_FORMATS = "Only .npy, .h5ad and .h5 files and Zarr stores can be read in chunks"
 
-_COMMON = ("transpose", "drop", "fill", "row_labels", "col_labels", "encoding")
+_COMMON = ("transpose", "columns", "drop", "fill", "row_labels", "col_labels", "encoding", "legacy")
 _CELLS = ("layout", "row_names", "keep", "sum_repeats", "decimal")
 _LINES = (*_CELLS, "header", "skip_rows")
 
@@ -40,20 +40,23 @@ class Format:
         return option in _COMMON or option in self.options
 
 
-_TEXT = Format("a text table", "text_tables:read_text_table", (*_LINES, "separator"))
-_TENX_FOLDER = Format("a 10x folder", "tenx:read_tenx_folder", ("layer",))
+TEXT = Format("a text table", "text_tables:read_text_table", (*_LINES, "separator"))
+COUNT_FOLDER = Format("a 10x folder", "count_folders:read_count_folder", ("layer", "variable"))
+HDF5 = Format("an HDF5 file", "hdf5_formats:read_hdf5", ("layer", "variable"))
+_HDF5_MARK = b"\x89HDF\r\n\x1a\n"
 _ZARR = Format("a Zarr store", "zarr_stores:read_zarr", ("layer", "variable"))
 _ZARR_MARKS = ("zarr.json", ".zarray", ".zgroup")
 _WORKBOOK = Format("an Excel workbook", "spreadsheets:read_workbook", (*_LINES, "sheet"))
-_PARQUET = Format("a Parquet file", "spreadsheets:read_parquet", _CELLS)
+_PARQUET = Format("a Parquet file", "parquet:read_parquet", _CELLS)
+_FEATHER = Format("a Feather file", "parquet:read_feather", _CELLS)
 _DIMACS = Format("a DIMACS graph", "coordinates:read_dimacs")
 _FORMATS = {
     ".npy": Format("a NumPy array", "arrays:read_npy"),
     ".npz": Format("a NumPy archive", "arrays:read_npz", ("variable",)),
     ".mat": Format("a MATLAB file", "arrays:read_mat", ("variable",)),
     ".mtx": Format("a MatrixMarket file", "coordinates:read_market"),
-    ".h5ad": Format("an AnnData file", "annotated:read_h5ad", ("layer",)),
-    ".h5": Format("a 10x HDF5 file", "tenx:read_tenx_h5", ("layer",)),
+    **dict.fromkeys((".h5ad", ".h5", ".hdf5", ".loom"), HDF5),
+    **dict.fromkeys((".feather", ".arrow"), _FEATHER),
     **dict.fromkeys((".xlsx", ".xlsm", ".xls"), _WORKBOOK),
     **dict.fromkeys((".parquet", ".pq"), _PARQUET),
     **dict.fromkeys((".clq", ".col", ".dimacs"), _DIMACS),
@@ -61,10 +64,15 @@ _FORMATS = {
 
 
 def format_of(path: Path) -> Format:
+    if suffix(path) == ".biom" and path.is_file():  # Version 1 is text.
+        with reading(path, "a BIOM table"), path.open("rb") as file:
+            return HDF5 if file.read(len(_HDF5_MARK)) == _HDF5_MARK else TEXT
     if not path.is_dir():
-        return _FORMATS.get(suffix(path), _TEXT)
-    is_zarr = suffix(path) == ".zarr" or any((path / mark).is_file() for mark in _ZARR_MARKS)
-    return _ZARR if is_zarr else _TENX_FOLDER
+        return _FORMATS.get(suffix(path), TEXT)
+    if suffix(path) == ".zarr" or any((path / mark).is_file() for mark in _ZARR_MARKS):
+        return _ZARR
+    has_parts = any(path.glob("*.parquet")) or any(path.glob("*=*/**/*.parquet"))
+    return _PARQUET if has_parts and not any(path.glob("*.mtx*")) else COUNT_FOLDER
 
 
 def read_matrix(
@@ -76,7 +84,7 @@ def read_matrix(
     that was made about the file.
 
     Args:
-        path: A file, a Zarr store or a 10x folder.
+        path: A file, or a folder that holds one matrix, such as a Zarr store or 10x's.
         memory: The allowance, in bytes or as a size such as "2GB"; "auto" is half the machine's.
             A .npy, .h5ad, .h5 or Zarr matrix that is too large for it stays on disk, and `values`
             is then `Chunks`. By default the matrix is loaded, whatever its size.
@@ -107,10 +115,11 @@ def open_matrix(path: Path, options: dict[str, Any]) -> Table:
     with reading(path, form.name), np.errstate(all="ignore"):
         table = _checked(resolve_name(f"{__package__}.{form.reader}")(path, chosen))
     if chosen.transpose:
-        notes = [*table.notes, "Rows and columns were swapped, as asked."]
-        table = Table(table.values.T, table.col_names, table.row_names, notes)
+        notes = [*table.notes, "Rows and columns were swapped."]
+        table = Table(table.values.T, table.col_names, table.row_names, notes, table.two_sided)
     table = labelled(table, chosen)
     if not form.accepts("keep"):  # Tables drop theirs earlier, since those may not be numbers.
+        table = selected(table, chosen.columns, axis=0 if chosen.transpose else 1)
         table = drop_named(table, chosen.drop)
     if isinstance(table.values, OnDisk):
         table = replace(table, values=replace(table.values, fill=chosen.fill))
@@ -134,12 +143,13 @@ def _validated(options: dict[str, Any], form: Format) -> ReadOptions:
     defaults = {field.name: field.default for field in fields(ReadOptions)}
     for name, value in options.items():
         as_choice("an option of read_matrix", name, defaults)
-        if name in ("drop", "keep"):
+        if name in ("columns", "drop", "keep"):
             options[name] = (value,) if isinstance(value, str) else tuple(map(str, value))
         if options[name] != defaults[name] and not form.accepts(name):
             raise InputError(f"--{name.replace('_', '-')} does not apply to {form.name}")
     chosen = ReadOptions(**options)
-    as_choice("layout", chosen.layout, (None, "wide", "long", "edges"))
+    as_choice("layout", chosen.layout, (None, "wide", "long", "edges", "baskets", "bipartite"))
+    as_choice("legacy", chosen.legacy, (None, "0.1"))
     as_choice("decimal", chosen.decimal, (None, "point", "comma"))
     as_count("skip_rows", chosen.skip_rows, least=0)
     as_number("fill", chosen.fill or 0, -1e300, 1e300)

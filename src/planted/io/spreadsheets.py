@@ -1,4 +1,4 @@
-"""Excel workbooks and Parquet files: tables whose cells have types."""
+"""Excel workbooks."""
 
 import re
 import zipfile
@@ -6,17 +6,13 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-import numpy as np
-import pyarrow as pa
-
 from .._core.inputs import Table
 from .files import choose, listed
 from .limits import check_expansion, check_zip
 from .options import ReadOptions
-from .tables import interpret, parse_table
-from .tables.grid import Grid
+from .tables import parse_table
 from .tables.lines import as_tab_separated
-from .tables.numbers import Kind, kind_of, parse_columns
+from .tables.numbers import Kind, kind_of
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s[^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 _BYTES_PER_CELL = 32
@@ -74,31 +70,3 @@ def _cell_text(cell: object) -> str:
         # A typed 1.234 is not in doubt, so it is spelled as thousands never are.
         return f"{text}0" if text[-4:-3] == "." and "e" not in text else text
     return str(cell).removesuffix(" 00:00:00") if isinstance(cell, datetime) else str(cell)
-
-
-def read_parquet(path: Path, options: ReadOptions) -> Table:
-    import pyarrow.parquet as pq
-
-    with pq.ParquetFile(path) as file:
-        cells = file.metadata.num_rows * file.metadata.num_columns
-        check_expansion(8 * cells, path.stat().st_size)
-        table = file.read()
-    # pandas stores a DataFrame's index last, or as a description if it only counts the rows.
-    stored = (table.schema.pandas_metadata or {}).get("index_columns", [])
-    index = [table.column_names.index(name) for name in stored if isinstance(name, str)]
-    table = table.select(index + [j for j in range(table.num_columns) if j not in index])
-    header = [re.sub(r"^__index_level_\d+__$", "", name) for name in table.column_names]
-    if index and options.row_names is None:
-        options = replace(options, row_names=True)
-
-    values = np.full((table.num_columns, table.num_rows), np.nan)
-    kinds = np.empty(values.shape, np.int8)
-    for j, column in enumerate(table.columns):
-        if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
-            values[j] = column.cast(pa.float64(), safe=False).to_numpy()
-            kinds[j] = np.where(np.isnan(values[j]), Kind.MISSING, Kind.NUMBER)
-        else:
-            text = column.cast(pa.string()).fill_null("")
-            values[j], kinds[j], _ = parse_columns([text], options.decimal, semicolons=False)
-    lines = np.arange(1, table.num_rows + 1)
-    return interpret(Grid(header, table.columns, values, kinds, lines), options, notes=[])

@@ -1,4 +1,4 @@
-"""Text files: GCT, GEO series matrices, and any other table of separated cells."""
+"""Text files: the formats that are known by how they start, and any other table of cells."""
 
 import re
 from dataclasses import replace
@@ -6,7 +6,11 @@ from pathlib import Path
 
 from .._core.inputs import Table
 from ..check import InputError
+from .biom import is_biom_json, parse_biom_json
+from .coordinates import parse_adjacency_list, parse_bag_of_words, parse_market, parse_metis
 from .files import listed, read_utf8, suffix
+from .foreign import refuse_by_start, refuse_by_suffix
+from .names import drop_named, selected
 from .options import ReadOptions
 from .tables import parse_table
 from .tables.lines import first_rows
@@ -14,15 +18,23 @@ from .tables.lines import first_rows
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 _GCT = re.compile(rb"#1\.[23][\t ]*[\r\n]")
 _GCT_SIZES = re.compile(r"\d{1,18} \d{1,18}( \d{1,18} \d{1,18})?")
+_KONECT = re.compile(rb"% ?(bip|sym|asym)\s")
 _GEO = re.compile(rb'"?!(Series|Sample|series)_')
 _GEO_BEGIN, _GEO_END = b"!series_matrix_table_begin", b"!series_matrix_table_end"
 
 
 def read_text_table(path: Path, options: ReadOptions) -> Table:
+    if not options.legacy:
+        refuse_by_suffix(path)
     raw = read_utf8(path, options.encoding)
     check_is_text(raw)
-    if raw.startswith(b"%%MatrixMarket"):
-        raise InputError("it is a MatrixMarket file; give it the extension .mtx")
+    if not options.legacy:
+        if table := _without_cells(raw, suffix(path), options):
+            return drop_named(selected(table, options.columns), options.drop)
+        if konect := _KONECT.match(raw):
+            options = replace(options, header=bool(options.header))
+            if options.layout in (None, "bipartite"):
+                options = replace(options, layout="long" if konect[1] == b"bip" else "edges")
     if _GCT.match(raw):
         return _gct(raw, options)
     if _GEO.match(raw):
@@ -30,6 +42,22 @@ def read_text_table(path: Path, options: ReadOptions) -> Table:
     if suffix(path) in (".edges", ".edgelist"):
         options = replace(options, layout=options.layout or "edges")
     return parse_table(raw, options)
+
+
+def _without_cells(raw: bytes, extension: str, options: ReadOptions) -> Table | None:
+    """The matrix in a text file that is not a table, unless the options say that it is one."""
+    if options.layout not in (None, "bipartite") or options.separator or options.skip_rows:
+        return None
+    if raw.startswith((b"%%MatrixMarket", b"%MatrixMarket")):
+        return parse_market(raw, options)
+    if is_biom_json(raw):
+        return parse_biom_json(raw)
+    refuse_by_start(raw)
+    if extension in (".graph", ".metis"):
+        return parse_metis(raw)
+    if extension == ".adjlist":
+        return parse_adjacency_list(raw)
+    return parse_bag_of_words(raw, options)
 
 
 def check_is_text(raw: bytes) -> None:

@@ -10,14 +10,13 @@ import scipy.sparse as sp
 
 from .._core.inputs import Table, as_choice, as_count
 from ..check import InputError
+from . import vocabulary
 from .files import check_encoding, listed, read_utf8, reading, suffix
 from .options import TextOptions
 from .text_column import read_text_column
 from .text_tables import check_is_text
 
 _TEXT_SUFFIXES = (".txt", ".text", ".md", ".rst")
-# Two letters or more. Marks are included: Indic scripts write their vowels with them.
-_WORD = r"(?:[^\W\d_]|[\u0300-\u036f\u0900-\u0963\u0971-\u0dff]){2,}"
 
 
 def read_texts(path: str | os.PathLike[str], **options: Any) -> Table:
@@ -40,6 +39,9 @@ def read_texts(path: str | os.PathLike[str], **options: Any) -> Table:
         )
     path, chosen = Path(path), TextOptions(**options)
     check_encoding(chosen.encoding)
+    as_choice("legacy", chosen.legacy, (None, "0.1"))
+    if not isinstance(chosen.stop_words, str):
+        raise InputError("stop_words must be one string, such as 'english,said,mr'")
     if path.is_dir():
         names, texts, notes = _folder(path, chosen)
     else:
@@ -87,23 +89,27 @@ def _file_text(path: Path, encoding: str) -> str:
 def _count_words(
     names: list[str], texts: list[str], notes: list[str], options: TextOptions
 ) -> Table:
-    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
+    from sklearn.feature_extraction.text import CountVectorizer
 
     least = min(max(len(texts) // 200, 2), 5)
     if options.min_documents is not None:
         least = as_count("min_documents", options.min_documents)
-    asked = {word.strip() for word in options.stop_words.lower().split(",")}
-    # Apostrophes split words, which leaves these stumps of "don't" and "we've".
-    stumps = {"ll", "ve", "don", "didn", "doesn", "isn", "wasn", "aren", "couldn", "wouldn"}
-    stop_words = asked - {"english", "none"} | (
-        ENGLISH_STOP_WORDS | stumps if "english" in asked else set()
-    )
-    counter = CountVectorizer(token_pattern=_WORD)
+    split = vocabulary.splitter(texts, bool(options.legacy))
+    counter = CountVectorizer(analyzer=split)
     try:
-        counts = sp.csr_array(counter.fit_transform(unicodedata.normalize("NFC", t) for t in texts))
+        counts = sp.csr_array(counter.fit_transform(texts))
     except ValueError as cause:
         raise InputError("the texts have no words") from cause
-    words = counter.get_feature_names_out()
+    words, totals = counter.get_feature_names_out(), counts.sum(axis=0)
+    if options.legacy:
+        stop_words = vocabulary.stop_words_of_release_0_1(options.stop_words, split)
+    else:
+        vocabulary.refuse_unspaced(words, totals)
+        stop_words = vocabulary.stop_words(options.stop_words, set(words), split, notes)
+        if options.stop_words == TextOptions.stop_words:
+            notes += vocabulary.language_note(
+                dict(zip(words, totals, strict=True)), stop_words, split
+            )
     kept = ((counts != 0).sum(axis=0) >= least) & [word not in stop_words for word in words]
     if not kept.any():
         raise InputError(f"no word is in {least} or more texts; give a lower --min-documents")

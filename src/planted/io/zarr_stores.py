@@ -19,7 +19,7 @@ def read_zarr(path: Path, options: ReadOptions) -> Table:
     with _open_store(path) as store:
         root, key, notes = store[""], "", []
         if not _is_matrix(root) and is_annotated(root):
-            return read_annotated(path, _open_store, root, options.layer, _check)
+            return read_annotated(path, _open_store, root, options, _check)
         if options.layer is not None:
             raise InputError("it is not an AnnData store, so --layer does not apply")
         if not _is_matrix(root):

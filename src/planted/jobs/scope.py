@@ -16,7 +16,7 @@ from ..io.files import listed, quoted
 from ..io.options import ReadOptions, TextOptions
 from .kind import JobKind, Record
 from .placement import Placement
-from .sources import LABEL_FILES, replayed_options
+from .sources import LABEL_FILES, as_first_read, replayed_options
 
 # The fields about the run, and not its answer. One phrase stands for them all.
 _ABOUT_THE_RUN = ("format", "version", "planted", "kind", "inputs", "settings", "files")
@@ -51,13 +51,13 @@ class Input:
     def read(
         cls, kind: JobKind, path: Path, entry: Record, placement: Placement, labels: dict[str, str]
     ) -> Self:
+        entry, table = as_first_read(entry, lambda e: kind.read_again(path, e, placement, **labels))
         options = replayed_options(path, entry) | labels
         absent = {
             side: file
             for option, side in LABEL_FILES.items()
             if option not in labels and (file := entry["options"].get(option)) is not None
         }
-        table = kind.read_again(path, entry, placement, **labels)
         return cls(path.absolute().name, table, options, absent)
 
     def without_replaced_names(self) -> Table:

@@ -1,11 +1,17 @@
 """Input files: reading one, recording how it was read, and reading it again in the same way."""
 
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import scipy.sparse as sp
+
 from .. import io
 from .._core.inputs import Table, as_choice
+from .._data.graphs import has_same_nodes
 from .._text import counted
 from ..check import InputError
 from ..io.files import listed
@@ -14,6 +20,8 @@ from ..io.read import format_of
 from .placement import Placement
 
 LABEL_FILES = {"row_labels": "row_names", "col_labels": "col_names"}
+RULES = "0.2"
+"""The release that last changed how a file is read. Release 0.1 recorded none."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +50,7 @@ class Source:
         return {
             "name": self.name,
             "reader": "texts" if isinstance(self.options, TextOptions) else "matrix",
+            "rules": RULES,
             "options": options,
             "shape": list(table.values.shape),
             "notes": table.notes,
@@ -73,6 +82,34 @@ def read_again(path: Path, entry: dict[str, Any], placement: Placement, **labels
     if entry["reader"] == "texts":
         return io.read_texts(path, **options)
     return placement.read_matrix(path, options)
+
+
+def as_first_read(
+    entry: dict[str, Any], read: Callable[[dict[str, Any]], Table]
+) -> tuple[dict[str, Any], Table]:
+    """A file as the release that wrote `entry` read it, and the entry that reads it so today.
+
+    That has the option `legacy` only where it makes a difference, since a verdict states it.
+    """
+    if "rules" in entry:
+        return entry, read(entry)
+    older = entry | {"options": entry["options"] | {"legacy": "0.1"}}
+    try:
+        then = read(older)
+    except InputError:  # It may be a format that the older release did not know.
+        return entry, read(entry)
+    with suppress(InputError):
+        if _are_alike(then, read(entry)):
+            return entry, then
+    warning = "Today's rules read this file differently, or ask how to; run the job again."
+    return older, replace(then, notes=[*then.notes, warning])
+
+
+def _are_alike(a: Table, b: Table) -> bool:
+    """For two readings of one file, whose dense values cannot differ unless the rest does."""
+    facts = [(t.values.shape, t.row_names, t.col_names, t.notes, has_same_nodes(t)) for t in (a, b)]
+    stored = [t.values.data if sp.issparse(t.values) else () for t in (a, b)]
+    return facts[0] == facts[1] and np.array_equal(stored[0], stored[1], equal_nan=True)
 
 
 def describe(name: str, table: Table) -> str:

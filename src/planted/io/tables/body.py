@@ -27,6 +27,7 @@ _BYTES_PER_CELL = 8
 _PLAIN_WIDTHS = range(9, 1000)
 _PLAIN_BYTES = 2**20
 _SAMPLE_BYTES = 2**16
+_SAMPLE_ROWS, _SAMPLE_COLUMNS = 100, 20
 
 
 def read_grid(
@@ -48,9 +49,33 @@ def read_grid(
     grid = _without_remarks(grid, head.numeric, skipped)
     if not len(grid.lines):
         raise InputError("it has no rows of data")
+    if mark == "point" and separator != "," and not (options.decimal or options.legacy):
+        _doubt_thousands(grid, np.flatnonzero(head.numeric))
     if skipped:
         notes.append(f"Skipped lines that are not data: {listed(skipped, 3)}.")
     return grid, notes
+
+
+def _doubt_thousands(grid: Grid, numeric: np.ndarray) -> None:
+    """Mark 2.081 as doubtful if it stands among numbers such as 942, and none like 0.5 or 1200."""
+    for rows in (slice(_SAMPLE_ROWS), slice(None)):  # The first rows settle it for most tables.
+        sizes = np.abs(grid.values[numeric, rows])
+        pointed = sizes > np.floor(sizes)
+        if (sizes >= 1000).any() or (pointed & (sizes < 1)).any():
+            return
+        mixed = pointed.any(axis=1) & (~pointed & (sizes >= 10)).any(axis=1)
+        if pointed.any() and not _look_grouped(grid, numeric[mixed][:1]):
+            return
+    if mixed.any() and _look_grouped(grid, numeric[pointed.any(axis=1)][:_SAMPLE_COLUMNS]):
+        for column in numeric[mixed][:_SAMPLE_COLUMNS]:
+            texts = grid.texts(column)
+            if any(text.isdecimal() and len(text) > 1 for text in texts):
+                grid.kinds[column, ["." in text[1:] for text in texts]] = Kind.DOUBTFUL
+
+
+def _look_grouped(grid: Grid, columns: np.ndarray) -> bool:
+    pointed = (text for column in columns for text in grid.texts(column) if "." in text[1:])
+    return all(text[-4:-3] == "." for text in pointed)
 
 
 def _check_size(raw: bytes, width: int) -> None:

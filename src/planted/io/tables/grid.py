@@ -27,6 +27,8 @@ class Grid:
         values, kinds: Each cell's number, or NaN, and its `Kind`.
         lines: Each row's line in the file.
         comments: The text above the table.
+        index: The columns that the file itself says name the rows.
+        categories: The columns that it says hold labels, even if they are numbers.
     """
 
     header: list[str] | None
@@ -35,6 +37,8 @@ class Grid:
     kinds: np.ndarray
     lines: np.ndarray
     comments: str = ""
+    index: tuple[int, ...] = ()
+    categories: tuple[int, ...] = ()
     _texts: dict[int, list[str]] = field(default_factory=dict, init=False)
 
     def texts(self, column: int) -> list[str]:
@@ -50,6 +54,10 @@ class Grid:
     def name(self, column: int) -> str:
         """The column's heading, or failing that its number."""
         return (self.header and self.header[column]) or str(column + 1)
+
+    @property
+    def names(self) -> list[str]:
+        return list(map(self.name, range(len(self.cells))))
 
     def title(self, column: int) -> str:
         """The column, as a message calls it."""

@@ -12,7 +12,7 @@ from ..options import ReadOptions
 from .lines import Row
 from .numbers import Kind
 from .shape import Shape
-from .words import KEY, LABEL, WEIGHT
+from .words import KEY, LABEL, PAIR_KEY, WEIGHT
 
 
 @dataclass(frozen=True)
@@ -64,10 +64,23 @@ def _above_words(shape: Shape, options: ReadOptions) -> tuple[Row | None, int, l
     # Prices and percentages are not numbers, but their header is still a header.
     starts = [re.match(r"\W*\d", row.trimmed[-1]) for row in shape.rows[:2]]
     known = known or len(starts) == 1 or bool(starts[1] and not starts[0])
+    known = known or (not options.legacy and _heads_pairs(first, shape.rows[1:]))
     if options.header or (options.header is None and known):
         return first, first.line + 1, []
     hint = "" if options.header is False else " Give --header if it names the columns."
     return None, first.line, [f"Line {first.line} was read as data.{hint}"]
+
+
+def _heads_pairs(first: Row, rest: list[Row]) -> bool:
+    """Whether no cell of the first row comes again, and one is unlike the cells below it."""
+    if set(first.trimmed) & {cell for row in rest for cell in row.cells}:
+        return False
+    has_digit = re.compile(r"\d").search
+    columns = zip(first.cells, *(row.cells for row in rest), strict=True)
+    return all(map(PAIR_KEY.fullmatch, first.trimmed)) or any(
+        len(below) > 2 and not has_digit(cell) and all(map(has_digit, below))
+        for cell, *below in columns
+    )
 
 
 def _above_numbers(

@@ -69,7 +69,7 @@ def separate(raw: bytes, options: ReadOptions) -> tuple[bytes, str, int, list[st
     if options.separator is not None:
         separator, notes = named_separator(options.separator), []
     else:
-        separator = hint[1].decode() if hint else _sniff(raw, skip)
+        separator = hint[1].decode() if hint else _sniff(raw, skip, options)
         notes = [f"Cells are separated by {_NAMES.get(separator, repr(separator))}."]
     if separator == "::":
         return raw.replace(b"::", b"\t"), "\t", skip, notes
@@ -121,12 +121,16 @@ def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def _sniff(raw: bytes, skip: int) -> str:
+def _sniff(raw: bytes, skip: int, options: ReadOptions) -> str:
     """The separator that cuts the lines evenly, and into the largest share of numbers."""
     filled = (line for line in islice(_text(raw), skip, None) if line.strip())
     lines = list(islice((line for line in filled if not COMMENT.match(line)), _HEAD_ROWS // 2))
     lines = lines or list(islice(_text(raw), skip, skip + _HEAD_ROWS))
+    if options.layout == "baskets":  # Items have spaces, and many baskets hold only one.
+        used = max("\t,;|", key=lambda separator: sum(separator in line for line in lines))
+        return used if any(used in line for line in lines) else " "
     _refuse_split_decimals(lines)
+    parts_decimals = [s for s in ";| " if not options.legacy and _leaves_decimals(lines, s)]
     lines = lines[len(lines) // 3 :]  # Titles and the header say less than the data.
 
     def in_most_lines(separator: str) -> bool:
@@ -145,7 +149,28 @@ def _sniff(raw: bytes, skip: int) -> str:
     for separator in ("\t", "::"):
         if in_most_lines(separator) and (separator == "\t" or not in_most_lines(",")):
             return separator
-    return max(filter(in_most_lines, ";,| "), key=score, default=",")
+    return max(parts_decimals or filter(in_most_lines, ";,| "), key=score, default=",")
+
+
+def _leaves_decimals(lines: list[str], separator: str) -> bool:
+    """Whether the commas are decimal marks, as in `ann;tea;5,0`, which a comma also cuts evenly."""
+    rows = [next(_split([line[:_SNIFFED_CHARACTERS]], separator)) for line in lines]
+    width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
+    even = [place for place, row in enumerate(rows) if len(row) == width]
+    if width < 2 or len(even) < 0.6 * len(rows):
+        return False
+    first, with_commas = even[0], [rows[place] for place in even if "," in lines[place]]
+    if first and "," in lines[first - 1] and separator not in lines[first - 1]:
+        # The line above may be a header with commas, unless this one is a header without any.
+        return bool(with_commas) and "," not in lines[first] and _have_decimals(with_commas)
+    # Without a header, `Sample 1,5` is more likely a name and a number.
+    has_header = "," not in lines[first] and Kind.NUMBER not in Row(0, rows[first]).kinds
+    return (separator != " " or has_header) and _have_decimals(with_commas)
+
+
+def _have_decimals(rows: list[list[str]]) -> bool:
+    cells = ([cell.strip() for cell in row if "," in cell] for row in rows)
+    return 2 * sum(Kind.NUMBER in map(kind_of, row) for row in cells) > len(rows)
 
 
 def _refuse_split_decimals(lines: list[str]) -> None:

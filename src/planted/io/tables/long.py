@@ -1,6 +1,7 @@
 """Reads a table's lines as single entries: (row, column, value) triplets, ratings and edges."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,18 +9,20 @@ import scipy.sparse as sp
 
 from ..._core.inputs import Table
 from ...check import InputError
+from ..coordinates import mirrored
 from ..files import listed
-from ..names import drop_named
+from ..names import drop_named, matching, numbered
 from ..options import ReadOptions
 from .grid import Grid
 from .numbers import Kind
-from .words import KEY, NODE, RATING, TIMESTAMP, TOTAL, WEIGHT
+from .words import KEY, NODE, PAIR_KEY, RATING, TIMESTAMP, TOTAL, WEIGHT
 
 _GRAPH = re.compile(r"\b(graph|edges?|nodes?|network)\b", re.IGNORECASE)
 _MOST_COLUMNS = 8
 _UNIX_TIME = 1e8
 # Among as many random pairs, this many would coincide. If none does, they are coordinates.
 _TELLING_COINCIDENCES = 5
+_TELLING_LINES = 5
 
 
 @dataclass(frozen=True)
@@ -35,10 +38,17 @@ class _Roles:
 def read_long(grid: Grid, options: ReadOptions) -> Table | None:
     """The matrix whose entries the lines give, or None if the lines are its rows."""
     layout: str | None = options.layout
-    if layout == "wide" or (not layout and (options.row_names is not None or _is_wide(grid))):
+    if layout == "baskets":
+        raise InputError("--layout baskets is for text files and workbooks")
+    has_rows = options.row_names is not None or grid.index or options.columns or _is_wide(grid)
+    if layout == "wide" or (layout in (None, "bipartite") and has_rows):
         return None
     whole_grid, grid = grid, _without_total(grid, options)
     roles = _roles(grid, options)
+    if layout == "bipartite":
+        layout = _two_sided_layout(grid, roles)
+    if not (layout or options.legacy) and _lists_members(grid, roles):
+        layout = "long"
     layout = layout or _guess_layout(grid, roles)
     if layout == "wide":
         return None
@@ -52,6 +62,8 @@ def read_long(grid: Grid, options: ReadOptions) -> Table | None:
         if "" in grid.texts(key):
             line = grid.lines[grid.texts(key).index("")]
             raise InputError(f"line {line} has no name in {grid.title(key)}")
+    if not (grid.header or roles.values or options.legacy) and options.header is None:
+        _refuse_likely_header(grid, roles)
     table = _graph(grid, roles, options) if layout == "edges" else _entries(grid, roles, options)
     table = drop_named(table, tuple(set(options.drop) - {*map(grid.name, roles.others)}))
     if roles.others:
@@ -75,6 +87,8 @@ def _is_wide(grid: Grid) -> bool:
 def _roles(grid: Grid, options: ReadOptions) -> _Roles:
     filled = np.flatnonzero(grid.count(Kind.EMPTY) < len(grid.lines)).tolist()
     columns = [j for j in filled if grid.name(j) not in options.drop]
+    if options.columns:
+        columns = sorted(set(columns).intersection(matching(options.columns, grid.names)))
     if len(columns) > 3 and grid.header and not grid.header[0] and grid.counts_rows(0):
         columns = [j for j in columns if j]  # The line numbers that R and pandas write.
     wordy = grid.count(Kind.TEXT) > grid.count(Kind.NUMBER, Kind.DOUBTFUL)
@@ -102,14 +116,78 @@ def _roles(grid: Grid, options: ReadOptions) -> _Roles:
     return _Roles(keys, values, others, bool(times))
 
 
+def _is_wordy(grid: Grid, column: int) -> bool:
+    return bool(grid.count(Kind.TEXT)[column] > grid.count(Kind.NUMBER)[column])
+
+
+def _may_be_entries(grid: Grid, roles: _Roles) -> bool:
+    """Whether there are two columns of words or whole numbers, and at most one of values."""
+    return (len(roles.keys) == 2 and len(roles.values) < 2) and all(
+        _is_wordy(grid, j) or np.array_equal(grid.values[j], np.round(grid.values[j]))
+        for j in roles.keys
+    )
+
+
+def _lists_members(grid: Grid, roles: _Roles) -> bool:
+    """Whether lines such as `17,milk` put items in numbered baskets, and are not counts."""
+    if not _may_be_entries(grid, roles):
+        return False
+    (first, second), lines = roles.keys, len(grid.lines)
+    baskets, items = (len(set(grid.texts(j))) for j in roles.keys)
+    if _is_wordy(grid, first) == _is_wordy(grid, second) or lines in (baskets, items):
+        return False
+    if grid.header and all(PAIR_KEY.fullmatch(grid.name(j)) for j in roles.keys):
+        return True
+    in_runs = np.count_nonzero(np.diff(grid.values[first])) == baskets - 1
+    return in_runs and not roles.values and _is_wordy(grid, second)
+
+
+def _two_sided_layout(grid: Grid, roles: _Roles) -> str:
+    """The layout of a bipartite graph. Its sides may use the same numbers for different nodes."""
+    if not _may_be_entries(grid, roles):
+        return "wide"
+    columns = [grid.texts(j) for j in roles.keys]
+    left, right = map(set, columns)
+    if right <= {"0", "1"} and (left <= {"0", "1"} or len(left) == len(grid.lines)):
+        return "wide"  # A narrow adjacency matrix.
+    pairs = set(zip(*columns, strict=True))
+    if not left & right or all(a != b and (b, a) in pairs for a, b in pairs):
+        return "long"
+    if all(map(str.isdecimal, left | right)):
+        sides = [np.unique(grid.values[j]) for j in roles.keys]
+        count_up = all(side[0] in (0, 1) and np.ptp(side) == len(side) - 1 for side in sides)
+        if sides[0][0] == sides[1][0] and (count_up or any(a == b for a, b in pairs)):
+            return "long"
+    if all(PAIR_KEY.fullmatch(name) and not NODE.fullmatch(name) for name in _keys(grid, roles)):
+        return "long"
+    raise InputError(
+        f"both columns have {listed(sorted(left & right), 3)}; give --layout long if they are two "
+        "sides with names of their own, or --layout edges if a name is one node in both"
+    )
+
+
+def _keys(grid: Grid, roles: _Roles) -> list[str]:
+    return [grid.name(j) for j in roles.keys]
+
+
+def _refuse_likely_header(grid: Grid, roles: _Roles) -> None:
+    """A first pair of words that never come again, where all other words do, may be a header."""
+    columns = [grid.texts(j) for j in roles.keys]
+    times = Counter(columns[0] + columns[1])
+    lonely = [times[a] == times[b] == 1 for a, b in zip(*columns, strict=True)]
+    are_words = (grid.kinds[roles.keys, 0] == Kind.TEXT).all()
+    if are_words and lonely[0] and len(lonely) > _TELLING_LINES * sum(lonely):
+        raise InputError(
+            f"line {grid.lines[0]} ({listed([column[0] for column in columns])}) could be column "
+            "names or data; give --header or --no-header"
+        )
+
+
 def _guess_layout(grid: Grid, roles: _Roles) -> str:
-    if len(roles.keys) < 2 or len(roles.values) > 1:
+    if not _may_be_entries(grid, roles):
         return "wide"
-    headings, lines = [grid.name(j) for j in roles.keys], len(grid.lines)
-    wordy = [grid.count(Kind.TEXT)[j] > grid.count(Kind.NUMBER)[j] for j in roles.keys]
-    whole = [np.array_equal(grid.values[j], np.round(grid.values[j])) for j in roles.keys]
-    if not all(is_words or is_whole for is_words, is_whole in zip(wordy, whole, strict=True)):
-        return "wide"
+    headings, lines = _keys(grid, roles), len(grid.lines)
+    wordy = [_is_wordy(grid, j) for j in roles.keys]
     if all(map(NODE.fullmatch, headings)) or (_GRAPH.search(grid.comments) and not any(wordy)):
         return "edges"
     first, second = (set(grid.texts(j)) for j in roles.keys)
@@ -141,17 +219,8 @@ def _guess_layout(grid: Grid, roles: _Roles) -> str:
     return "wide"
 
 
-def _numbered(texts: list[str]) -> tuple[list[str], np.ndarray]:
-    """The distinct names, sorted if all are numbers and else as met, and each text's place."""
-    names = list(dict.fromkeys(texts))
-    if all(name.isdecimal() for name in names):
-        names.sort(key=lambda name: (len(digits := name.lstrip("0")), digits))
-    places = {name: place for place, name in enumerate(names)}
-    return names, np.array([places[text] for text in texts])
-
-
 def _entries(grid: Grid, roles: _Roles, options: ReadOptions) -> Table:
-    (row_names, rows), (col_names, cols) = (_numbered(grid.texts(j)) for j in roles.keys)
+    (row_names, rows), (col_names, cols) = (numbered(grid.texts(j)) for j in roles.keys)
     matrix = _matrix(grid, roles, rows, cols, (len(row_names), len(col_names)), options)
     rated = roles.timed or any(RATING.fullmatch(grid.name(j)) for j in roles.values)
     row, col, *value = map(grid.title, roles.keys + roles.values)
@@ -162,16 +231,19 @@ def _entries(grid: Grid, roles: _Roles, options: ReadOptions) -> Table:
         if rated
         else "Pairs that are not listed are zero.",
     ]
-    return Table(matrix, row_names, col_names, notes)
+    # Two sides that are both numbered from 1 have equal names by chance.
+    is_stated = options.layout is not None or all(map(str.isdecimal, row_names))
+    two_sided = is_stated and not options.legacy
+    return Table(matrix, row_names, col_names, notes, two_sided)
 
 
 def _graph(grid: Grid, roles: _Roles, options: ReadOptions) -> Table:
-    names, ends = _numbered(grid.texts(roles.keys[0]) + grid.texts(roles.keys[1]))
+    names, ends = numbered(grid.texts(roles.keys[0]) + grid.texts(roles.keys[1]))
     shape = len(names), len(names)
     ends = ends.reshape(2, -1)
     upper = _matrix(grid, roles, ends.min(axis=0), ends.max(axis=0), shape, options)
     note = f"An edge list, read as an undirected graph of {len(names):,} nodes. (See --layout.)"
-    return Table(upper + sp.triu(upper, 1).T, names, names.copy(), [note])
+    return Table(mirrored(upper, keep_zeros=not options.legacy), names, names.copy(), [note])
 
 
 def _matrix(

@@ -6,17 +6,61 @@ import numpy as np
 
 from ...check import InputError
 from ..files import listed
+from ..names import joined
 from ..options import ReadOptions
 from .grid import Grid
 from .numbers import Kind
-from .words import ID, LABEL, label_likeness
+from .words import ANNOTATION, ID, LABEL, label_likeness
 
 # A number with a currency, a percent sign, brackets or a unit: data, but not as it stands.
 _DECORATED = re.compile(r"[^\w]{0,3}\d[\d.,\s]*(?:[^\w]{1,2}|\s\w{1,3})?")
 _SAMPLE = 200
+_MOST_KEYS = 4
 
 
-def find_names_column(
+def find_names(
+    grid: Grid, columns: list[int], options: ReadOptions, notes: list[str]
+) -> tuple[list[int], list[str] | None]:
+    """The columns that name the rows, and the names."""
+    keys = [j for j in grid.index if j in columns and grid.name(j) not in options.keep]
+    if not keys or options.row_names is False:
+        own_notes: list[str] = []
+        column = _names_column(grid, columns, options, own_notes)
+        if column is None:
+            return [], None
+        keys = [column]
+        if options.row_names is None and not options.legacy:
+            keys = _distinct_keys(grid, columns, column)
+        if keys == [column]:
+            notes += own_notes
+            return keys, grid.texts(column)
+    if len(keys) > 1 or not grid.index:
+        notes.append(f"Row names are from {' and '.join(map(grid.title, keys))}.")
+    return keys, joined(*map(grid.texts, keys))
+
+
+def _distinct_keys(grid: Grid, columns: list[int], column: int) -> list[int]:
+    """In place of a column that only groups the rows, the leading ones that tell them apart."""
+    if 2 * len(set(grid.texts(column))) > len(grid.lines) or column != columns[0]:
+        return [column]
+    keys = [column]
+    for j in columns[1:_MOST_KEYS]:
+        if grid.count(Kind.TEXT)[j] <= grid.count(Kind.NUMBER)[j] or is_decorated(grid, j):
+            break
+        keys.append(j)
+        if _is_distinct(grid, j):
+            return [j] if _is_labelling(grid, column) else keys
+        if len(set(joined(*map(grid.texts, keys)))) == len(grid.lines):
+            return keys
+    return [column]
+
+
+def _is_labelling(grid: Grid, column: int) -> bool:
+    """Whether the column would be left out as an annotation."""
+    return not grid.count(Kind.NUMBER)[column] or bool(ANNOTATION.fullmatch(grid.name(column)))
+
+
+def _names_column(
     grid: Grid, columns: list[int], options: ReadOptions, notes: list[str]
 ) -> int | None:
     """The column among `columns`. One that only counts the rows is removed from them."""

@@ -1,6 +1,7 @@
 """Reads a table's lines as the matrix's rows: which columns are names, annotations and data."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import takewhile
 
 import numpy as np
@@ -8,11 +9,13 @@ import numpy as np
 from ..._core.inputs import Table
 from ...check import InputError
 from ..files import listed, quoted
+from ..names import expanded, matching
 from ..options import ReadOptions
 from .grid import Grid
 from .numbers import Kind
-from .row_names import find_names_column, is_decorated
-from .words import ANNOTATION, COUNTER, GENOME, LOCUS, STATISTIC, TOTAL
+from .quantities import refuse_mixed_quantities
+from .row_names import find_names, is_decorated
+from .words import ANNOTATION, COUNTER, GENOME, LOCUS, STATISTIC, TOOL_ANNOTATION, TOTAL
 
 _SAMPLE = 200
 _EDGE = 8
@@ -21,9 +24,19 @@ _EDGE = 8
 def read_wide(grid: Grid, options: ReadOptions) -> Table:
     notes: list[str] = []
     columns = _filled_columns(grid, options, notes)
-    names_column = find_names_column(grid, columns, options, notes)
-    columns = _data_columns(grid, [j for j in columns if j != names_column], options, notes)
-    names = None if names_column is None else grid.texts(names_column)
+    chosen = set(matching(options.columns, grid.names)) if options.columns else set()
+    # A column of numbers that was asked for by name is data.
+    if columns and grid.name(columns[0]) in options.columns and grid.count(Kind.NUMBER)[columns[0]]:
+        options = replace(options, row_names=bool(options.row_names))
+    keys, names = find_names(grid, columns, options, notes)
+    columns = [j for j in columns if j not in keys]
+    if options.columns:
+        columns = [j for j in columns if j in chosen]
+        options = replace(options, keep=(*options.keep, *options.columns))
+        notes.append(f"Read only the columns that match {listed(options.columns)}.")
+    columns = _data_columns(grid, columns, options, notes)
+    if not (options.columns or options.legacy):
+        refuse_mixed_quantities([grid.name(j) for j in columns])
     rows = _data_rows(grid, names, options, notes)
     if not columns or not len(grid.lines[rows]):
         raise InputError("it has no numbers; for a column of texts, use `planted topics`")
@@ -50,7 +63,8 @@ def _filled_columns(grid: Grid, options: ReadOptions, notes: list[str]) -> list[
     if len(numeric := np.flatnonzero(grid.count(Kind.NUMBER) > grid.count(Kind.TEXT))):
         for j in np.flatnonzero(empty):
             empty[j] = not (numeric[0] < j < numeric[-1] and (not grid.header or grid.header[j]))
-    if named := [grid.header[j] for j in np.flatnonzero(empty) if grid.header and grid.header[j]]:
+    headings = [grid.header[j] for j in np.flatnonzero(empty)] if grid.header else []
+    if named := [name for name in headings if name and name not in options.drop]:
         notes.append(f"Left out empty columns: {listed(named)}.")
     if options.drop:
         notes.append(f"Left out {listed(options.drop)}.")
@@ -69,7 +83,7 @@ def _data_columns(
 
     def is_words(j: int) -> bool:
         if not texts[j]:
-            return bool(truths[j] and not numbers[j])
+            return j in grid.categories or bool(truths[j] and not numbers[j])
         # "<LOD" in most cells does not make a column of measurements an annotation.
         spellings = len(set(grid.texts(j))) - len(np.unique(grid.values[j], equal_nan=True)) + 1
         return (not numbers[j] or spellings > numbers[j]) and not is_decorated(grid, j)
@@ -77,12 +91,13 @@ def _data_columns(
     def is_annotation(j: int) -> bool:
         name = grid.name(j)
         known = ANNOTATION.fullmatch(name) or is_summary(name)
+        known = known or (not options.legacy and TOOL_ANNOTATION.fullmatch(name))
         return name not in keep and bool(
             j in words or known or (in_genome and LOCUS.fullmatch(name))
         )
 
     # Headings count only at the table's edges: between data, "class" or "total" is a word counted.
-    suspects = np.flatnonzero(texts + truths).tolist()
+    suspects = [*np.flatnonzero(texts + truths).tolist(), *grid.categories]
     words = {
         j for j in set(columns).intersection(suspects) if grid.name(j) not in keep and is_words(j)
     }
@@ -108,8 +123,8 @@ def _data_rows(
     grid: Grid, names: list[str] | None, options: ReadOptions, notes: list[str]
 ) -> np.ndarray | slice:
     """The rows that are neither totals nor named by --drop."""
-    known = [*map(grid.name, range(len(grid.cells))), *(names or [])] if options.drop else []
-    if unknown := sorted(set(options.drop).difference(known)):
+    unwanted = set(expanded(options.drop, names or []))
+    if unknown := sorted(unwanted and unwanted.difference(grid.names, names or [])):
         raise InputError(f"--drop names {listed(unknown)}, but no row or column has that name")
     if names is None:
         return slice(None)
@@ -122,7 +137,7 @@ def _data_rows(
         summaries = listed([names[row] for row in sorted(left_out)])
         notes.append(f"Left out summary rows: {summaries}. Give --keep NAME for any that is data.")
     if options.drop:
-        left_out |= {row for row, name in enumerate(names) if name in options.drop}
+        left_out |= {row for row, name in enumerate(names) if name in unwanted}
     return np.delete(np.arange(len(names)), list(left_out)) if left_out else slice(None)
 
 

@@ -30,6 +30,11 @@ UNITS = _any_of(r"\W*units?\W*")
 ANNOTATION = _any_of(_ID, r"entrez.*|label|class|target|cluster|batch|group|timestamp")
 """The heading of a column of numbers that are not measurements."""
 
+TOOL_ANNOTATION = _any_of(
+    r"numOtus|N\.(?:Proteotypic\.)?Sequences|Proteotypic|Precursor\.Charge|tax[\W_]?id"
+)
+"""The same, as mothur, DIA-NN and taxonomic profilers write it."""
+
 GENOME = _any_of(r"chr|chrom|chromosome|seqnames|strand|gene.*|transcript.*|ensembl.*")
 LOCUS = _any_of(
     r"chr|chrom|chromosome|seqnames|strand|(?:chrom|gene[\W_]?)?(?:start|end|stop)|width",
@@ -51,6 +56,14 @@ NODE = _any_of(r"(?:source|target|from|to|src|dst)(?:[\W_]?node)?(?:[\W_]?id)?|n
 KEY = _any_of(
     _ID, NODE.pattern, r"i|j|rows?|col|cols|columns?|user|item|movie|gene|sample|doc|word"
 )
+PAIR_KEY = _any_of(
+    KEY.pattern,
+    r"(?:basket|transaction|order|invoice|receipt|ticket|cart|session|visit|customer|client|member"
+    r"|shopper|product|article|item|stock|user|document|term|tag|author|paper|actor|film|person"
+    r"|species|site|patient|drug|disease|pathway|protein|cell|feature|left|right)"
+    r"s?(?:[\W_]?(?:id|no|nr|number|code|name|description))?|sku|tid",
+)
+"""The heading of either side of a list of pairs."""
 WEIGHT = _any_of(r"weight|value|count|rating|score")
 RATING = _any_of(r"ratings?|stars")
 TIMESTAMP = _any_of(r"timestamp|time|date")

@@ -1,0 +1,90 @@
+"""A file that is to be weighted. A weighting needs samples in rows, and `counts` needs counts."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._core.inputs import Table
+from ..check import Chunks, InputError
+from ..io.files import listed
+from ..io.options import ReadOptions
+from ..io.orientation import looks_transposed, samples_in_columns
+from .placement import Placement
+from .sources import Source
+
+_SAMPLE = 10**5
+# Counts that a program has estimated or scaled have fractions too, but reach far higher.
+_LARGEST_LOGARITHM = 25
+
+
+@dataclass(frozen=True)
+class WeightedSource(Source):
+    """`turned` is whether the format, and not the user, asked for the transposing."""
+
+    options: ReadOptions
+    weighting: str | None = None
+    turned: bool = False
+
+    @classmethod
+    def of(cls, path: Path, options: ReadOptions, weighting: str | None) -> Self:
+        """The transposing becomes an option like any other, so the result records it."""
+        # Label files name the sides as their user expects to find them.
+        is_open = options.transpose is None and not (options.row_labels or options.col_labels)
+        if weighting and is_open and not options.legacy and samples_in_columns(path):
+            return cls(path, replace(options, transpose=True), weighting, turned=True)
+        return cls(path, options, weighting)
+
+    def read(self, placement: Placement) -> Table:
+        table, notes = super().read(placement), []
+        if self.turned:
+            notes.append(
+                f"The {self.weighting} weighting expects samples or cells in rows, and this "
+                "format has them in columns. (See --no-transpose.)"
+            )
+        elif self.weighting and self.options.transpose is None and not self.options.legacy:
+            self._refuse_transposed(table)
+        if self.weighting == "counts":
+            notes += self._notes_on_counts(table)
+        return replace(table, notes=[*table.notes, *notes])
+
+    def _refuse_transposed(self, table: Table) -> None:
+        if samples_in_columns(self.path):
+            evidence = "this format has them in columns"
+        elif self.weighting != "zscore" and (names := looks_transposed(table)):
+            evidence = f"names such as {listed(names, 3)} suggest that they are in columns"
+        else:
+            return
+        raise InputError(
+            f"{self.path}: the {self.weighting} weighting expects samples or cells in rows, but "
+            f"{evidence}; give --transpose to swap the sides, or --no-transpose to keep them"
+        )
+
+    def _notes_on_counts(self, table: Table) -> list[str]:
+        rows, cols = table.values.shape
+        notes = []
+        if not self.turned:
+            notes.append(
+                f"The counts weighting expects cells in rows, so these are {rows:,} cells and "
+                f"{cols:,} genes. (See --transpose.)"
+            )
+        values = table.values
+        sample = next(values.each(_first)) if isinstance(values, Chunks) else _first(values)
+        if not (sample > np.floor(sample)).any():
+            return notes
+        if np.nanmax(sample) > _LARGEST_LOGARITHM:
+            return [*notes, "The values are not whole numbers, so they may be normalised already."]
+        problem = (
+            "the values are small and not whole numbers, so they look like logarithms, of which "
+            "the counts weighting takes logarithms again"
+        )
+        others = [note for note in table.notes if note.startswith("--layer")]
+        if others and self.options.layer is None:
+            raise InputError(f"{self.path}: {problem}; name the layer to use. {others[0]}")
+        return [*notes, f"Warning: {problem}. Give the raw counts."]
+
+
+def _first(values: Any) -> np.ndarray:
+    return values.data[:_SAMPLE] if sp.issparse(values) else values.flat[:_SAMPLE]
