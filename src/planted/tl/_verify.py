@@ -13,10 +13,7 @@ from .._core.verify import verify as verify_certificate
 from .._text import qualified
 from ..check import Certificate, InputError, Verdict
 from ..check.blocks import Residual
-from ..check.errors import Rejected, require
-from ..check.fields import Fields
-from ..check.verdict import relative_gap
-from ..check.weighting import apply_weighting
+from ..check.exports import Fields, Rejected, apply_weighting, relative_gap, require
 from ._blocks import strongest_blocks, without_lone_cells
 from ._matrix import chosen_matrix, gene_mask
 
