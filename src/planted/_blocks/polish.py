@@ -30,13 +30,15 @@ _NEGLIGIBLE = 1e-12
 class Pair:
     """Unit vectors, and their value uᵀAv / (1 + θ‖u‖₁‖v‖₁): the reciprocal of the objective.
 
-    `change` is how far their last step moved them, or zero if only rounding did.
+    `change` is how far their last step moved them, or zero if only rounding did. `sign` is the
+    problem's: 1 for a high block, with u, v >= 0; -1 for a low one, with u <= 0 <= v; 0 for any.
     """
 
     u: np.ndarray
     v: np.ndarray
     value: float
     change: float = 0.0
+    sign: int = 0
 
     @property
     def factors(self) -> LowRank:
@@ -61,46 +63,54 @@ class Pair:
 
 def polished(matrix: Matrix, theta: float, pair: Pair, tolerance: float = 0) -> Pair:
     """`pair` itself if it has settled to `tolerance`, or else the pair that it settles to."""
-    return pair if pair.change <= tolerance else polish_block(matrix, theta, pair.v, tolerance)
+    if pair.change <= tolerance:
+        return pair
+    return polish_block(matrix, theta, pair.v, tolerance, sign=pair.sign)
 
 
 def polish_block(
-    matrix: Matrix, theta: float, start: np.ndarray, tolerance: float, max_steps: int = _MAX_STEPS
+    matrix: Matrix,
+    theta: float,
+    start: np.ndarray,
+    tolerance: float,
+    max_steps: int = _MAX_STEPS,
+    sign: int = 0,
 ) -> Pair:
     """As `polish`. Slow steps are taken on a core of lines, which grows until no other joins."""
     if matrix.stored_entries <= _LEAST_CORE_ENTRIES:
-        return polish(matrix, theta, start, tolerance, max_steps)
+        return polish(matrix, theta, start, tolerance, max_steps, sign)
     if matrix.stored_entries <= LARGE_ENTRIES:
-        pair = polish(matrix, theta, start, tolerance, _STEPS_BEFORE_CORE)
+        pair = polish(matrix, theta, start, tolerance, _STEPS_BEFORE_CORE, sign)
         if pair.change <= tolerance:
             return pair
         start = pair.v
     v = start.astype(np.float64)
     v /= np.linalg.norm(v) or 1
     products, level = matrix.times(v[:, None]), np.zeros(1)
-    shrink(products.copy(), theta * np.abs(v).sum(keepdims=True), level)
-    in_rows, in_cols = _shares(products, v, theta * level[0]) > _NEAR_CUT, v != 0
+    shrink(products.copy(), theta * np.abs(v).sum(keepdims=True), level, sign)
+    in_rows, in_cols = _shares(products, v, theta * level[0], sign) > _NEAR_CUT, v != 0
     while 0 < in_rows.mean() * in_cols.mean() <= _CORE_SHARE:
         rows, cols = np.flatnonzero(in_rows), np.flatnonzero(in_cols)
         # Steps on a large matrix's core cost nothing beside the passes that a second visit would.
         core_tolerance = tolerance * (matrix.stored_entries <= LARGE_ENTRIES)
         last = v
-        core = polish(matrix.restrict(rows, cols), theta, v[cols], core_tolerance, max_steps)
+        core = polish(matrix.restrict(rows, cols), theta, v[cols], core_tolerance, max_steps, sign)
         u, v = padded(core.u, rows, matrix.shape[0]), padded(core.v, cols, matrix.shape[1])
         # So small a move brings no row from outside the margin up to the cut.
         if min(np.linalg.norm(v - last), np.linalg.norm(v + last)) > ROUGH:
             products = matrix.times(v[:, None])
-        of_rows = _shares(products, v, theta * core.value)
-        of_cols = _shares(matrix.transposed_times(u[:, None]), u, theta * core.value)
+        of_rows = _shares(products, v, theta * core.value, sign)
+        of_cols = _shares(matrix.transposed_times(u[:, None]), u, theta * core.value, abs(sign))
         if not ((of_rows[~in_rows] > 1).any() or (of_cols[~in_cols] > 1).any()):
-            return Pair(u, v, core.value, core.change)
+            return Pair(u, v, core.value, core.change, sign)
         in_rows, in_cols = in_rows | (of_rows > _NEAR_CUT), in_cols | (of_cols > _NEAR_CUT)
-    return polish(matrix, theta, v, tolerance, max_steps)
+    return polish(matrix, theta, v, tolerance, max_steps, sign)
 
 
-def _shares(products: np.ndarray, weights: np.ndarray, tau: float) -> np.ndarray:
+def _shares(products: np.ndarray, weights: np.ndarray, tau: float, sign: int) -> np.ndarray:
     """Each line's weighted mean over the level, which it must pass to be in the block."""
-    return np.abs(products[:, 0]) / (tau * np.abs(weights).sum() or 1)
+    sizes = sign * products[:, 0] if sign else np.abs(products[:, 0])
+    return sizes / (tau * np.abs(weights).sum() or 1)
 
 
 def polish(
@@ -109,17 +119,18 @@ def polish(
     start: np.ndarray,
     tolerance: float = 0,
     max_steps: int = _MAX_STEPS,
+    sign: int = 0,
 ) -> Pair:
     """Climb from the right vector `start` until steps are under `tolerance` or rounding.
 
     With θ = 0 the result is a singular pair. Slow climbs use Anderson acceleration (Anderson, 1965;
-    Walker and Ni, 2011).
+    Walker and Ni, 2011). With a `sign`, as in `Pair`, the start should be nonnegative.
     """
     v = start.astype(np.float64).reshape(-1, 1)
     values, best, last_change = np.zeros(1), 0.0, np.inf
     plain, acceleration = v, None
     for step in range(max_steps):
-        u, image = _round_trip(matrix, theta, v, values)
+        u, image = _round_trip(matrix, theta, v, values, sign)
         if acceleration and v is not plain and values[0] < best * (1 - 1e-13):
             acceleration.reset()
             v = plain
@@ -138,16 +149,16 @@ def polish(
         v = acceleration.propose(image, difference) if acceleration else image
     u, v = (np.where(np.abs(side[:, 0]) > _NEGLIGIBLE, side[:, 0], 0) for side in kept)
     # u vᵀ fixes the pair only up to a common sign.
-    sign = -1 if v[np.abs(v).argmax()] < 0 else 1
-    return Pair(sign * u + 0.0, sign * v + 0.0, best, change)
+    flip = -1 if v[np.abs(v).argmax()] < 0 else 1
+    return Pair(flip * u + 0.0, flip * v + 0.0, best, change, sign)
 
 
 def _round_trip(
-    matrix: Operator, theta: float, v: np.ndarray, values: np.ndarray
+    matrix: Operator, theta: float, v: np.ndarray, values: np.ndarray, sign: int
 ) -> tuple[np.ndarray, np.ndarray]:
     v = v / (float(np.vdot(v, v)) ** 0.5 or 1)
     u = matrix.times(v)
-    totals = shrink(u, theta * np.abs(v).sum(axis=0), values)
+    totals = shrink(u, theta * np.abs(v).sum(axis=0), values, sign)
     image = matrix.transposed_times(u)
-    shrink(image, theta * totals, values)
+    shrink(image, theta * totals, values, abs(sign))
     return u, image

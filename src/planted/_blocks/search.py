@@ -53,18 +53,23 @@ class Candidates:
 
 
 def climb(
-    matrix: Matrix, theta: float, starts: np.ndarray, to_beat: float = 0, max_steps: int = 60
+    matrix: Matrix,
+    theta: float,
+    starts: np.ndarray,
+    to_beat: float = 0,
+    max_steps: int = 60,
+    sign: int = 0,
 ) -> Candidates:
-    """Climb from unit right vectors until it is clear which one wins."""
+    """Climb from unit right vectors until it is clear which one wins. `sign` is as in `Pair`."""
     v, values = starts, np.zeros(starts.shape[1])
     totals = (np.ones(len(v), v.dtype) @ np.abs(v)).astype(np.float64)
     finished = []
     for step in range(1, max_steps + 1):
         before = values.copy()
         u = matrix.times(v)
-        totals = shrink(u, theta * totals, values)
+        totals = shrink(u, theta * totals, values, sign)
         v = matrix.transposed_times(u)
-        totals = shrink(v, theta * totals, values)
+        totals = shrink(v, theta * totals, values, abs(sign))
         # A wide batch is mostly repeats, which the first step already shows.
         if step % 2 and not (step == 1 and len(values) > 3 * _BATCH):
             continue
@@ -95,19 +100,21 @@ class Search:
             the next search. They are replaced and never changed, so they may be shared.
         last: The θ and the value of the latest winner.
         ranked: Whether the runners-up's values rank them. A first climb leaves losers unfinished.
+        sign: Which blocks to look for, as in `Pair`.
     """
 
     rng: np.random.Generator
     runners_up: Candidates
     last: tuple[float, float] | None = None
     ranked: bool = False
+    sign: int = 0
 
     @classmethod
-    def cold(cls, shape: tuple[int, int], rng: np.random.Generator) -> "Search":
-        return cls(rng, Candidates.none(shape[1]))
+    def cold(cls, shape: tuple[int, int], rng: np.random.Generator, sign: int = 0) -> "Search":
+        return cls(rng, Candidates.none(shape[1]), sign=sign)
 
     def best(self, matrix: Matrix, theta: float) -> Pair | None:
-        """The best block found, or None if the matrix is zero."""
+        """The best block found, or None if no entry is nonzero and of the sign."""
         is_large = matrix.stored_entries > LARGE_ENTRIES
         if is_large and (pair := self._next_runner_up(matrix, theta)):
             return pair
@@ -116,7 +123,7 @@ class Search:
         if is_large and not self.last:
             # Columns with high peaks lead to many of the later blocks, which then need few passes.
             starts.append(self._line_starts(matrix.energies(matrix.largest() / 2)[1], 3 * _BATCH))
-        found = climb(matrix, theta, np.concatenate(starts, axis=1))
+        found = climb(matrix, theta, np.concatenate(starts, axis=1), sign=self.sign)
         self.ranked = False
         return self._choose(matrix, theta, found, None)
 
@@ -134,9 +141,11 @@ class Search:
             return pair
         leading = directions[:, :_BATCH].astype(np.float32)
         # A singular vector often mixes two blocks with opposite signs.
-        starts = np.concatenate([np.maximum(leading, 0), np.minimum(leading, 0), leading], axis=1)
+        halves = np.concatenate([np.maximum(leading, 0), np.minimum(leading, 0)], axis=1)
+        starts = np.abs(halves) if self.sign else np.concatenate([halves, leading], axis=1)
         starts /= np.sqrt(np.einsum("ij,ij->j", starts, starts) + np.float32(1e-30))
-        found = Candidates.joined(climb(matrix, theta, starts, pair.value), self.runners_up)
+        climbed = climb(matrix, theta, starts, pair.value, sign=self.sign)
+        found = Candidates.joined(climbed, self.runners_up)
         self.ranked = False
         return self._choose(matrix, theta, found[found.distinct()], pair) or pair
 
@@ -156,13 +165,13 @@ class Search:
         # Deflation seldom helps a block, so a clear leader that is unharmed needs no new climb.
         to_beat = max(_CLOSE * expected, self.runners_up.values[1:].max(initial=0) * (1 + 1e-5))
         if self.ranked and theta == self.last[0] and self.runners_up.values[0] > to_beat:
-            pair = polish_block(matrix, theta, self.runners_up.v[:, 0], ROUGH)
+            pair = polish_block(matrix, theta, self.runners_up.v[:, 0], ROUGH, sign=self.sign)
             if pair.value > to_beat:
                 return self._note(
                     theta, pair, self.runners_up[np.arange(1, len(self.runners_up.values))]
                 )
         known = self.runners_up[np.flatnonzero(self.runners_up.values > expected / 2)]
-        found, self.ranked = climb(matrix, theta, known.v), True
+        found, self.ranked = climb(matrix, theta, known.v, sign=self.sign), True
         holds = found.values.max(initial=0) > _CLOSE * expected * min(1, self.last[0] / theta)
         return self._choose(matrix, theta, found, None) if holds else None
 
@@ -179,7 +188,9 @@ class Search:
             if best and found.values[index] == best.value:
                 continue
             tolerance = ROUGH if len(close) == 1 else 0
-            pair = polish_block(matrix, theta, found.v[:, index], tolerance, _RANKING_STEPS)
+            pair = polish_block(
+                matrix, theta, found.v[:, index], tolerance, _RANKING_STEPS, self.sign
+            )
             found.values[index] = pair.value
             found.v[:, index] = pair.v
             if pair.value > 0 and (best is None or _precedes(pair, best)):
@@ -199,10 +210,12 @@ class Search:
         of_rows, of_cols = matrix.energies(0.9 * min(theta, last_theta) * value)
         if not of_rows.any():
             of_rows, of_cols = matrix.energies(0.0)
-        from_rows = matrix.transposed_times(self._line_starts(of_rows, count // 2))
+        from_rows = matrix.transposed_times(
+            (self.sign or 1) * self._line_starts(of_rows, count // 2)
+        )
         costs = np.full(count // 2, theta)
         costs[0] = 0
-        shrink(from_rows, costs, np.zeros(count // 2))
+        shrink(from_rows, costs, np.zeros(count // 2), abs(self.sign))
         return np.concatenate([from_rows, self._line_starts(of_cols, count - count // 2)], axis=1)
 
     def _line_starts(self, energies: np.ndarray, count: int) -> np.ndarray:
