@@ -17,16 +17,26 @@ COUNTS = planted_blocks(
 COUNTS[-1], COUNTS[:, -1] = 0, 0
 
 
+def floored(deviations):
+    varying = np.sort(deviations[deviations > 0])[::-1]
+    return np.maximum(deviations, varying[min(2000, varying.size // 2)])
+
+
 def single_cell(counts):
-    logs = np.log1p(1e4 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))
-    deviations = logs.std(axis=0)
-    kept = deviations >= np.sort(deviations)[-2000]
-    return logs / np.where(kept, deviations, np.inf)
+    totals = counts.sum(axis=1, keepdims=True)
+    logs = np.log1p(np.median(totals[totals > 0]) * counts / np.maximum(totals, 1))[:, :-1]
+    variances = logs.var(axis=0)
+    hats = np.maximum(1 - abs(2 * np.log2(logs.mean(axis=0)) - np.arange(-20, 10)[:, None]), 0)
+    trend = np.exp(hats @ np.log(variances) / (hats.sum(axis=1) + 1e-300) @ hats)
+    excess = (variances - trend) / np.sqrt(trend)
+    kept = excess >= np.sort(excess)[-2000]
+    return np.pad(kept * logs / floored(np.sqrt(variances)), [(0, 0), (0, 1)])
 
 
 DEFINITIONS = {
     "tfidf": lambda counts: TfidfTransformer(sublinear_tf=True).fit_transform(counts).toarray(),
     "counts": single_cell,
+    "logged": lambda counts: (counts - counts.mean(axis=0)) / floored(counts.std(axis=0)),
     "zscore": lambda counts: np.pad(zscore(counts[:, :-1]), [(0, 0), (0, 1)]),
 }
 every_weighting = pytest.mark.parametrize("name", DEFINITIONS)
@@ -64,7 +74,7 @@ def test_counts_allows_a_logarithm_that_differs_in_the_last_bit(monkeypatch):
     assert planted.verify(COUNTS, certificate).ok
 
 
-@pytest.mark.parametrize("name", ["counts", "zscore"])
+@pytest.mark.parametrize("name", ["counts", "logged", "zscore"])
 @pytest.mark.parametrize("scale", [1e-150, 1e150])
 def test_the_data_may_have_any_scale(name, scale):
     plain, scaled = (
@@ -86,3 +96,11 @@ def test_a_claim_holds_in_either_storage_when_products_cancel(offset, seed):
     for made, checked in ((A, sp.csr_array(A)), (sp.csr_array(A), A)):
         block = planted.find_block(made, theta=0.1, weighting="zscore")
         assert planted.verify(checked, block.certificate).ok
+
+
+def test_counts_keeps_a_rare_types_markers_over_genes_that_are_only_abundant():
+    rng = np.random.default_rng(0)
+    means = np.tile(rng.gamma(0.5, 2, 5000), (600, 1))
+    means[:, :20], means[:12, :20] = 0.002, 5
+    certificate = planted.find_block(rng.poisson(means), theta=0.05, weighting="counts").certificate
+    assert certificate.arrays["weighting/col_scales"][:20].all()

@@ -122,20 +122,21 @@ def test_a_line_whose_scale_is_out_of_range_cannot_be_dropped(counts, storage, n
 def test_a_tiny_column_within_the_range_is_weighted(counts, storage, size):
     data = counts.astype(float)
     data[:4, -1] = size
-    weighted = weigh(canonical(storage(data)), "counts")
-    assert accepts(storage(data), "counts", weighted.tables)
+    assert accepts(storage(data), "counts", weigh(canonical(storage(data)), "counts").tables)
+    weighted = weigh(canonical(storage(data)), "counts-1")
+    assert accepts(storage(data), "counts-1", weighted.tables)
     assert weighted.chunks.times(np.eye(20)[-1]).std() == pytest.approx(1)
 
 
 @pytest.mark.parametrize("storage", STORAGES)
-@pytest.mark.parametrize("name", ["counts", "zscore"])
+@pytest.mark.parametrize("name", ["counts-1", "zscore", "logged"])
 @pytest.mark.parametrize(("shift", "either_way"), [(2e-15, True), (1e-12, False)])
 @pytest.mark.parametrize("side", [-1, 1])
 def test_a_column_at_the_edge_of_constant(monkeypatch, storage, name, shift, either_way, side):
     data = np.column_stack([1 + 1e-5 * np.arange(6), np.arange(6), 10 - np.arange(6)])
     values = data
-    if name == "counts":
-        values = np.log1p(weighting.rescale(data, weighting.depth_scales(Chunks.whole(data))))
+    if name == "counts-1":
+        values = np.log1p(weighting.rescale(data, 1e4 * (1 / data.sum(axis=1))))
     means, deviations = weighting.column_moments(Chunks.whole(values))
     edge = deviations[0] / means[0]
     # Moving the edge across the column stands for a machine that rounds the other way.
@@ -151,11 +152,11 @@ def test_either_of_two_tied_columns_may_be_kept_and_no_other(monkeypatch, storag
     tied = np.random.default_rng(0).integers(0, 10, 50)
     data = np.column_stack([tied, tied[::-1], 20 - tied - tied[::-1], np.full(50, 7)]) * 1.0
     data[:, 2] += 100
-    stored = weigh(data, "counts").tables
+    stored = weigh(data, "counts-1").tables
     monkeypatch.setattr(weighting, "VARIABLE_COLUMNS", 1)
     for kept in ([0], [1], [2], [3], [], [0, 1]):
         scales = stored["col_scales"] * np.isin(np.arange(4), kept)
-        accepted = accepts(storage(data), "counts", stored | {"col_scales": scales})
+        accepted = accepts(storage(data), "counts-1", stored | {"col_scales": scales})
         assert accepted == (kept in ([0], [1]))
 
 
@@ -189,3 +190,15 @@ def test_accepted_scores_are_within_delta_of_the_exact_ones(storage, scale):
         deviation = exact.root(exact.squared_length(column - mean) / 30)
         assert abs(factor * deviation - 1) <= weighted.delta
         assert abs(Fraction(centre) - factor * mean) <= weighted.delta * (1 + abs(centre))
+
+
+def test_the_author_cannot_choose_the_genes(monkeypatch):
+    data = np.random.default_rng(0).poisson(np.linspace(0.2, 3, 40), (80, 40)) * 1.0
+    monkeypatch.setattr(weighting, "VARIABLE_COLUMNS", 20)
+    stored = weigh(data, "counts").tables
+    assert accepts(data, "counts", stored)
+    scales = stored["col_scales"].copy()
+    swapped = [scales.argmin(), scales.argmax()]
+    scales[swapped] = scales[swapped[::-1]]
+    with pytest.raises(Rejected, match="most variable"):
+        apply_weighting(data, "counts", Fields(stored | {"col_scales": scales}, "the file"))

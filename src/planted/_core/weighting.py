@@ -3,12 +3,13 @@
 import numpy as np
 
 from ..check import Chunks, InputError
-from ..check.exports import WEIGHTINGS, Rejected, Stored, Weighted, apply_weighting
+from ..check.exports import FORMER_COUNTS, WEIGHTINGS, Rejected, Stored, Weighted, apply_weighting
 from .inputs import as_choice
 
 
 def weigh(matrix: Stored | Chunks, name: str | None) -> Weighted:
-    as_choice("weighting", name, WEIGHTINGS)
+    if name != FORMER_COUNTS:  # for results of release 0.1 that are proved later
+        as_choice("weighting", name, WEIGHTINGS)
     try:
         with np.errstate(all="ignore"):
             return apply_weighting(matrix, name)

@@ -22,10 +22,20 @@ from .precision import Precision
 from .rounding import HUGE, gamma, norm_above
 from .scale import median_size
 from .verdict import relative_gap
-from .weighting import WEIGHTINGS, Weighted, apply_weighting
+from .weighting import (
+    CLAIMED_WEIGHTINGS,
+    FORMER_COUNTS,
+    WEIGHTINGS,
+    Weighted,
+    apply_weighting,
+    asked_name,
+    claimed_name,
+)
 
 __all__ = [
+    "CLAIMED_WEIGHTINGS",
     "DEFAULT_MEMORY",
+    "FORMER_COUNTS",
     "HUGE",
     "LEAST_MEMORY",
     "WEIGHTINGS",
@@ -36,7 +46,9 @@ __all__ = [
     "Stored",
     "Weighted",
     "apply_weighting",
+    "asked_name",
     "check_pointers",
+    "claimed_name",
     "digest",
     "entries",
     "gamma",

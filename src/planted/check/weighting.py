@@ -6,6 +6,7 @@ they match the weighting's definition to rounding, and the claim is about the ma
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +18,9 @@ from .rounding import HUGE, gamma
 
 COUNTS_PER_ROW = 10_000
 VARIABLE_COLUMNS = 2000
+_KNOTS_PER_OCTAVE = 2
+# The trend's rounding, in tolerances: its logarithms are up to this large.
+_TREND_ROOM = 1000
 _CONSTANT = 1e-6
 _LARGEST = float(np.finfo(np.float64).max)
 
@@ -45,7 +49,7 @@ def apply_weighting(
     """The weighted matrix that a claim is about. With no `stated` tables, it makes its own."""
     chunks = matrix if isinstance(matrix, Chunks) else Chunks.whole(matrix)
     tables = _Tables(stated, tolerance(chunks))
-    weighted, centres = WEIGHTINGS[name](chunks, tables)
+    weighted, centres = _DEFINITIONS[name](chunks, tables)
     if stated is not None:
         stated.finish()
     if name is None:
@@ -103,53 +107,129 @@ def _tfidf(matrix: Chunks, tables: _Tables) -> tuple[Chunks, None]:
 
 
 def _counts(matrix: Chunks, tables: _Tables) -> tuple[Chunks, None]:
+    totals = _row_totals(matrix)
+    # In units of the least count, so that the data's scale does not matter.
+    depth = np.median(totals[totals > 0]) / min(matrix.each(_least_count)) if totals.any() else 0
+    logs = _log_shares(matrix, min(depth, COUNTS_PER_ROW) * _reciprocals(totals), tables)
+    stated = tables.given("col_scales", matrix.shape[1], _LARGEST)
+    means, deviations = _stated_moments(logs, stated)
+    trend = _variance_trend(means, deviations)
+    excess, sizes = (deviations**2 - trend) / np.sqrt(trend), (deviations**2 + trend) / trend**0.5
+    kept = _most_variable(excess, deviations > 0, stated, _TREND_ROOM * tables.allowed * sizes)
+    scales = _reciprocals(_floored(deviations) * kept)
+    return logs.derived(_keep_columns, _column_scales(scales, tables)), None
+
+
+def _counts_1(matrix: Chunks, tables: _Tables) -> tuple[Chunks, None]:
+    """`counts` as the certificates of release 0.1 mean it."""
+    logs = _log_shares(matrix, COUNTS_PER_ROW * _reciprocals(_row_totals(matrix)), tables)
+    stated = tables.given("col_scales", matrix.shape[1], _LARGEST)
+    deviations = _stated_moments(logs, stated)[1]
+    kept = _most_variable(deviations, deviations > 0, stated, tables.allowed * deviations)
+    scales = _reciprocals(deviations * kept)
+    return logs.derived(_keep_columns, _column_scales(scales, tables)), None
+
+
+def _standardised(
+    matrix: Chunks, tables: _Tables, floored: bool = False
+) -> tuple[Chunks, np.ndarray]:
+    stated = tables.given("col_scales", matrix.shape[1], _LARGEST)
+    means, deviations = _stated_moments(matrix, stated)
+    scales = _column_scales(_reciprocals(_floored(deviations) if floored else deviations), tables)
+    # A mean can cancel to nothing, so it is compared on the scale of the column's values.
+    scores = means * scales
+    centres = tables.agreed("centres", scores, "centres", scale=np.abs(scores) + (scales != 0))
+    return matrix.derived(rescale, None, scales), centres
+
+
+_Definition = Callable[[Chunks, _Tables], tuple[Chunks, np.ndarray | None]]
+
+WEIGHTINGS: dict[str | None, _Definition] = {
+    None: lambda matrix, _: (matrix, None),
+    "tfidf": _tfidf,
+    "counts": _counts,
+    "logged": partial(_standardised, floored=True),
+    "zscore": _standardised,
+}
+"""The weightings that a call may ask for."""
+
+FORMER_COUNTS = "counts-1"
+_DEFINITIONS = WEIGHTINGS | {FORMER_COUNTS: _counts_1}
+
+CLAIMED_WEIGHTINGS = {name: name for name in WEIGHTINGS} | {
+    "counts": FORMER_COUNTS,
+    "counts-2": "counts",
+}
+"""What each name in a claim stands for. A claim's name never changes its meaning."""
+
+
+def claimed_name(weighting: str | None) -> str | None:
+    return next(claimed for claimed, name in CLAIMED_WEIGHTINGS.items() if name == weighting)
+
+
+def asked_name(claimed: str | None) -> str | None:
+    """The `weighting=` of the call that makes this claim, in whichever release."""
+    return claimed and claimed.partition("-")[0]
+
+
+def _row_totals(matrix: Chunks) -> np.ndarray:
     least = matrix.survey.least
     require(
         least >= 0, f"the counts weighting needs counts, which cannot be negative like {least:g}"
     )
-    row_scales = tables.agreed("row_scales", depth_scales(matrix), "row scales", _LARGEST)
+    return _in_range(matrix.times(np.ones(matrix.shape[1])), "row")
+
+
+def _log_shares(matrix: Chunks, row_scales: np.ndarray, tables: _Tables) -> Chunks:
+    row_scales = tables.agreed("row_scales", row_scales, "row scales", _LARGEST)
     shares = matrix.derived(rescale, ByRow(row_scales))
     keys = _distinct_values(shares)
-    logs = _looked_up(shares, keys, tables.agreed("count_weights", np.log1p(keys), "logarithms"))
+    return _looked_up(shares, keys, tables.agreed("count_weights", np.log1p(keys), "logarithms"))
 
-    stated = tables.given("col_scales", matrix.shape[1], _LARGEST)
-    deviations = _stated_moments(logs, stated)[1]
+
+def _column_scales(scales: np.ndarray, tables: _Tables) -> np.ndarray:
+    return tables.agreed("col_scales", scales, "column scales", _LARGEST)
+
+
+def _variance_trend(means: np.ndarray, deviations: np.ndarray) -> np.ndarray:
+    """The geometric mean variance of the columns that have about each one's mean.
+
+    It is interpolated between knots, so it is continuous and rounding cannot make it jump.
+    """
+    trend, varies = np.ones(means.size), deviations > 0
+    places = _KNOTS_PER_OCTAVE * np.log2(means[varies])
+    below = np.floor(places)
+    knots = (np.stack([below, below + 1]) - below.min(initial=0)).astype(np.intp)
+    shares = np.stack([1 - (places - below), places - below])
+    sums = np.bincount(knots.ravel(), (shares * np.log(deviations[varies])).ravel())
+    at_knots = sums * _reciprocals(np.bincount(knots.ravel(), shares.ravel()))
+    trend[varies] = np.exp(2 * (shares * at_knots[knots]).sum(axis=0))
+    return np.maximum(trend, np.finfo(np.float64).tiny)
+
+
+def _most_variable(
+    scores: np.ndarray, varies: np.ndarray, stated: np.ndarray | None, leeway: np.ndarray
+) -> np.ndarray:
+    """The columns to keep. Where rounding could decide between two, a stated table decides."""
+    scores = np.where(varies, scores, -np.inf)
     if stated is None:
-        kept = deviations > 0
-        kept[np.argsort(-deviations, kind="stable")[VARIABLE_COLUMNS:]] = False
+        kept = varies.copy()
+        kept[np.argsort(-scores, kind="stable")[VARIABLE_COLUMNS:]] = False
     else:
         kept = stated != 0
-    scales = _reciprocals(deviations * kept)
-    col_scales = tables.agreed("col_scales", scales, "column scales", _LARGEST)
     require(
-        np.count_nonzero(kept) == min(VARIABLE_COLUMNS, np.count_nonzero(deviations))
-        and deviations[~kept].max(initial=0)
-        <= deviations[kept].min(initial=np.inf) * (1 + tables.allowed),
+        np.count_nonzero(kept) == min(VARIABLE_COLUMNS, np.count_nonzero(varies))
+        and scores[~kept].max(initial=-np.inf) <= (scores + leeway)[kept].min(initial=np.inf),
         "the weighting does not keep the most variable columns",
     )
-    return logs.derived(_keep_columns, col_scales), None
+    return kept
 
 
-def _zscore(matrix: Chunks, tables: _Tables) -> tuple[Chunks, np.ndarray]:
-    stated = tables.given("col_scales", matrix.shape[1], _LARGEST)
-    means, deviations = _stated_moments(matrix, stated)
-    col_scales = tables.agreed("col_scales", _reciprocals(deviations), "column scales", _LARGEST)
-    # A mean can cancel to nothing, so it is compared on the scale of the column's values.
-    scores = means * col_scales
-    centres = tables.agreed("centres", scores, "centres", scale=np.abs(scores) + (col_scales != 0))
-    return matrix.derived(rescale, None, col_scales), centres
-
-
-WEIGHTINGS: dict[str | None, Callable[[Chunks, _Tables], tuple[Chunks, np.ndarray | None]]] = {
-    None: lambda matrix, _: (matrix, None),
-    "tfidf": _tfidf,
-    "counts": _counts,
-    "zscore": _zscore,
-}
-
-
-def depth_scales(matrix: Chunks) -> np.ndarray:
-    return COUNTS_PER_ROW * _reciprocals(_in_range(matrix.times(np.ones(matrix.shape[1])), "row"))
+def _floored(deviations: np.ndarray) -> np.ndarray:
+    """Scaling a quiet column to unit variance would make its few large values look like a block."""
+    varying = np.sort(deviations[deviations > 0])[::-1]
+    floor = varying[min(VARIABLE_COLUMNS, varying.size // 2)] if varying.size else 0
+    return np.where(deviations > 0, np.maximum(deviations, floor), 0)
 
 
 def column_moments(matrix: Chunks, leeway: np.ndarray | float = 0) -> tuple[np.ndarray, np.ndarray]:
@@ -222,6 +302,11 @@ def _keep_columns(chunk: Stored, col_scales: np.ndarray) -> Stored:
         scaled = scaled.copy()
         scaled.eliminate_zeros()
     return scaled
+
+
+def _least_count(chunk: Stored) -> float:
+    values = entries(chunk)
+    return float(values.min(initial=np.inf, where=values > 0))
 
 
 def _distinct_in_chunk(chunk: Stored) -> np.ndarray:

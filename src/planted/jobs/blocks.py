@@ -10,7 +10,7 @@ from .._core.inputs import Table, names_at
 from .._core.progress import ProgressCallback
 from .._core.result import Status, weakest
 from ..check import Certificate
-from ..check.exports import relative_gap, require
+from ..check.exports import asked_name, relative_gap, require
 from . import blocks_report
 from .blocks_report import FEATURES, Words, heaviest_first
 from .job import finite
@@ -113,7 +113,7 @@ def _certified(certificate: Certificate, data: list[Table], record: Record) -> R
         "blocks": entries,
         "status": str(weakest(Status(entry["status"]) for entry in entries)),
         "gap": None if None in gaps else max(gaps),
-        "settings": {"weighting": certificate.claim["weighting"]},
+        "settings": {"weighting": asked_name(certificate.claim["weighting"])},
     }
 
 

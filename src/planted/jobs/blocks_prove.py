@@ -13,6 +13,7 @@ from .._core.progress import ProgressCallback
 from .._core.result import Status, weakest
 from ..check import InputError
 from ..check.blocks import MAX_THETA, MIN_THETA
+from ..check.exports import FORMER_COUNTS
 from ..io.options import ReadOptions, TextOptions
 from .blocks import stop_reason_of
 from .folder import RESULT, Destination, read_record
@@ -91,11 +92,13 @@ class SavedRun:
     def proved(self, table: Table, prove: bool | float, progress: ProgressCallback | None) -> Job:
         """The result with proofs. Raises InputError if that would say less than the saved one."""
         settings = {"weighting": None, "n_blocks": None} | self.record["settings"]
+        if settings["weighting"] == "counts" and self.record["planted"] == "0.1.0":
+            settings["definition"] = FORMER_COUNTS
         found = prove_saved(
             table,
             self.blocks,
             self.stop_reason,
-            weighting=settings["weighting"],
+            weighting=settings.get("definition", settings["weighting"]),
             prove=prove,
             rng=settings.get("rng", 0),
             progress=progress,

@@ -13,7 +13,15 @@ from .._core.verify import verify as verify_certificate
 from .._text import qualified
 from ..check import Certificate, InputError, Verdict
 from ..check.blocks import Residual
-from ..check.exports import Fields, Rejected, apply_weighting, relative_gap, require
+from ..check.exports import (
+    CLAIMED_WEIGHTINGS,
+    Fields,
+    Rejected,
+    apply_weighting,
+    asked_name,
+    relative_gap,
+    require,
+)
 from ._blocks import strongest_blocks, without_lone_cells
 from ._matrix import chosen_matrix, gene_mask
 
@@ -90,7 +98,7 @@ def _compare_summary(stored: dict[str, Any], certificate: Certificate) -> list[s
         "a status is not the certificate's",
     )
     require(
-        params.get("weighting") == certificate.claim["weighting"]
+        params.get("weighting") == asked_name(certificate.claim["weighting"])
         and params.get("theta") in (None, *true["theta"]),
         "the weighting or theta in params is not the certificate's",
     )
@@ -101,7 +109,7 @@ def _unit(matrix: Any, certificate: Certificate) -> float:
     """What the certificate's factors are multiples of: the weighted matrix's power of two."""
     tables = Fields(certificate.arrays, "the file").group("weighting")
     raw = as_chunked_table(matrix).values
-    weighted = apply_weighting(raw, certificate.claim["weighting"], tables)
+    weighted = apply_weighting(raw, CLAIMED_WEIGHTINGS[certificate.claim["weighting"]], tables)
     return 2.0 ** Residual.of(weighted.chunks, weighted.centres).exponent
 
 

@@ -10,7 +10,7 @@ from ..._core.result import Status
 from ..._linalg.operators import LowRank
 from ...check import Certificate
 from ...check import blocks as theorem
-from ...check.exports import Fields, Rejected, relative_gap, require
+from ...check.exports import Fields, Rejected, claimed_name, relative_gap, require
 from ..deflate import Deflation
 from .witness import Dual
 
@@ -138,5 +138,5 @@ class Referee:
         for index, part in enumerate(self._rulings):
             arrays |= {f"block{index}/{name}": array for name, array in part.arrays.items()}
         blocks = [dict(part.claim) for part in self._rulings]
-        claim = {"weighting": self._weighting, "blocks": blocks}
+        claim = {"weighting": claimed_name(self._weighting), "blocks": blocks}
         return Certificate("blocks", self._digest(), claim, arrays)

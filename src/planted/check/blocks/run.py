@@ -11,7 +11,7 @@ from ..errors import Rejected, require
 from ..fields import Fields
 from ..norms import FAILURE_BUDGET
 from ..verdict import Verdict, relative_gap
-from ..weighting import WEIGHTINGS, apply_weighting
+from ..weighting import CLAIMED_WEIGHTINGS, apply_weighting
 from .bounds import check_witness
 from .evidence import Solution, Witness
 from .residual import Residual
@@ -28,7 +28,7 @@ def check_blocks(data: Any, certificate: Certificate) -> Verdict:
     matrix = as_chunks(data)
     require(digest(matrix) == str(certificate.digest), "the certificate is for other data")
     claim, arrays = Fields(certificate.claim, "the claim"), Fields(certificate.arrays, "the file")
-    weighting = claim.choice("weighting", WEIGHTINGS)
+    weighting = CLAIMED_WEIGHTINGS[claim.choice("weighting", CLAIMED_WEIGHTINGS)]
     blocks = claim.take("blocks")
     require(isinstance(blocks, list) and blocks, "the claim lists no blocks")
     claim.finish()
