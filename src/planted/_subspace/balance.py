@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse.linalg import LinearOperator, cg
 
 from .._linalg.arrays import (
     Array,
@@ -16,6 +15,7 @@ from .._linalg.arrays import (
     product,
     scale_rows,
 )
+from .._linalg.conjugate_gradients import conjugate_gradients
 from ..check.subspace import LEAST_COLUMN_PEAK, MAX_COLUMN_SCALE, unit_scales
 
 _ROUNDS = 12
@@ -92,9 +92,9 @@ def _unit_exponents(rows: Array) -> np.ndarray:
     def normal(parts: np.ndarray) -> np.ndarray:
         return (per_column + 1e-6) * parts - product(product(pattern, parts) / per_row, pattern)
 
-    operator = LinearOperator((width, width), normal, dtype=np.float64)
     target = product(np.ones(count), bits) - product(row_means, pattern)
-    parts = cg(operator, target, atol=1e-3, maxiter=200)[0]
+    tolerance = max(1e-5, 1e-3 / (float(np.linalg.norm(target)) or 1))
+    parts = conjugate_gradients(normal, target, tolerance, 200)
     highest = fetch(xp.max(xp.where(rows != 0, bits - beside(parts, rows), -np.inf), axis=1))
     if not (highest - row_means + product(pattern, parts) / per_row <= _MISFIT_BITS).all():
         parts = np.frexp(peaks(rows, 0))[1]

@@ -8,9 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..._linalg.conjugate_gradients import Linear, conjugate_gradients
 from .vectors import Vector
-
-_Linear = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass
@@ -26,35 +25,18 @@ class Tangent:
     v: np.ndarray
     forward: Callable[[np.ndarray], Vector]
     backward: Callable[[Vector], np.ndarray]
-    precondition: _Linear
-    normal: _Linear | None = None
+    precondition: Linear
+    normal: Linear | None = None
     products: int = 0
 
     def solve(self, target: np.ndarray, tolerance: float, most_steps: int) -> np.ndarray:
         """The step whose `backward(forward(step))` is `target`, by conjugate gradients."""
-        residual = self._without_gauge(target)
-        step = best = np.zeros_like(residual)
-        direction = self.precondition(residual)
-        first = lowest = energy = float(np.vdot(residual, direction))
-        for _ in range(most_steps):
-            # Growth means that there is no solution, or that rounding has taken over.
-            if not tolerance**2 * first < energy < 1e4 * lowest:
-                break
-            image = (
-                self.normal(direction) if self.normal else self.backward(self.forward(direction))
-            )
-            self.products += 1
-            curvature = float(np.vdot(direction, image))
-            if not curvature > 1e-12 * energy:
-                break
-            step = step + (energy / curvature) * direction
-            residual -= (energy / curvature) * image
-            improved = self.precondition(residual)
-            last, energy = energy, float(np.vdot(residual, improved))
-            direction = improved + (energy / last) * direction
-            if energy < 4 * lowest:
-                best, lowest = step, min(energy, lowest)
-        return best
+        target = self._without_gauge(target)
+        return conjugate_gradients(self._times, target, tolerance, most_steps, self.precondition)
+
+    def _times(self, step: np.ndarray) -> np.ndarray:
+        self.products += 1
+        return self.normal(step) if self.normal else self.backward(self.forward(step))
 
     def _without_gauge(self, step: np.ndarray) -> np.ndarray:
         """Remove the part (uK, -vKᵀ), which changes no matrix and so can never be matched."""

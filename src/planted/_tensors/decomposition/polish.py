@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..._linalg.conjugate_gradients import conjugate_gradients
 from ..products import outer_squares
 
 _MOST_STEPS = 300
@@ -78,17 +79,10 @@ def _solve(factor: np.ndarray, gradient: np.ndarray, damping: float, accuracy: f
     gram = factor @ factor.T
     main = gram * gram + damping * np.eye(len(gram), dtype=gram.dtype)
     inverse, gram = np.linalg.inv(main), 2 * gram
-    step, remainder = np.zeros_like(factor), gradient.copy()
-    direction = inverse @ remainder
-    size = first_size = float(np.vdot(remainder, direction))
-    for _ in range(_MOST_INNER_STEPS):
-        image = main @ direction + (gram * (factor @ direction.T)) @ factor
-        curvature = float(np.vdot(direction, image))
-        if size <= accuracy**2 * first_size or curvature <= 0:
-            break
-        step += size / curvature * direction
-        remainder -= size / curvature * image
-        preconditioned = inverse @ remainder
-        size, previous = float(np.vdot(remainder, preconditioned)), size
-        direction = preconditioned + size / previous * direction
-    return step
+    return conjugate_gradients(
+        lambda step: main @ step + (gram * (factor @ step.T)) @ factor,
+        gradient,
+        accuracy,
+        _MOST_INNER_STEPS,
+        lambda residual: inverse @ residual,
+    )
