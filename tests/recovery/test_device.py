@@ -1,5 +1,9 @@
 """Arrays on a device, played by a strict namespace whose arrays refuse to become NumPy's."""
 
+import sys
+import weakref
+from unittest.mock import Mock
+
 import array_api_strict as xp
 import numpy as np
 import pytest
@@ -9,6 +13,7 @@ from planted import InputError, models
 from planted._core.inputs import Table
 from planted._data import device
 from planted._linalg import arrays
+from planted._recovery.api import PROOF_COPIES, SEARCH_COPIES
 
 
 def on_device(values):
@@ -115,6 +120,50 @@ def test_a_decomposition_that_fails_silently_is_done_on_the_host(monkeypatch, me
     assert calls
     assert (device.status, device.rank) == ("bounded", host.rank)
     np.testing.assert_allclose(device.low_rank, host.low_rank, atol=1e-6 * host.s.sum())
+
+
+@pytest.mark.parametrize(
+    ("values", "prove"),
+    [
+        (corrupted().astype(np.float32), False),
+        (corrupted(missing=0.2, noise=0.05), False),
+        (corrupted((80, 70), 6, corrupt=0.27), False),
+        (corrupted((80, 70), 6, corrupt=0.24), True),
+    ],
+)
+def test_the_allowance_covers_the_arrays_that_are_alive_at_once(monkeypatch, values, prove):
+    resident, alive, peak = on_device(values), {}, 0
+    create = type(resident)._new
+
+    def counting(owner, /, device):
+        nonlocal peak
+        array = create(owner, device=device)
+        while isinstance(owner.base, np.ndarray):
+            owner = owner.base
+        if owner.nbytes >= values.size and id(owner) not in alive:
+            alive[id(owner)] = owner.nbytes
+            weakref.finalize(owner, alive.pop, id(owner))
+            peak = max(peak, sum(alive.values()))
+        return array
+
+    monkeypatch.setattr(type(resident), "_new", staticmethod(counting))
+    planted.robust_pca(resident, prove=prove)
+    allowance = PROOF_COPIES if prove else SEARCH_COPIES
+    assert allowance / 2 < peak / (8 * values.size) <= allowance
+
+
+def test_a_gpu_without_room_for_a_proof_is_refused_at_once(monkeypatch):
+    resident = on_device(corrupted((50, 40), 1))
+    cupy = Mock(ndarray=type(resident))
+    cupy.cuda.runtime.memGetInfo.return_value = 20 * 8 * resident.size, 10**9
+    cupy.get_default_memory_pool().free_bytes.return_value = 0
+    cupy.cuda.runtime.getDevice.return_value = 0
+    monkeypatch.setitem(sys.modules, "cupy", cupy)
+    monkeypatch.setattr(type(resident), "__dlpack_device__", lambda _: (2, 0))
+    monkeypatch.setattr(xp.Device, "id", 0, raising=False)
+    with pytest.raises(InputError, match="GB free; ask for no proof"):
+        planted.robust_pca(resident)
+    assert planted.robust_pca(resident, prove=False).rank == 1
 
 
 def test_clipping_needs_no_masks(monkeypatch):

@@ -10,8 +10,8 @@ from .adapters import as_stored, on_device, to_host
 from .sources import as_chunks
 
 __all__ = [
-    "DeviceArray", "adopt", "as_real_matrix", "namespace", "on_device", "require_cuda", "set_rows",
-    "to_cuda", "to_device", "to_host",
+    "DeviceArray", "adopt", "as_real_matrix", "namespace", "on_device", "require_cuda",
+    "require_room", "set_rows", "to_cuda", "to_device", "to_host",
 ]  # fmt: skip
 
 DeviceArray: TypeAlias = Any
@@ -56,15 +56,25 @@ def require_cuda() -> Any:
 def to_cuda(values: Any) -> DeviceArray:
     """Any matrix as a dense array on the GPU, which the host never holds whole if it did not."""
     cupy, chunks = require_cuda(), as_chunks(values)
-    needed = 8 * chunks.shape[0] * chunks.shape[1]
+    _require_free(_COPIES * 8 * chunks.shape[0] * chunks.shape[1], "work on the host")
+    return _fill(cupy.empty(chunks.shape, cupy.float64), chunks.split())
+
+
+def require_room(array: DeviceArray, copies: float, remedy: str) -> None:
+    """Fail early unless a CUDA array's GPU has room for so many more float64 copies of it."""
+    if array.__dlpack_device__()[0] in _DLPACK_CUDA:
+        _require_free(copies * 8 * array.size, remedy)
+
+
+def _require_free(needed: float, remedy: str) -> None:
+    cupy = require_cuda()
     # CuPy keeps the memory that it has finished with, which the driver counts as in use.
     free = cupy.cuda.runtime.memGetInfo()[0] + cupy.get_default_memory_pool().free_bytes()
-    if _COPIES * needed > free:
+    if needed > free:
         raise InputError(
-            f"the matrix and its copies need {_COPIES * needed / 1e9:,.1f} GB when held dense, and "
-            f"the GPU has {free / 1e9:,.1f} GB free; work on the host"
+            f"the matrix and its copies need {needed / 1e9:,.1f} GB when held dense, and the GPU "
+            f"has {free / 1e9:,.1f} GB free; {remedy}"
         )
-    return _fill(cupy.empty(chunks.shape, cupy.float64), chunks.split())
 
 
 def _fill(array: DeviceArray, chunks: Chunks) -> DeviceArray:

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from .._core.inputs import MatrixLike, Seed, Table, as_number, as_table, names_at
 from .._core.progress import ProgressCallback
 from .._data.adapters import values_of
-from .._data.device import adopt, on_device
+from .._data.device import adopt, on_device, require_room
 from .._data.problems import as_argument, as_observations
 from .._data.threads import serial_blas
 from ..check import InputError
@@ -26,6 +26,9 @@ from .pursuit.design import design_of
 from .pursuit.rough import RoughCopy
 from .results import LowRankMatrix, RobustSplit, SparseSolution
 from .task import Options, Task
+
+SEARCH_COPIES, PROOF_COPIES = 14, 40
+"""Robust PCA's peak on a device, in float64 copies. A hard proof adds the history of L-BFGS."""
 
 
 def basis_pursuit(
@@ -170,6 +173,10 @@ def robust_pca(
     options = Options.of(noise, penalty, method, prove, rng, progress)
     values = values_of(M)
     resident = adopt(values) if on_device(values) else None
+    if resident is not None and options.proving:
+        require_room(resident, PROOF_COPIES, "ask for no proof, or work on the host")
+    elif resident is not None:
+        require_room(resident, SEARCH_COPIES, "work on the host")
     given = Grid(as_observations(M if resident is None else resident))
     row_names, col_names = _names(M, given.shape)
     lam = max(given.shape) ** -0.5 if lam is None else as_number("lam", lam, 1e-9, 1e9)
