@@ -44,7 +44,7 @@ def basis(kind):
     if kind == "dependent":
         return planted_subspace(N, D - 2, 0.02).basis @ rng.standard_normal((D - 2, D))
     exact = planted_subspace(N, D, 0.02).basis
-    if kind == "dusty":
+    if kind == "tiny rows":
         return la.orth(exact * (np.arange(N) >= D)[:, None] @ np.tri(D))
     return exact.astype(np.float32) if kind == "float32" else exact
 
@@ -92,7 +92,7 @@ def assert_interchangeable(data, array):
     [
         ("exact", 2),
         ("float32", 2),
-        ("dusty", 2),
+        ("tiny rows", 2),
         ("several", 2),
         ("dependent", 3),
         ("missed", 3 + 2 * CHUNK / N),
@@ -108,7 +108,7 @@ def test_passes_without_a_proof(kind, most):
     assert 1 <= passes <= most
 
 
-@pytest.mark.parametrize("kind", ["exact", "float32", "dusty"])
+@pytest.mark.parametrize("kind", ["exact", "float32", "tiny rows"])
 def test_a_proof_and_its_check_each_take_two_passes(kind):
     store = Counted(basis(kind))
     found, passes = store.passes(planted.sparsest_vector)
@@ -116,7 +116,7 @@ def test_a_proof_and_its_check_each_take_two_passes(kind):
     verdict, passes = store.passes(planted.verify, found.certificate)
     assert (verdict.ok, passes) == (True, 2)
     assert verdict.claim == planted.verify(basis(kind), found.certificate).claim
-    assert ("taken as zero" in verdict.claim) == (kind == "dusty")
+    assert ("taken as zero" in verdict.claim) == (kind == "tiny rows")
 
 
 @pytest.mark.parametrize(("kind", "most"), [("exact", 4), ("null", 3)])

@@ -65,7 +65,7 @@ def awkward(kind):
         "dependent": basis @ rng.standard_normal((20, 31)),
         "scaled": basis * 10 ** rng.uniform(-80, 80, (400, 1)) * 10 ** rng.uniform(-20, 20, 20),
         "repeated": basis[rng.integers(400, size=900)] * np.resize([1, -3, 0, 0.7], (900, 1)),
-        "dusty": la.orth(np.pad(basis, ((4, 0), (0, 0))) @ np.tri(20)),
+        "tiny rows": la.orth(np.pad(basis, ((4, 0), (0, 0))) @ np.tri(20)),
     }[kind]
 
 
@@ -73,7 +73,7 @@ def awkward(kind):
     "kind",
     [
         *("plain", "float32", "whole numbers", "ill-conditioned", "dependent", "scaled"),
-        *("repeated", "dusty", "several", "missed", "hard", "light"),
+        *("repeated", "tiny rows", "several", "missed", "hard", "light"),
         *("few dimensions", "two dimensions", "tiny", "disjoint"),
     ],
 )

@@ -32,7 +32,7 @@ class MatrixWitness:
     Attributes:
         completions: The candidate witnesses, with the answer pinned if it is among their edges.
         size: The answer's objective.
-        submit: Hands a matrix to the referee, with the bound that it should give.
+        submit: Gives a matrix to the referee, with the bound that it should give.
     """
 
     completions: Completions

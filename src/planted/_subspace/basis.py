@@ -26,7 +26,7 @@ from ..check import InputError
 from .exact import DEVIATIONS, UNLIKELY, Exact, classify, log_chance, near_zeros, zero_cosine
 from .finish import SETTLED, finish
 from .polish import polish, relatives
-from .rotate import LEAST_THRESHOLD, rotate, shrink, tangled
+from .rotate import LEAST_THRESHOLD, rotate, sharing_support, shrink
 from .sample import Sample, Sampler, ratios, sample_sizes
 from .tall import Tall
 from .vertices import support_sizes, vertices
@@ -188,7 +188,7 @@ class _Collection:
             zeros = np.array([[vector.threshold] for vector in fresh]) >= self._ratios(x)
             z = self._span.directions(x)
             found: list[Exact | None] = []
-            for at in tangled(view.single, z, ~zeros, self.rng):
+            for at in sharing_support(view.single, z, ~zeros, self.rng):
                 found += relatives(sample, view, fetch(z[int(at), :]), zeros[at], self.rng)
             self._add(found)
             if before == (sum(vector.size for vector in self.chosen), len(self.chosen)):

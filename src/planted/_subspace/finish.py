@@ -1,8 +1,10 @@
 """Approximate message passing, which takes a weakly correlated start the rest of the way.
 
 Each candidate's values are modelled as a mixture of a narrow Gaussian, the zeros, and a wide one.
-Shrinking the values under that model and projecting back, less the echo of the last step, makes the
+Shrinking the values under that model and projecting back, less the Onsager term, makes the
 narrow part shrink to the noise level if there is a sparse vector nearby.
+
+The iteration follows Donoho, Maleki and Montanari (2009).
 """
 
 import math

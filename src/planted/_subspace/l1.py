@@ -1,4 +1,7 @@
-"""The two ℓ1 algorithms: Demanet and Hand's, and Qu, Sun and Wright's. q is orthonormal."""
+"""The two ℓ1 algorithms: Demanet and Hand's (2014), and Qu, Sun and Wright's (2016).
+
+q is orthonormal.
+"""
 
 import math
 

@@ -33,19 +33,19 @@ _FIRST_THRESHOLD = 0.5
 _SHRINKING_STEPS = 80
 _SINGLE_RANGE = 1e-5
 _POWER_STEPS = 10
-_TANGLED = 0.9
+_SHARED_ENERGY = 0.9
 
 
-def rotate(y: Array, z: Array, boldness: float, steps: int, stop: float) -> Array:
+def rotate(y: Array, z: Array, newton_share: float, steps: int, stop: float) -> Array:
     """Orthogonal steps that lower Huber's loss, until no axis turns by more than `stop`.
 
-    A boldness of 0 never raises the loss. One of 1 is Newton's step, which is far faster when the
-    vectors are sparse and the rows are many.
+    A `newton_share` of 0 never raises the loss. One of 1 is Newton's step, which is far faster when
+    the vectors are sparse and the rows are many.
     """
     xp = library(y)
     for _ in range(steps):
         pulls, counts = in_threads(_pulls, y, z)
-        slopes = boldness * counts.astype(np.float32) - 1e-3
+        slopes = newton_share * counts.astype(np.float32) - 1e-3
         z, previous = nearest_orthogonal(pulls - scale_rows(z, slopes)), z
         turns = xp.minimum(squared_lengths(z - previous), squared_lengths(z + previous))
         if fetch(turns).max() < stop**2:
@@ -106,23 +106,25 @@ def _shrink(precise_y: Array, y: Array, z: Array) -> tuple[Array, np.ndarray]:
     return unit_rows(take(stack(*ends, z), order)), thresholds
 
 
-def tangled(y: Array, z: Array, supports: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def sharing_support(
+    y: Array, z: Array, supports: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
     """The axes for which an orthogonal vector has nearly all its energy on the same support.
 
     These are power steps, for all the axes at once.
     """
     z, mask = cast(z, "float32"), cast(beside(supports, y), "float32")
-    rivals = unit_rows(beside(rng.standard_normal(z.shape, np.float32), y))
+    others = unit_rows(beside(rng.standard_normal(z.shape, np.float32), y))
     if is_basis := z.shape[0] == z.shape[1]:
-        # Some rival is then close to another axis, so a few steps show whether there are any.
+        # Some such vector is then close to another axis, so a few steps show whether there are any.
         energies = product(mask, library(y).square(y @ z.T))
         np.fill_diagonal(energies, 0)
-        rivals += take(z, energies.argmax(axis=1))
+        others += take(z, energies.argmax(axis=1))
     for step in range(_POWER_STEPS):
-        values = unit_rows(orthogonal_to(rivals, z)) @ y.T
+        values = unit_rows(orthogonal_to(others, z)) @ y.T
         values *= mask
-        rivals = values @ y
-        found = np.flatnonzero(fetch(squared_lengths(rivals)) > (_TANGLED * y.shape[0]) ** 2)
+        others = values @ y
+        found = np.flatnonzero(fetch(squared_lengths(others)) > (_SHARED_ENERGY * y.shape[0]) ** 2)
         if is_basis and step == 2 and not found.size:
             break
     return found

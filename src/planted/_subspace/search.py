@@ -10,18 +10,26 @@ import numpy as np
 from .._core.progress import Progress, ProgressCallback
 from .._linalg.arrays import Array, cast, fetch, library, stack, take, unit_rows
 from . import noisy
-from .climb import DIRECT_ROUTE, LIGHT_ROUTE, ROUTES, SPRINT, climb, distinct, starts
+from .descent import (
+    DIRECT_SCHEDULE,
+    LIGHT_TAIL_SCHEDULE,
+    SCHEDULES,
+    SHORT_SCHEDULE,
+    descend,
+    distinct,
+    starts,
+)
 from .exact import Exact, degenerate, near_zeros, zero_cosine
 from .finish import SETTLED, Finished, finish
 from .polish import polish
-from .reweight import Belief, Reweighting
+from .reweight import Posterior, Reweighting
 from .sample import Sample
 from .vertices import can_list, support_sizes, vertices
 from .whiten import View
 
 _FIRST_STARTS = 20
 _LEADING_AXES = 4
-_FINALISTS = 8
+_CANDIDATES = 8
 _FEW_DIMENSIONS = 16
 _LIGHT_DIMENSIONS = 100
 _MOST_POLISHES = 24
@@ -31,7 +39,7 @@ _REWEIGHTED_BATCHES = 4
 _BATCH = 384
 _STARTS = 3456
 _STARTS_PER_DIMENSION = 20
-_CLIMBING_WORK = 6e9
+_DESCENT_WORK = 6e9
 _BATCH_VALUES = 2**24
 
 
@@ -62,11 +70,11 @@ class Search:
             if self.exact or width <= 1 or count <= width + 1:
                 return
         # Where there are two sparse vectors there may be many, so two more stages look for them.
-        encores = 2
+        extra_stages = 2
         for _ in self._stages(thorough):
             if len(self.exact) > 1 or any(vector.nested for vector in self.exact):
-                encores -= 1
-                if encores < 0:
+                extra_stages -= 1
+                if extra_stages < 0:
                     return
             elif self.exact or self.inexact:
                 return
@@ -80,50 +88,54 @@ class Search:
             if self.exact or width <= _FEW_DIMENSIONS:
                 return
         reweighting = Reweighting(view.single)
-        self._sprint(view, reweighting.step())
+        self._try_first_starts(view, reweighting.step())
         yield
         self._try_vertices(view)
         yield
         if view is not sample.even and not self.exact:
-            self._sprint(sample.even, Reweighting(sample.even.single).step())
+            self._try_first_starts(sample.even, Reweighting(sample.even.single).step())
             yield
         if thorough or self.exact:
             yield from self._batches(view, reweighting)
 
     def _batches(self, view: View, reweighting: Reweighting) -> Iterator[None]:
         count, width = view.y.shape
-        usual = min(_STARTS, _STARTS_PER_DIMENSION * width, _CLIMBING_WORK / (count * width))
+        usual = min(_STARTS, _STARTS_PER_DIMENSION * width, _DESCENT_WORK / (count * width))
         total, done = math.ceil(self.effort * max(usual, 32)), 0
-        # The direct route may start from a row that the others have used.
+        # The direct schedule may start from a row that the others have used.
         unused = np.ones((2, count), bool)
         reweighting.step()
-        routes = (*ROUTES, LIGHT_ROUTE) if width <= _LIGHT_DIMENSIONS else ROUTES
-        most = min(_BATCH, 8 + _BATCH_VALUES // count, math.ceil(total / len(routes)))
-        for batch, route in enumerate(cycle(routes)):
+        schedules = (*SCHEDULES, LIGHT_TAIL_SCHEDULE) if width <= _LIGHT_DIMENSIONS else SCHEDULES
+        most = min(_BATCH, 8 + _BATCH_VALUES // count, math.ceil(total / len(schedules)))
+        for batch, schedule in enumerate(cycle(schedules)):
             if done >= total:
                 return
             if batch < _REWEIGHTED_BATCHES:
-                belief = reweighting.step()
-                turned = view.single @ belief.axes
+                posterior = reweighting.step()
+                turned = view.single @ posterior.axes
             size = min(most, total - done if done else _BATCH // 2)
-            # The routes lead to the most prominent vector, and once there are several we want all.
-            legs = SPRINT if self.exact else route
-            fresh = starts(turned, belief, unused[int(legs is DIRECT_ROUTE)], size, self.rng)
-            ends = climb(turned, fresh, legs) @ belief.axes.T
-            if legs is LIGHT_ROUTE:
+            # Long schedules lead to the most prominent vector, and given several we want all.
+            phases = SHORT_SCHEDULE if self.exact else schedule
+            fresh = starts(
+                turned, posterior, unused[int(phases is DIRECT_SCHEDULE)], size, self.rng
+            )
+            ends = descend(turned, fresh, phases) @ posterior.axes.T
+            if phases is LIGHT_TAIL_SCHEDULE:
                 # Its zeros lie apart from its other values, and no Gaussian mixture fits those.
                 best = fetch(ends[0, :])
                 zeros = np.abs(view.values(best)) < 0.5
                 self._keep(polish(self.sample, view, best, zeros, self.rng))
-            self._examine(view, ends, belief.axes.T[:1, :])
+            self._examine(view, ends, posterior.axes.T[:1, :])
             done += size
             self.progress(Progress("search", done, total))
             yield
 
-    def _sprint(self, view: View, belief: Belief) -> None:
-        axes, width = belief.axes.T, belief.spread.size
+    def _try_first_starts(self, view: View, posterior: Posterior) -> None:
+        axes, width = posterior.axes.T, posterior.spread.size
         rows = take(view.single, np.argsort(-view.leverages)[:_FIRST_STARTS])
-        ends = climb(view.single, stack(axes[: min(_LEADING_AXES, width), :], rows), SPRINT)
+        ends = descend(
+            view.single, stack(axes[: min(_LEADING_AXES, width), :], rows), SHORT_SCHEDULE
+        )
         # The last axis is for a vector with lighter tails than a Gaussian, such as dense ±1.
         self._examine(view, ends, take(axes, np.array([0, width - 1])))
 
@@ -136,7 +148,7 @@ class Search:
         # Every vertex has rank - 1 zeros, and a sparse vector has at least two more.
         for vertex in fetch(take(z, order[sizes[order] < sample.counts.sum() - sample.rank])):
             zeros = near_zeros(sample, view, vertex)
-            if sample.counts[~zeros].sum() >= self._least_size() or len(tried) > _FINALISTS:
+            if sample.counts[~zeros].sum() >= self._least_size() or len(tried) > _CANDIDATES:
                 break
             if np.count_nonzero(zeros) > sample.rank and zeros.tobytes() not in tried:
                 tried.add(zeros.tobytes())
@@ -149,11 +161,11 @@ class Search:
             self._examine(view, take(z, np.argsort(losses)[:32]), z[:0, :])
 
     def _examine(self, view: View, ends: Array, others: Array) -> None:
-        """Finish the best distinct ends of a climb, and the others, and polish what settles."""
-        most = 8 * _FINALISTS if self.exact else _FINALISTS
-        finalists = stack(take(ends, distinct(ends, most)), others)
+        """Finish the best distinct ends of a descent, and the others, and polish what settles."""
+        most = 8 * _CANDIDATES if self.exact else _CANDIDATES
+        candidates = stack(take(ends, distinct(ends, most)), others)
         for share, narrow in _MIXTURES:
-            finished = finish(view.single, finalists, share, narrow)
+            finished = finish(view.single, candidates, share, narrow)
             self._polish_settled(view, finished)
             if self.exact:
                 return

@@ -1,7 +1,7 @@
 """P-values for the two spectral tests, by simulating random subspaces of the same size.
 
-The rows are first brought to equal leverage, which is Tyler's normalisation. What is left does not
-depend on the basis or on the rows' scales, so simulated Gaussian rows have exactly its law.
+The rows are first brought to equal leverage, which is Tyler's (1987) normalisation. What is left
+does not depend on the basis or on the rows' scales, so simulated Gaussian rows have its exact law.
 """
 
 import math

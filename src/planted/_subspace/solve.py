@@ -73,14 +73,14 @@ def solve(
         search = Search(sample, effort, rng, progress)
         search.run(thorough=size == sizes[-1])
         if search.exact:
-            return Answer.confirmed(sample, _contenders(sample, search.exact))
+            return Answer.confirmed(sample, _candidates(sample, search.exact))
         if found := search.inexact:
             estimate = noisy.refine(sample, found.view, found.z, sampler.indices(sizes[-1]))
             return Answer.inexact(sample, estimate, found.log_odds)
     return Answer.none(sample)
 
 
-def _contenders(sample: Sample, vectors: list[Exact]) -> list[Exact]:
+def _candidates(sample: Sample, vectors: list[Exact]) -> list[Exact]:
     """The vectors that could be the sparsest, given the error of sampling."""
     first, *others = sorted(vectors, key=lambda vector: vector.size)[:_MOST_CONFIRMATIONS]
     doubt = 0 if sample.complete else 4 * math.sqrt(first.size + 1)

@@ -3,6 +3,8 @@
 Its variable is the matrix of pseudo-moments of degree 4, indexed by pairs of coordinates. Entries
 for the same monomial are equal, the matrix is positive semidefinite, and its trace, the moment of
 ‖z‖⁴, is 1. ADMM alternates between those two projections, each of which is explicit.
+
+The relaxation and its rounding are from Barak, Kelner and Steurer (2014).
 """
 
 import math

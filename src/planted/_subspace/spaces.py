@@ -37,7 +37,7 @@ class Span:
         return answer
 
     def claim(self) -> dict[str, bool]:
-        return {"null_space": False, "drops_dust": self.tall.drops_dust}
+        return {"null_space": False, "drops_dust": self.tall.zeroes_tiny_rows}
 
     def evidence(self, answer: Answer) -> dict[str, np.ndarray]:
         """What the checker needs to know the subspace, and an exact vector if there is one."""

@@ -1,4 +1,7 @@
-"""The two spectral algorithms of Hopkins, Schramm, Shi and Steurer, for an orthonormal basis q."""
+"""The two spectral algorithms of Hopkins, Schramm, Shi and Steurer (2016).
+
+q is an orthonormal basis.
+"""
 
 import math
 import warnings
@@ -63,7 +66,7 @@ def weighted_top(
 
 
 def partial_trace(q: np.ndarray, centred: bool, rng: np.random.Generator) -> np.ndarray:
-    """Algorithm 4.3. Centring subtracts a multiple of I, so it changes only the rate of descent."""
+    """The partial-trace method. Centring subtracts a multiple of I, so changes only the rate."""
     count, width = q.shape
     return weighted_top(q, squared_lengths(q) - centred * width / count, rng, 1e-10)[1]
 

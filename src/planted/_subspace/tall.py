@@ -18,7 +18,7 @@ from .._linalg.jit import kernel
 from ..check import Chunks, InputError
 from ..check.exports import Precision, Stored, stack
 from ..check.subspace import (
-    DUST,
+    TINY_ROW,
     chunks_with,
     dense_rows,
     picks,
@@ -40,7 +40,7 @@ class Tall:
 
     Attributes:
         local: The whole matrix, if its rows can be read at random. Otherwise `hold` comes first.
-        drops_dust: Whether rows with no entry above DUST are read as zero.
+        zeroes_tiny_rows: Whether rows with no entry above TINY_ROW are read as zero.
     """
 
     def __init__(self, data: MatrixLike) -> None:
@@ -62,7 +62,7 @@ class Tall:
                 "vectors must be the columns, so transpose it if they are the rows"
             )
         self.local: Any = self._chunks.to_memory() if self._chunks.in_memory else None
-        self.drops_dust = False
+        self.zeroes_tiny_rows = False
         self._held_at = np.empty(0, np.intp)
         self._held: Stored
 
@@ -72,10 +72,14 @@ class Tall:
 
     def hold(self, indices: np.ndarray) -> None:
         """The first pass over chunks. It fetches these sorted rows, and all that `take` needs."""
-        parts, precisions, dust = zip(*self._chunks.each(_first_look, picks(indices)), strict=True)
+        parts, precisions, tiny_rows = zip(
+            *self._chunks.each(_first_look, picks(indices)), strict=True
+        )
         self._held_at, self._held = indices, stack(*parts)
         self.level = rounding_level(precisions)
-        self._is_dusty = self.drops_dust = _shows_dust(dust, self.level)
+        self._has_rounded_zero_rows = self.zeroes_tiny_rows = _are_rounding_errors(
+            tiny_rows, self.level
+        )
         if indices.size == self.shape[0]:
             self.local = self._held
             self._source = self._chunks = ParallelChunks.whole(self._held)
@@ -87,15 +91,15 @@ class Tall:
         return rounding_level([(precision if is_stored else _device_precision)(self.local)])
 
     @cached_property
-    def _is_dusty(self) -> bool:
-        return _shows_dust(tuple(self._chunks.each(_dust_in)), self.level)
+    def _has_rounded_zero_rows(self) -> bool:
+        return _are_rounding_errors(tuple(self._chunks.each(_tiny_rows_in)), self.level)
 
-    def _starts_dropping_dust(self, sizes: np.ndarray, limit: float) -> bool:
-        """Whether rows of these sizes reveal dust, so that they have to be read again."""
-        if self.drops_dust or not sizes[sizes <= limit].any():
+    def _starts_zeroing_tiny_rows(self, sizes: np.ndarray, limit: float) -> bool:
+        """Whether rows of these sizes are rounded zeros, so that they have to be read again."""
+        if self.zeroes_tiny_rows or not sizes[sizes <= limit].any():
             return False
-        self.drops_dust = self._is_dusty
-        return self.drops_dust
+        self.zeroes_tiny_rows = self._has_rounded_zero_rows
+        return self.zeroes_tiny_rows
 
     def take(self, indices: np.ndarray) -> Array:
         """These sorted, distinct rows in float64, not to be written."""
@@ -108,8 +112,8 @@ class Tall:
         sizes = peaks(rows, 1)
         self._require_finite(sizes)
         self._validated |= indices.size == self.shape[0]
-        self._starts_dropping_dust(sizes, DUST)
-        return _without_dust(rows) if self.drops_dust else rows
+        self._starts_zeroing_tiny_rows(sizes, TINY_ROW)
+        return _without_tiny_rows(rows) if self.zeroes_tiny_rows else rows
 
     def _among_held(self, indices: np.ndarray) -> tuple[Stored, np.ndarray]:
         if (missing := np.setdiff1d(indices, self._held_at, assume_unique=True)).size:
@@ -125,24 +129,24 @@ class Tall:
 
     def measure(self, x: np.ndarray, col_scales: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """B x for a matrix x, and |B| col_scales, in one pass."""
-        parts = list(self._chunks.each(_measure_chunk, self.drops_dust, x, col_scales))
+        parts = list(self._chunks.each(_measure_chunk, self.zeroes_tiny_rows, x, col_scales))
         products, sizes = (stack(*side) for side in zip(*parts, strict=True))
         self._require_finite(sizes)
         self._require_finite(products)
         self._validated = True
-        if self._starts_dropping_dust(sizes, DUST * col_scales.sum()):
+        if self._starts_zeroing_tiny_rows(sizes, TINY_ROW * col_scales.sum()):
             return self.measure(x, col_scales)
         return products, sizes
 
     def total(self, task: Callable[..., Array], *arguments: Any) -> Array:
         """One pass: the sum of the task's results for dense runs of rows."""
         self.validate()
-        return self._chunks.total(_total_of_pieces, self.drops_dust, task, *arguments)
+        return self._chunks.total(_total_of_pieces, self.zeroes_tiny_rows, task, *arguments)
 
     def stacked(self, task: Callable[..., np.ndarray], *arguments: Any) -> np.ndarray:
         """One pass: the task's results for dense runs of rows, one on another."""
         self.validate()
-        return self._chunks.stacked(_stack_of_pieces, self.drops_dust, task, *arguments)
+        return self._chunks.stacked(_stack_of_pieces, self.zeroes_tiny_rows, task, *arguments)
 
     def _require_finite(self, numbers: np.ndarray) -> None:
         if not np.isfinite(numbers).all():
@@ -171,25 +175,27 @@ def _dense(chunk: Any, which: slice | np.ndarray) -> Array:
     return cast(chunk[which, :] if isinstance(which, slice) else take(chunk, which), "float64")
 
 
-def _without_dust(rows: Array) -> Array:
-    return scale_rows(rows, 1.0 * (peaks(rows, 1) > DUST))
+def _without_tiny_rows(rows: Array) -> Array:
+    return scale_rows(rows, 1.0 * (peaks(rows, 1) > TINY_ROW))
 
 
-def _dense_pieces(chunk: Any, drops_dust: bool = False) -> Iterator[Array]:
+def _dense_pieces(chunk: Any, zeroes_tiny_rows: bool = False) -> Iterator[Array]:
     runs = pieces(chunk.shape, _DEVICE_PIECE_ENTRIES) if on_device(chunk) else pieces(chunk.shape)
     for run in runs:
-        yield _without_dust(_dense(chunk, run)) if drops_dust else _dense(chunk, run)
+        yield _without_tiny_rows(_dense(chunk, run)) if zeroes_tiny_rows else _dense(chunk, run)
 
 
-def _total_of_pieces(chunk: Any, drops_dust: bool, task: Callable[..., Array], *rest: Any) -> Array:
-    values = (task(rows, *rest) for rows in _dense_pieces(chunk, drops_dust))
+def _total_of_pieces(
+    chunk: Any, zeroes_tiny_rows: bool, task: Callable[..., Array], *rest: Any
+) -> Array:
+    values = (task(rows, *rest) for rows in _dense_pieces(chunk, zeroes_tiny_rows))
     return sum(values, next(values))
 
 
 def _stack_of_pieces(
-    chunk: Any, drops_dust: bool, task: Callable[..., np.ndarray], *rest: Any
+    chunk: Any, zeroes_tiny_rows: bool, task: Callable[..., np.ndarray], *rest: Any
 ) -> np.ndarray:
-    return stack(*(task(rows, *rest) for rows in _dense_pieces(chunk, drops_dust)))
+    return stack(*(task(rows, *rest) for rows in _dense_pieces(chunk, zeroes_tiny_rows)))
 
 
 def _device_precision(array: Array) -> Precision:
@@ -204,7 +210,7 @@ def _device_precision(array: Array) -> Precision:
     return Precision.of(fetch(cast(array[run, :], "float32")) for run in runs)
 
 
-class _Dust(NamedTuple):
+class _TinyRows(NamedTuple):
     """Whether a chunk has tiny rows, and its Gram matrix times the `_probe`."""
 
     found: bool
@@ -215,23 +221,23 @@ def _probe(width: int) -> np.ndarray:
     return np.cos(np.arange(width))
 
 
-def _dust_in(chunk: Any) -> _Dust | None:
+def _tiny_rows_in(chunk: Any) -> _TinyRows | None:
     """None if the chunk cannot be from an orthonormal basis whose tiny rows stand apart."""
     probe = _probe(chunk.shape[1])
     found, image = False, np.zeros_like(probe)
     for rows in _dense_pieces(chunk):
         sizes = peaks(rows, 1)
-        if not (sizes < 2).all() or ((sizes > DUST) & (sizes < 1000 * DUST)).any():
+        if not (sizes < 2).all() or ((sizes > TINY_ROW) & (sizes < 1000 * TINY_ROW)).any():
             return None
-        found = found or bool(sizes[sizes <= DUST].any())
+        found = found or bool(sizes[sizes <= TINY_ROW].any())
         image += product(times(rows, probe), rows)
         # An orthonormal basis gives the probe's squared length in all, and no part gives more.
         if image @ probe > 2 * probe.size:
             return None
-    return _Dust(found, image)
+    return _TinyRows(found, image)
 
 
-def _shows_dust(parts: tuple[_Dust | None, ...], level: float) -> bool:
+def _are_rounding_errors(parts: tuple[_TinyRows | None, ...], level: float) -> bool:
     """Tiny rows are rounding errors if the basis is orthonormal and no row is in between."""
     possible = [part for part in parts if part]
     if len(possible) < len(parts) or not any(part.found for part in possible):
@@ -240,18 +246,18 @@ def _shows_dust(parts: tuple[_Dust | None, ...], level: float) -> bool:
     return bool(np.abs(image - _probe(image.size)).max() < 16 * level)
 
 
-def _first_look(chunk: Stored, indices: np.ndarray) -> tuple[Stored, Precision, _Dust | None]:
-    return _picked(chunk, indices), precision(chunk), _dust_in(chunk)
+def _first_look(chunk: Stored, indices: np.ndarray) -> tuple[Stored, Precision, _TinyRows | None]:
+    return _picked(chunk, indices), precision(chunk), _tiny_rows_in(chunk)
 
 
 def _measure_chunk(
-    chunk: Any, drops_dust: bool, x: np.ndarray, col_scales: np.ndarray
+    chunk: Any, zeroes_tiny_rows: bool, x: np.ndarray, col_scales: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    if sp.issparse(chunk) and not drops_dust:
+    if sp.issparse(chunk) and not zeroes_tiny_rows:
         return chunk @ x, abs(chunk) @ col_scales
     products, sizes = np.empty((chunk.shape[0], x.shape[1])), np.empty(chunk.shape[0])
     in_place = isinstance(chunk, np.ndarray) and chunk.dtype in (np.float32, np.float64)
-    if in_place and chunk.flags.c_contiguous and x.shape[1] == 1 and not drops_dust:
+    if in_place and chunk.flags.c_contiguous and x.shape[1] == 1 and not zeroes_tiny_rows:
         # One compiled version then serves read-only data too.
         view, vector = chunk.view(), x[:, 0].copy()
         view.flags.writeable = False
@@ -262,7 +268,7 @@ def _measure_chunk(
         )
         return products, sizes
     start = 0
-    for rows in _dense_pieces(chunk, drops_dust):
+    for rows in _dense_pieces(chunk, zeroes_tiny_rows):
         at = slice(start, start := start + rows.shape[0])
         products[at], sizes[at] = product(rows, x), product(library(rows).abs(rows), col_scales)
     return products, sizes

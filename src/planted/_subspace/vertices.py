@@ -2,6 +2,8 @@
 
 They can be listed when the problem is tiny, and drawn at random when d is small or the basis has
 combinatorial structure, where a descent has little to go on.
+
+Drawing them is random sample consensus (Fischler and Bolles, 1981).
 """
 
 import math

@@ -17,7 +17,7 @@ from .decomposition.search import best_fit
 from .inputs import Tensor, TensorLike
 from .pca.polish import polished
 from .pca.referee import Referee
-from .pca.search import climbed, partial_trace, starts
+from .pca.search import partial_trace, power_iterated, starts
 from .pca.witness import norm_and_vectors
 from .products import slices
 from .results import Decomposition, TensorComponent
@@ -55,7 +55,7 @@ def tensor_pca(
             norm, singular_vectors = norm_and_vectors(tensor.single)
             if method == "auto":
                 first = starts(tensor.values, singular_vectors, generator)
-                vector = polished(tensor.values, climbed(tensor.single, first, report))
+                vector = polished(tensor.values, power_iterated(tensor.single, first, report))
             else:
                 vector = partial_trace(tensor.values)
             value = float(slices(tensor.values, vector) @ vector @ vector)

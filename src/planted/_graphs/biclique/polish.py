@@ -1,4 +1,4 @@
-"""From a set of columns, or scores for them, to a maximal biclique that no trade improves."""
+"""From a set of columns, or scores for them, to a maximal biclique that no swap improves."""
 
 from dataclasses import dataclass
 
@@ -59,7 +59,7 @@ class Edges:
         )
 
     def polished(self, biclique: Sides) -> Sides:
-        """Trade a few members of one side for more of the other, while that gains edges."""
+        """Swap a few members of one side for more of the other, while that gains edges."""
         while True:
             by_cols = self.best_prefix(self.swapped.links(biclique[0]))
             cols, rows = self.swapped.best_prefix(self.links(biclique[1]))

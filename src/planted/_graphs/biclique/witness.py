@@ -1,4 +1,7 @@
-"""The witnesses for one biclique: degrees alone, or a matrix of low norm on the core."""
+"""The witnesses for one biclique: degrees alone, or a matrix of low norm on the core.
+
+The matrix is a dual of the nuclear-norm relaxation of Ames and Vavasis (2011).
+"""
 
 import math
 from functools import partial

@@ -1,4 +1,7 @@
-"""Branch and bound for cliques, with sets as bits. It makes the checker's choices, far faster."""
+"""Branch and bound for cliques, with sets as bits. It makes the checker's choices, far faster.
+
+Greedy colourings give the bounds, as in Tomita and Seki (2003).
+"""
 
 from typing import Any
 

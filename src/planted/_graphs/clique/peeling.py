@@ -1,4 +1,7 @@
-"""The order of removal by least degree, in which every clique search here works."""
+"""The order of removal by least degree, in which every clique search here works.
+
+This is the degeneracy order of Matula and Beck (1983).
+"""
 
 from dataclasses import dataclass
 

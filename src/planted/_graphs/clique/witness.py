@@ -1,4 +1,8 @@
-"""Lovász's matrix on the core, as a witness for one clique."""
+"""Lovász's matrix on the core, as a witness for one clique.
+
+The bound is the ϑ function (Lovász, 1979), as Feige and Krauthgamer (2000) apply it to planted
+cliques.
+"""
 
 from functools import partial
 

@@ -1,4 +1,6 @@
-"""Moves of single nodes between clusters, as in Hartigan's k-means, and random upheavals.
+"""Moves of single nodes between clusters, and random perturbations: iterated local search.
+
+The moves are those of Hartigan's (1975) k-means.
 
 A partition is held as its `labels`, and two tables that each move keeps up to date: `links`, the
 weight from each node to each cluster; and `totals`, with the rows that are named below.
@@ -21,8 +23,8 @@ _LEAST_DENSE = 0.1
 _MOST_SWEEPS = 100
 # Work is counted in entries touched by one sweep. A call takes well under a second.
 _CALL_WORK = 2**27
-_UPHEAVAL_WORK = 2**25
-_LEAST_UPHEAVALS, _UPHEAVALS_PER_CLUSTER, _MOST_UPHEAVALS = 4, 60, 2000
+_PERTURBATION_WORK = 2**25
+_LEAST_PERTURBATIONS, _PERTURBATIONS_PER_CLUSTER, _MOST_PERTURBATIONS = 4, 60, 2000
 
 
 class Partitions:
@@ -74,22 +76,24 @@ class Partitions:
                 break
         return labels, float((totals[_SUM] / totals[_SIZE]).sum())
 
-    def upheaved(
+    def perturbed(
         self, labels: np.ndarray, share: float, rng: np.random.Generator, progress: ProgressCallback
     ) -> tuple[np.ndarray, float]:
         """Dissolve a cluster and grow it again around a random node, keeping what is no worse.
 
         `share` scales the usual number of tries.
         """
-        affordable = max(_UPHEAVAL_WORK // self._sweep_work, _LEAST_UPHEAVALS)
-        total = math.ceil(share * min(affordable, _UPHEAVALS_PER_CLUSTER * self.k, _MOST_UPHEAVALS))
+        affordable = max(_PERTURBATION_WORK // self._sweep_work, _LEAST_PERTURBATIONS)
+        total = math.ceil(
+            share * min(affordable, _PERTURBATIONS_PER_CLUSTER * self.k, _MOST_PERTURBATIONS)
+        )
         batch = _CALL_WORK // (self._sweep_work * _MOST_SWEEPS) + 1
         best = labels.copy(), *self._tables(labels)
         trial = best[0].copy(), best[1].copy(), best[2].copy()
         for done in range(0, total, batch):
             progress(Progress("regrouping", done, total))
             draws = rng.random((min(batch, total - done), 5))
-            _upheave(*self._graph, *trial, *best, draws, self._sweeps_per_call)
+            _perturb(*self._graph, *trial, *best, draws, self._sweeps_per_call)
         return self.polished(best[0], rng)
 
     def _tables(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -190,7 +194,7 @@ def _copy(source: np.ndarray, target: np.ndarray) -> None:
 
 
 @kernel
-def _upheave(
+def _perturb(
     pointers: np.ndarray,
     neighbours: np.ndarray,
     weights: np.ndarray,
@@ -204,16 +208,16 @@ def _upheave(
     draws: np.ndarray,
     sweeps: int,
 ) -> None:
-    """An upheaval for each row of five uniform draws. Both partitions begin and end the same."""
+    """A perturbation for each row of five uniform draws. Both partitions begin and end the same."""
     count, k = links.shape
     for draw in draws:
-        dissolved, heir, leader = int(draw[0] * k), int(draw[1] * k), int(draw[2] * count)
+        dissolved, receiver, centre = int(draw[0] * k), int(draw[1] * k), int(draw[2] * count)
         for node in range(count):
             if labels[node] == dissolved:
-                _move(pointers, neighbours, weights, loops, labels, links, totals, node, heir)
-        _move(pointers, neighbours, weights, loops, labels, links, totals, leader, dissolved)
+                _move(pointers, neighbours, weights, loops, labels, links, totals, node, receiver)
+        _move(pointers, neighbours, weights, loops, labels, links, totals, centre, dissolved)
         # Up to an average cluster's worth of heavy neighbours follow. A sample says what is heavy.
-        first, degree = pointers[leader], pointers[leader + 1] - pointers[leader]
+        first, degree = pointers[centre], pointers[centre + 1] - pointers[centre]
         wanted, offset, heavy = int(draw[3] * (count // k + 1)), int(draw[4] * degree), -1.0
         for i in range(degree // (wanted + 1)):
             heavy = max(heavy, weights[first + (offset + i) % degree])

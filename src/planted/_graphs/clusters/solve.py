@@ -19,7 +19,7 @@ from .witness import ExactDuals
 
 # Below this size, waking the BLAS threads costs more than they save.
 _MOST_SERIAL_NODES = 500
-# Where two starts end at one partition, upheavals seldom find a better one.
+# Where two starts end at one partition, perturbations seldom find a better one.
 _SHARE_IF_AGREED = 0.2
 # A budget in seconds buys the finer tolerance.
 _TOLERANCE, _TIMED_TOLERANCE = 4e-3, 2e-4
@@ -40,7 +40,7 @@ def solve_clusters(
         yield (rough := partitions.polished(rough_start(weights, k, rng), rng))
         yield (spectral := partitions.polished(spectral_start(weights, k, rng), rng))
         agreed = math.isclose(rough[1], spectral[1])
-        yield partitions.upheaved(best, _SHARE_IF_AGREED if agreed else 1, rng, progress)
+        yield partitions.perturbed(best, _SHARE_IF_AGREED if agreed else 1, rng, progress)
         if referee and usual:
             tolerance = _TOLERANCE if effort.deadline is None else _TIMED_TOLERANCE
             steps = reported("bounding", relaxation_steps(count, k), effort, progress)

@@ -1,4 +1,7 @@
-"""Exact duals, which prove a partition. The symbols are those of docs/graph-theorems.md."""
+"""Exact duals, which prove a partition. The symbols are those of docs/graph-theorems.md.
+
+The relaxation is that of Peng and Wei (2007), and of Ames (2014) for densest clusters.
+"""
 
 from collections.abc import Iterable
 

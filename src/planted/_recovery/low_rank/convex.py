@@ -6,6 +6,8 @@ This is the alternating direction method, written in the low-rank X and the dual
     X⁺ = X + t𝒜*(2y⁺ - y), with its singular values shrunk by t.
 
 For observed entries the second line is a sparse matrix plus a low-rank one, and is never dense.
+
+The method is Gabay and Mercier's (1976), and the shrinking that of Cai, Candès and Shen (2010).
 """
 
 import numpy as np

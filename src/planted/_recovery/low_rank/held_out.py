@@ -1,4 +1,7 @@
-"""Completion of noisy data: row and column offsets, and the penalty, chosen by held-out entries."""
+"""Completion of noisy data: row and column offsets, and the penalty, chosen by held-out entries.
+
+The path of warm starts is as in Soft-Impute (Mazumder, Hastie and Tibshirani, 2010).
+"""
 
 from dataclasses import dataclass, replace
 

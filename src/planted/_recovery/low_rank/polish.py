@@ -16,18 +16,18 @@ STALL = 0.7
 
 _STEPS, _CG_STEPS = 30, 60
 _ACCURACY = 2e-14
-_CLIFF = 8
+_RANK_DROP = 8
 _OVERHEAD = 5e4
 _MOST_DENSE_ENTRIES = 2**22
 
 
-def polish(problem: Problem, x: Triplets, patience: int = 1) -> Fit | None:
+def polish(problem: Problem, x: Triplets, most_stalls: int = 1) -> Fit | None:
     """The exact fit near x, at no higher a rank, if there is one."""
     fit, stalls = problem.fit(x), 0
     for _ in problem.task.steps("polish", _STEPS):
         if exact := finished(problem, fit, stalls > 0):
             return exact
-        if stalls > patience or not fit.rank:
+        if stalls > most_stalls or not fit.rank:
             break
         last, (fit, _) = fit, newton_step(problem, fit)
         stalls = 0 if fit.misfit < STALL * last.misfit else stalls + 1
@@ -60,14 +60,14 @@ def newton_step(problem: Problem, fit: Fit) -> tuple[Fit, float]:
 
 
 def _pruned(problem: Problem, fit: Fit) -> Fit:
-    """Drop singular values below a cliff, if they explain little more than the residual."""
+    """Cut the singular values at their largest drop, if the rest explain little."""
     values = fit.x.values
     if values.size < 2:
         return fit
     rank = int(np.argmax(values[:-1] / values[1:])) + 1
     share = float(values[rank] / np.linalg.norm(values))
     floor = max(fit.misfit / fit.scale, problem.level / 8)
-    if values[rank - 1] < _CLIFF * values[rank] or share > 1000 * floor or share >= 1e-4:
+    if values[rank - 1] < _RANK_DROP * values[rank] or share > 1000 * floor or share >= 1e-4:
         return fit
     smaller = problem.fit(leading(fit.x, rank))
     # On the way to an exact fit a surplus falls with the residual, and a true part does not.

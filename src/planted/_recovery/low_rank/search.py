@@ -23,7 +23,7 @@ _ABOVE_CHANCE = 1.2
 _AMPLE = 3.5
 """Measurements for each parameter, below which the search is slower and can overshoot."""
 # After this much arithmetic, the rank grows only while that removes a quarter of the residual.
-_PATIENT_WORK, _WORTHWHILE = 5e8, 0.75
+_FREE_GROWTH_WORK, _WORTHWHILE = 5e8, 0.75
 # A fifth of Gaussian noise lies within a quarter of its deviation.
 _NEAR_ZERO, _MOST_NEAR_ZERO = 0.25, 0.27
 
@@ -41,7 +41,7 @@ class Search:
         self.closest = problem.fit(zero(problem.map.shape))
         self.met_noise = False
         # In robust PCA the convex program is the better remedy for a search that is going badly.
-        self._work = _PATIENT_WORK * 0.95 if problem.lam else 0.0
+        self._work = _FREE_GROWTH_WORK * 0.95 if problem.lam else 0.0
 
     @property
     def noise(self) -> float:
@@ -56,14 +56,16 @@ class Search:
                 return self._lowest(exact)
             if stalled:
                 self.closest = min(fit, self.closest, key=_prediction_error)
-                patient = self._work < _PATIENT_WORK or fit.misfit < _WORTHWHILE * before_growth
+                may_grow = (
+                    self._work < _FREE_GROWTH_WORK or fit.misfit < _WORTHWHILE * before_growth
+                )
                 before_growth = fit.misfit
-                if (grown := self._grown(fit, patient)) is None:
+                if (grown := self._grown(fit, may_grow)) is None:
                     return None
                 fit = grown
             last, (fit, work) = fit, newton_step(self.problem, fit)
             self._work += work
-            slow = _is_scarce(fit, fit.rank + 1) and self._work < _PATIENT_WORK / 10
+            slow = _is_scarce(fit, fit.rank + 1) and self._work < _FREE_GROWTH_WORK / 10
             stalled = not fit.misfit < (_SLOW_STALL if slow else STALL) * last.misfit
         return None
 
@@ -86,7 +88,7 @@ class Search:
         signs = self.rng.integers(0, 2, self.problem.map.size, np.int8) * np.int8(2) - np.int8(1)
         return cast(beside(signs, self.problem.b), "float32")
 
-    def _grown(self, fit: Fit, patient: bool) -> Fit | None:
+    def _grown(self, fit: Fit, may_grow: bool) -> Fit | None:
         """The fit with more directions, or None if it is time to stop."""
         clean, most = fit.clean, min(fit.clean.shape)
         ranks = range(fit.rank + 1, most + 1)
@@ -99,7 +101,7 @@ class Search:
         level = _ABOVE_CHANCE * norm_estimate(by_chance, self.rng)
         found = Spectrum(self.rng).all_above(Sum(matrix), level, 4, 16)
         self.met_noise = found.top <= level and self._is_white(fit, matrix, by_chance)
-        if self.met_noise or not patient:
+        if self.met_noise or not may_grow:
             return None
         count = min(room, max(1, int(np.count_nonzero(found.values > level))))
         new = factors(leading(found, count)).astype(np.float64)

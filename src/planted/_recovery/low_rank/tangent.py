@@ -1,6 +1,8 @@
 """Least squares on the tangent space {A vᵀ + u Bᵀ} of a low-rank matrix.
 
 A step is A above B. Both the Gauss-Newton search and the dual's equalities are solved here.
+
+For optimisation on the matrices of one rank, see Vandereycken (2013).
 """
 
 from collections.abc import Callable

@@ -1,4 +1,8 @@
-"""Duals for a low-rank matrix: one that proves it optimal, or one that bounds the gap."""
+"""Duals for a low-rank matrix: one that proves it optimal, or one that bounds the gap.
+
+The conditions for a proof are those of Candès and Recht (2009), and for robust PCA those of Candès,
+Li, Ma and Wright (2011).
+"""
 
 import numpy as np
 

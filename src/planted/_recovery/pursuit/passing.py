@@ -16,7 +16,7 @@ from .design import Design
 
 _THRESHOLD = 1.5
 _SEARCH_STEPS, _PROBE_STEPS = 60, 100
-_PATIENCE = 3
+_MOST_STALLS = 3
 _CERTAIN = 3.5
 # At rest, the level keeps to the first for several steps, and the residual to the second for one.
 _RESTING_STEPS, _LEVEL_CHANGE, _RESIDUAL_CHANGE = 6, 0.015, 0.05
@@ -73,14 +73,14 @@ def likely_support(design: Design, task: Task) -> np.ndarray:
     """With garrote shrinkage, whose low bias finds more entries than the ℓ₁ norm does."""
     (rows, cols), support = design.shape, np.empty(0, np.intp)
     first = lowest = _level(design.b)
-    stalled, patience = 0, 0 if task.options.is_noisy else _PATIENCE
+    stalled, most_stalls = 0, 0 if task.options.is_noisy else _MOST_STALLS
     # Very wide matrices need a higher threshold, or noise alone would fill the support.
     multiple = max(_THRESHOLD, math.sqrt(2 * math.log(max(1, cols / rows))) - 0.2)
     for message in _messages(design, _garrote, multiple, task.steps("search", _SEARCH_STEPS)):
         stalled = 0 if message.level < 0.98 * lowest else stalled + 1
         if message.level < lowest:
             lowest, support = message.level, np.flatnonzero(message.scores > 2 * multiple)
-        if stalled > patience or message.level <= first / 25:
+        if stalled > most_stalls or message.level <= first / 25:
             break
     return support
 

@@ -1,7 +1,7 @@
 """The fast search for a support: message passing, then exchanges of columns by least squares.
 
 Where message passing breaks, the same exchanges start from nothing, as orthogonal matching pursuit
-with removals.
+(Pati, Rezaiifar and Krishnaprasad, 1993) with removals.
 """
 
 import math
@@ -14,7 +14,7 @@ from .passing import likely_support, meets_noise
 from .polish import Fit, Span
 
 _SIGNIFICANT = 2.5
-_PATIENCE = 3
+_MOST_STALLS = 3
 # Up to the first, the convex program is always tried before data is called noisy. Up to the second,
 # a clear fit is not enough to rule it out.
 _TINY_CONVEX, _CHEAP_CONVEX = 2**22, 2**28
@@ -32,15 +32,15 @@ def sparse_fit(design: Design, task: Task) -> tuple[Fit, bool]:
         return fit, False
     large = convex_work(design) > _CHEAP_CONVEX
     if _is_clear(design, fit) and fit.x.size < design.shape[0] / 3:
-        return fit, large or _is_noise_foretold(design, task)
-    if _is_noise_foretold(design, task):
+        return fit, large or _passing_ends_at_noise(design, task)
+    if _passing_ends_at_noise(design, task):
         return fit, True
     greedy = _exchange(design, np.empty(0, np.intp), task)
     fit = min(fit, greedy, key=lambda found: _cost(design, found))
     return fit, large and _is_clear(design, fit)
 
 
-def _is_noise_foretold(design: Design, task: Task) -> bool:
+def _passing_ends_at_noise(design: Design, task: Task) -> bool:
     worthwhile = convex_work(design) > _TINY_CONVEX and not task.options.demands_exact
     return worthwhile and meets_noise(design, task)
 
@@ -66,7 +66,7 @@ def _exchange(design: Design, support: np.ndarray, task: Task) -> Fit:
     stalled = 0
     for _ in task.steps("search", 30 + 4 * math.isqrt(design.shape[0])):
         room = min(most_columns(design), design.shape[1]) - fit.x.size
-        if fit.misfit <= design.tolerance or stalled >= _PATIENCE or room <= 0:
+        if fit.misfit <= design.tolerance or stalled >= _MOST_STALLS or room <= 0:
             break
         scores = np.abs(design.rough.correlations(fit.residual / fit.misfit)) / design.lengths
         scores[fit.span.support] = -1
@@ -94,7 +94,7 @@ def _pruned(design: Design, span: Span) -> Fit:
 
 
 def _cost(design: Design, fit: Fit) -> float:
-    """The length of a description of b by this fit, as in the extended Bayesian criterion."""
+    """The description length of b by this fit, as in Chen and Chen's extended BIC (2008)."""
     (rows, cols), count = design.shape, fit.x.size
     if fit.misfit <= design.tolerance:
         return -1e300 / (count + 1)

@@ -1,4 +1,7 @@
-"""Duals for a sparse vector: one that proves it optimal, or one that bounds the gap."""
+"""Duals for a sparse vector: one that proves it optimal, or one that bounds the gap.
+
+The condition for a proof is that of Fuchs (2004).
+"""
 
 import numpy as np
 

@@ -2,6 +2,8 @@
 
 A product with the Gauss–Newton matrix needs only the factor's Gram matrix and never T, so many
 steps of conjugate gradients cost as much as one gradient.
+
+The damping is that of Levenberg (1944) and Marquardt (1963).
 """
 
 from collections.abc import Callable

@@ -10,7 +10,7 @@ _RIVALS, _POWER_STEPS = 8, 8
 
 
 def from_pencil(matrix: np.ndarray, basis: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Jennrich's algorithm, exact for independent components that span the basis's columns."""
+    """Jennrich's algorithm (Harshman, 1970), exact for independent terms that span the basis."""
     first, second = basis.T @ slices(matrix, rng.standard_normal((2, len(matrix)))) @ basis
     vectors = scipy.linalg.eig(first @ np.linalg.pinv(second))[1]
     # Noise makes conjugate pairs, whose real and imaginary parts span the same plane.

@@ -1,4 +1,8 @@
-"""Spectral starts, and power steps from all of them at once in float32."""
+"""Spectral starts, and power steps from all of them at once in float32.
+
+The starts are from Richard and Montanari (2014), and Hopkins, Schramm, Shi and Steurer (2016). The
+shifted power method is Kolda and Mayo's (2011).
+"""
 
 import math
 
@@ -31,7 +35,9 @@ def starts(
     return np.vstack([partial_trace(matrix), singular_vectors.T[-_SPECTRAL_STARTS:], randoms])
 
 
-def climbed(single: np.ndarray, vectors: np.ndarray, progress: ProgressCallback) -> np.ndarray:
+def power_iterated(
+    single: np.ndarray, vectors: np.ndarray, progress: ProgressCallback
+) -> np.ndarray:
     """The best of these vectors after power steps, once it has settled well clear of the noise."""
     vectors, is_small = vectors.astype(np.float32), len(single) <= _SMALL_SIDE
     shift, early_steps = (_SMALL_SHIFT, 0) if is_small else (_SHIFT, _POWER_STEPS // 3)

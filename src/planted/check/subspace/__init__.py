@@ -11,10 +11,10 @@ from .frame import (
 from .nearby import CONTRAST
 from .proof import Proof, check_subspace
 from .rows import (
-    DUST,
     HELD_ENTRIES,
     LEAST_COLUMN_PEAK,
     MAX_COLUMN_SCALE,
+    TINY_ROW,
     chunks_with,
     dense_rows,
     picks,
@@ -26,11 +26,11 @@ from .rows import (
 
 __all__ = [
     "CONTRAST",
-    "DUST",
     "HELD_ENTRIES",
     "LEAST_COLUMN_PEAK",
     "MAX_COLUMN_SCALE",
     "MAX_PAIRED_ROWS",
+    "TINY_ROW",
     "Frame",
     "Proof",
     "check_subspace",

@@ -21,7 +21,7 @@ from .rows import (
     pieces,
     precision,
     scaled_rows,
-    without_dust,
+    without_tiny_rows,
 )
 
 _MAX_COLUMNS = 2**14
@@ -78,9 +78,9 @@ class Columns:
     move's size is the larger of two: relative to the scaled row, and relative to the data's row.
     """
 
-    def __init__(self, width: int, evidence: Fields, drop_dust: bool = False) -> None:
+    def __init__(self, width: int, evidence: Fields, zeroes_tiny_rows: bool = False) -> None:
         require(width <= _MAX_COLUMNS, "the matrix has too many columns")
-        self.drop_dust = drop_dust
+        self.zeroes_tiny_rows = zeroes_tiny_rows
         self.scales = evidence.floats("col_scales", width, limit=MAX_COLUMN_SCALE)
         powers_of_two = (np.frexp(self.scales)[0] == 0.5) & (self.scales >= 1)
         require(powers_of_two.all(), "the column scales are not powers of two from 1 upwards")
@@ -92,7 +92,7 @@ class Columns:
 
     def raw(self, chunk: Stored, which: slice | np.ndarray) -> np.ndarray:
         rows = dense_rows(chunk, which)
-        return without_dust(rows) if self.drop_dust else rows
+        return without_tiny_rows(rows) if self.zeroes_tiny_rows else rows
 
     def measure(
         self, matrix: Chunks, x: np.ndarray, steps: np.ndarray, wanted: np.ndarray
@@ -106,7 +106,7 @@ class Columns:
         plain, shrunk = np.sum([part.excess for part in parts], axis=0).swapaxes(0, 1)
         shown = (np.where(np.isfinite(plain), plain, shrunk) <= 0).all(axis=1)
         hiding = [level for level, is_shown in zip(_LEVELS, shown, strict=True) if not is_shown]
-        if self.drop_dust:
+        if self.zeroes_tiny_rows:
             squares = np.sum([part.squares for part in parts], axis=0)
             require(
                 (np.abs(squares - 1) < 0.5).all(), "only unit columns may have rows taken as zero"
@@ -143,7 +143,7 @@ def _measure_chunk(
         sizes = np.abs(rows)
         peaks, used = np.maximum(peaks, sizes.max(axis=0)), used | raw.any(axis=0)
         excess += _faint_excess(raw, sizes)
-        if columns.drop_dust:
+        if columns.zeroes_tiny_rows:
             squares += np.square(raw).sum(axis=0)
         lengths, data_lengths = _lengths_below(rows), _lengths_below(rows * columns.units)
         value = np.abs(rows @ x)

@@ -100,11 +100,11 @@ def _span_steps(columns: Columns, x: np.ndarray) -> np.ndarray:
 
 
 def column_space(
-    matrix: Chunks, evidence: Fields, has_vector: bool, drop_dust: bool, order: np.ndarray
+    matrix: Chunks, evidence: Fields, has_vector: bool, zeroes_tiny_rows: bool, order: np.ndarray
 ) -> Subspace:
     """G is the kept columns, with one entry a row moved so that G x is zero off the support."""
     count, width = matrix.shape
-    columns = Columns(width, evidence, drop_dust)
+    columns = Columns(width, evidence, zeroes_tiny_rows)
     kept, support, entries = columns.kept, None, None
     x = evidence.floats("coefficients", kept.size, limit=2) if has_vector else np.zeros(kept.size)
     pivot = int(np.abs(x).argmax())

@@ -15,7 +15,7 @@ from ..verdict import Verdict, relative_gap
 from . import frame as tests
 from .frame import Frame
 from .nearby import column_space, null_space
-from .rows import DUST
+from .rows import TINY_ROW
 
 TESTS = ("coherence", "quartic", "exhaustive")
 
@@ -33,11 +33,13 @@ class Proof:
     def __init__(self, matrix: Chunks, claim: Fields, evidence: Fields, order: np.ndarray) -> None:
         self._of_null_space = claim.choice("null_space", (False, True))
         has_vector = claim.choice("has_vector", (False, True))
-        self._drops_dust = claim.choice("drops_dust", (False, not self._of_null_space))
+        self._zeroes_tiny_rows = claim.choice("drops_dust", (False, not self._of_null_space))
         if self._of_null_space:
             self.subspace = null_space(matrix, evidence, has_vector)
         else:
-            self.subspace = column_space(matrix, evidence, has_vector, self._drops_dust, order)
+            self.subspace = column_space(
+                matrix, evidence, has_vector, self._zeroes_tiny_rows, order
+            )
         self.rivals = 0
         """Every vector, other than the stated one's multiples, has this many nonzeros."""
         self._work_left = _FIXED_WORK + _WORK_PER_ENTRY * self.subspace.length * self.subspace.rank
@@ -100,8 +102,8 @@ class Proof:
     def verdict(self) -> Verdict:
         subspace, bound = self.subspace, self.lower_bound
         space = "the null space of the matrix" if self._of_null_space else "the columns' span"
-        if self._drops_dust:
-            space += f", with rows that have no entry above {DUST:.2g} taken as zero"
+        if self._zeroes_tiny_rows:
+            space += f", with rows that have no entry above {TINY_ROW:.2g} taken as zero"
         if subspace.dropped:
             space += f", with {subspace.rank} of {subspace.rank + subspace.dropped} columns kept"
         if subspace.delta:

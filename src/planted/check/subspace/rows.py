@@ -17,7 +17,7 @@ MAX_COLUMN_SCALE = 2.0**450
 LEAST_COLUMN_PEAK = 2.0**-7
 """In the scaled rows, each nonzero column has an entry this large, so delta hides no column."""
 
-DUST = 2.0**-40
+TINY_ROW = 2.0**-40
 """Orthonormalising turns a zero row into rounding errors below this."""
 
 HELD_ENTRIES = 2**24
@@ -61,8 +61,8 @@ def dense_rows(matrix: Stored, which: slice | np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(rows if isinstance(rows, np.ndarray) else rows.toarray(), "f8")
 
 
-def without_dust(rows: np.ndarray) -> np.ndarray:
-    return rows * (np.abs(rows).max(axis=1, keepdims=True) > DUST)
+def without_tiny_rows(rows: np.ndarray) -> np.ndarray:
+    return rows * (np.abs(rows).max(axis=1, keepdims=True) > TINY_ROW)
 
 
 def precision(chunk: Stored) -> Precision:

@@ -1,7 +1,7 @@
 """Descends a smoothed ℓ1 norm on the sphere, from many starts in one matrix product.
 
-Starts and results are rows. Most routes begin among the belief's leading axes, where the sparse
-vector has more than its share and steps are cheap, and then widen to all of them.
+Starts and results are rows. Most schedules begin among the posterior's leading axes, where the
+sparse vector has more than its share and steps are cheap, and then widen to all of them.
 """
 
 from collections.abc import Sequence
@@ -26,14 +26,14 @@ from .._linalg.arrays import (
     times,
     unit_rows,
 )
-from .reweight import Belief
+from .reweight import Posterior
 
 _STEP = 3.5
 _FEWEST = 8
 _SAME = 0.9
 
 
-class Leg(NamedTuple):
+class Phase(NamedTuple):
     """So many steps, in this share of the axes, after which this share of the starts goes on.
 
     The loss is quadratic up to `knee`, and linear beyond. A `sign` of -1 raises it.
@@ -47,31 +47,31 @@ class Leg(NamedTuple):
     momentum: float = 0.8
 
 
-SPRINT = (Leg(1, 20, 1),)
-_HOME_STRAIGHT = Leg(1, 12, 1)
-DIRECT_ROUTE = (Leg(1, 50, 0.1, momentum=0.9), _HOME_STRAIGHT)
-"""Slower than the others, and far better when the belief's leading axes happen to mislead."""
-ROUTES = (
-    (Leg(1 / 8, 10, 1), Leg(1 / 4, 12, 1), Leg(1 / 2, 12, 1), Leg(1, 8, 0.1), _HOME_STRAIGHT),
-    (Leg(1 / 4, 4, 1), Leg(3 / 8, 4, 1), Leg(1 / 2, 6, 1), Leg(1, 10, 0.1), _HOME_STRAIGHT),
-    DIRECT_ROUTE,
-    (Leg(1 / 2, 22, 1), Leg(1, 10, 0.1), _HOME_STRAIGHT),
-    *[DIRECT_ROUTE] * 5,
+SHORT_SCHEDULE = (Phase(1, 20, 1),)
+_LAST_PHASE = Phase(1, 12, 1)
+DIRECT_SCHEDULE = (Phase(1, 50, 0.1, momentum=0.9), _LAST_PHASE)
+"""Slower than the others, and far better when the posterior's leading axes happen to mislead."""
+SCHEDULES = (
+    (Phase(1 / 8, 10, 1), Phase(1 / 4, 12, 1), Phase(1 / 2, 12, 1), Phase(1, 8, 0.1), _LAST_PHASE),
+    (Phase(1 / 4, 4, 1), Phase(3 / 8, 4, 1), Phase(1 / 2, 6, 1), Phase(1, 10, 0.1), _LAST_PHASE),
+    DIRECT_SCHEDULE,
+    (Phase(1 / 2, 22, 1), Phase(1, 10, 0.1), _LAST_PHASE),
+    *[DIRECT_SCHEDULE] * 5,
 )
-"""No start is dropped early: until one takes off, its loss says nothing about its chances."""
-LIGHT_ROUTE = (Leg(1, 30, 1, knee=1.6, sign=-1),)
+"""No start is dropped early: until one converges, its loss says nothing about its chances."""
+LIGHT_TAIL_SCHEDULE = (Phase(1, 30, 1, knee=1.6, sign=-1),)
 """For vectors with lighter tails than a Gaussian, such as ±1 at a density above a third."""
 
 
-def climb(y: Array, starts: Array, legs: Sequence[Leg]) -> Array:
+def descend(y: Array, starts: Array, phases: Sequence[Phase]) -> Array:
     """Unit vectors z where Huber's loss of y z is low, the lowest first."""
     z = None
-    for leg in legs:
-        width = min(y.shape[1], max(16, int(leg.axes * y.shape[1])))
+    for phase in phases:
+        width = min(y.shape[1], max(16, int(phase.axes * y.shape[1])))
         z = starts[:, :width] if z is None else _widened(z, width)
         # The offset keeps a start that is zero on these axes from staying zero.
-        z, losses = in_threads(partial(_descend, leg), y[:, :width], unit_rows(z + 1e-12))
-        z = take(z, np.argsort(fetch(losses))[: max(_FEWEST, int(leg.survivors * z.shape[0]))])
+        z, losses = in_threads(partial(_run_phase, phase), y[:, :width], unit_rows(z + 1e-12))
+        z = take(z, np.argsort(fetch(losses))[: max(_FEWEST, int(phase.survivors * z.shape[0]))])
     return z
 
 
@@ -80,30 +80,30 @@ def _widened(z: Array, width: int) -> Array:
     return stack(z, library(z).zeros(shape, dtype=z.dtype, device=z.device), axis=1)
 
 
-def _descend(leg: Leg, y: Array, z: Array) -> tuple[Array, Array]:
-    previous, values, step = z, None, leg.sign * _STEP / y.shape[0]
-    for _ in range(leg.steps):
+def _run_phase(phase: Phase, y: Array, z: Array) -> tuple[Array, Array]:
+    previous, values, step = z, None, phase.sign * _STEP / y.shape[0]
+    for _ in range(phase.steps):
         values = times(z, y.T, reuse=values)
-        gradient = orthogonal_to(clipped(values, -leg.knee, leg.knee, reuse=values) @ y, z)
-        z, previous = unit_rows(z + leg.momentum * (z - previous) - step * gradient), z
+        gradient = orthogonal_to(clipped(values, -phase.knee, phase.knee, reuse=values) @ y, z)
+        z, previous = unit_rows(z + phase.momentum * (z - previous) - step * gradient), z
     values = times(z, y.T, reuse=values)
-    slopes = clipped(values, -leg.knee, leg.knee)
-    return z, leg.sign * (2 * row_dots(slopes, values) - row_dots(slopes, slopes))
+    slopes = clipped(values, -phase.knee, phase.knee)
+    return z, phase.sign * (2 * row_dots(slopes, values) - row_dots(slopes, slopes))
 
 
 def starts(
-    turned: Array, belief: Belief, unused: np.ndarray, count: int, rng: np.random.Generator
+    turned: Array, posterior: Posterior, unused: np.ndarray, count: int, rng: np.random.Generator
 ) -> Array:
     """The expected z if one row holds a large nonzero, for unused rows by score; then for two.
 
-    `turned` is y in the belief's axes, and so are the starts. Marks the rows that it uses.
+    `turned` is y in the posterior's axes, and so are the starts. Marks the rows that it uses.
     """
-    order = np.argsort(-belief.scores)
+    order = np.argsort(-posterior.scores)
     singles = order[unused[order]][:count]
     unused[singles] = False
     ranks = (len(order) * rng.random((2, count - len(singles))) ** 3).astype(np.intp)
     one, other = (take(turned, indices) for indices in order[ranks])
-    spread = beside(belief.spread, turned)
+    spread = beside(posterior.spread, turned)
     signs = np.copysign(np.float32(1), fetch(row_dots(one * spread, other)))
     return stack(take(turned, singles), one + scale_rows(other, signs)) * spread
 
