@@ -7,8 +7,9 @@ import zipfile
 from dataclasses import replace
 
 import numpy as np
+from check.oracles import assert_true
 
-from planted.check import InputError, Verdict, verify
+from planted.check import Certificate, InputError, Verdict, verify
 
 NUMBERS = [0, -0.0, 1, -1, 2, 0.5, 5e-324, 1e-300, 1e-160, 2.0**-100, 1e-9, 1e9, 2.0**100]
 NUMBERS += [2**31, 2**52, 2**63, 1e154, 1.7e308, -1.7e308, math.inf, math.nan]
@@ -25,7 +26,7 @@ def pick(rng, options):
 
 
 def outcome(data, certificate):
-    """A verdict or None, for an InputError. Any other exception is a fault."""
+    """A verdict or None, for an InputError. Any other exception, or a false claim, is a fault."""
     try:
         verdict = verify(data, certificate)
     except InputError:
@@ -35,6 +36,8 @@ def outcome(data, certificate):
     if verdict:
         assert 0 <= verdict.gap <= 2
         assert 0 <= verdict.failure_probability <= 1e-12
+        is_saved = not isinstance(certificate, Certificate)
+        assert_true(data, Certificate.load(certificate) if is_saved else certificate, verdict)
     return verdict
 
 
@@ -47,6 +50,29 @@ def with_damaged_contents(certificate, rng):
             name = pick(rng, list(arrays))
             with np.errstate(all="ignore"):
                 arrays[name] = _damaged_array(arrays[name], rng)
+    return replace(certificate, claim=claim, arrays=arrays)
+
+
+def with_slight_damage(certificate, rng):
+    """Well formed, and near the line between true and false, where an inequality must decide."""
+    claim, arrays = copy.deepcopy(certificate.claim), dict(certificate.arrays)
+    scalars = pick(rng, [claim, *claim.get("blocks", []), *claim.get("groups", [])])
+    size = 10 ** rng.uniform(-15, 0)
+    if "status" in scalars and rng.random() < 0.4:
+        scalars["status"] = pick(rng, ["proved", "bounded"])
+    if "gap" in scalars and rng.random() < 0.7:
+        scalars["gap"] = size * rng.uniform(0, 1)
+    numbers = [key for key, value in scalars.items() if type(value) in (int, float)]
+    if numbers and rng.random() < 0.4:
+        value = scalars[key := pick(rng, numbers)]
+        scalars[key] += pick(rng, [-1, 1]) * (1 if type(value) is int else size * value)
+    else:
+        name = pick(rng, [name for name, array in arrays.items() if array.size])
+        array = arrays[name] = arrays[name].copy()
+        if array.dtype.kind == "f":
+            array *= 1 + size * rng.normal(size=pick(rng, [None, array.shape]))
+        else:
+            array[rng.integers(array.size)] += pick(rng, [-1, 1])
     return replace(certificate, claim=claim, arrays=arrays)
 
 
