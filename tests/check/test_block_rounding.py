@@ -42,7 +42,7 @@ def pieces(request, monkeypatch):
         monkeypatch.setattr(products, "TILE_PRODUCTS", 1)
         monkeypatch.setattr(products, "_LEAST_TILE_ROWS", 2)
         monkeypatch.setattr(residuals, "_LONG_SUM", 1)
-        monkeypatch.setattr(residuals, "_HANDS", 2)
+        monkeypatch.setattr(residuals, "_PARTIAL_SUMS", 2)
         monkeypatch.setattr(residuals, "_TILE_ENTRIES", 4)
 
 
@@ -136,7 +136,7 @@ def test_residual_products_are_within_their_stated_errors(storage, signed, trans
 @storages
 @pytest.mark.parametrize("transposed", [False, True])
 def test_a_long_sum_whose_every_step_rounds_down(monkeypatch, storage, transposed):
-    monkeypatch.setattr(residuals, "_HANDS", 16)
+    monkeypatch.setattr(residuals, "_PARTIAL_SUMS", 16)
     row = np.full((1, 4001), 2.0**-53)
     row[0, :16] = 1
     residual = Residual.of(canonical(storage(row.T if transposed else row)))
@@ -261,7 +261,8 @@ def test_the_measured_quantities_bound_the_exact_ones(
     operator = dual.witness_operator(residual, solution, witness)
     norm = np.linalg.norm(exact.held(operator).astype(float), 2)
     witness = replace(witness, norm_bound=norm + 1e-12)
-    measured = measure(residual, solution, witness, operator, residual.times(solution.v))
+    products = residual.times(solution.v), residual.times(solution.u, transposed=True)
+    measured = measure(solution, witness, operator, *products)
 
     level = Fraction(witness.tau) / Fraction(solution.theta)
     u, v = (x / exact.length(x) for x in map(exact.rational, (solution.u, solution.v)))
@@ -281,7 +282,7 @@ def test_the_measured_quantities_bound_the_exact_ones(
             (side.smallest, np.abs(own[inside]).min()),
             (exact.length(w_times[inside]), side.defect),
             (exact.length(w_times[~inside]), side.leak),
-            (np.abs(r_times[~inside]).max(), side.rival),
+            (np.abs(r_times[~inside]).max(), side.outside_peak),
         ):
             assert smaller <= larger <= smaller + 1e-8
 
@@ -290,7 +291,9 @@ def test_the_measured_quantities_bound_the_exact_ones(
     assert level * Fraction(lower) * 2**residual.exponent <= 1
 
 
-SIDE = Side(length=9, count=4, smallest=0.4, total=(1.9, 1.91), defect=1e-14, leak=1e-14, rival=0.1)
+SIDE = Side(
+    length=9, count=4, smallest=0.4, total=(1.9, 1.91), defect=1e-14, leak=1e-14, outside_peak=0.1
+)
 
 
 @pytest.mark.parametrize("which", ["rows", "cols"])
@@ -304,9 +307,9 @@ SIDE = Side(length=9, count=4, smallest=0.4, total=(1.9, 1.91), defect=1e-14, le
         (1 - 1e-14, {}, "singular"),
         (1 - 1e-8, {}, "Kantorovich"),
         (0.5, {"smallest": 1e-14}, "may be zero"),
-        (0.5, {"rival": 0.25 * 1.9}, "joining"),
-        (0.5, {"rival": np.nan}, "joining"),
-        (0.5, {"rival": 0.25 * 1.9 - 5e-13}, "exact witness"),
+        (0.5, {"outside_peak": 0.25 * 1.9}, "joining"),
+        (0.5, {"outside_peak": np.nan}, "joining"),
+        (0.5, {"outside_peak": 0.25 * 1.9 - 5e-13}, "exact witness"),
         (0.5, {"leak": 0.2}, "exact witness"),
         (0.5, {"leak": np.nan}, "exact witness"),
     ],

@@ -130,13 +130,7 @@ class ParallelChunks(Chunks):
             yield replace(self, parts=pieces, runs=cuts, steps=(), size=None)
 
     def restricted(self, rows: np.ndarray, cols: np.ndarray) -> Self:
-        """The submatrix at these increasing indices. It reads only the chunks that it needs."""
-        wanted = np.zeros(self.shape[0], bool)
-        wanted[rows] = True
-        pending = self._pending(Step(_submatrix, (ByRow(wanted), cols)))
-        parts = [part for part, run in zip(pending, self.runs, strict=True) if wanted[run].any()]
-        runs = runs_between(np.searchsorted(rows, [run.start for run in self.runs]), rows.size)
-        return replace(self, parts=parts, runs=runs, width=cols.size, steps=(), size=None)
+        return replace(super().restricted(rows, cols), size=None)
 
     def transposed(self, runs: list[slice]) -> Self:
         """The transpose, in these runs of columns. Each draws on every chunk."""
@@ -146,6 +140,10 @@ class ParallelChunks(Chunks):
             for run in runs
         ]
         return replace(self, parts=parts, runs=runs, width=self.shape[0], steps=())
+
+    def _only(self, places: list[int]) -> list[Any]:
+        pending = self._pending()
+        return [pending[place] for place in places]
 
     def _pending(self, *last: Step) -> list[Any]:
         steps = (*self.steps, *last)
@@ -167,13 +165,6 @@ class ParallelChunks(Chunks):
             self.workers.later(apply_steps, part, shared, *by_row(steps, run))
             for part, run in zip(self.parts, self.runs, strict=True)
         ]
-
-
-def _submatrix(chunk: Stored, wanted: np.ndarray, cols: np.ndarray) -> Stored:
-    rows = chunk if wanted.all() else chunk[np.flatnonzero(wanted)]
-    if cols.size == chunk.shape[1]:
-        return rows
-    return rows.take(cols, axis=1) if isinstance(rows, np.ndarray) else rows[:, cols]
 
 
 def _columns_of(chunk: Stored, run: slice) -> Stored:

@@ -94,9 +94,7 @@ class Chunks:
 
     def each(self, task: Callable[..., _Value], *arguments: Any) -> Iterator[_Value]:
         """The task's result for each chunk, in order."""
-        steps = self.then(task, *arguments).steps
-        for part, run in zip(self.parts, self.runs, strict=True):
-            yield apply_steps(part() if callable(part) else part, steps, *by_row(steps, run))
+        return map(self.then(task, *arguments)._chunk, range(len(self.runs)))
 
     def total(self, task: Callable[..., _Value], *arguments: Any) -> _Value:
         """The sum of the task's results, in any order."""
@@ -132,6 +130,15 @@ class Chunks:
             return result
         return replace(self, parts=list(result.each(unchanged)), steps=())
 
+    def restricted(self, rows: np.ndarray, cols: np.ndarray) -> Self:
+        """The submatrix at these increasing indices. It reads only the chunks that it needs."""
+        wanted = np.zeros(self.shape[0], bool)
+        wanted[rows] = True
+        places = [place for place, run in enumerate(self.runs) if wanted[run].any()]
+        parts = self.then(_submatrix, ByRow(wanted), cols)._only(places)
+        runs = runs_between(np.searchsorted(rows, [run.start for run in self.runs]), rows.size)
+        return replace(self, parts=parts, runs=runs, width=cols.size, steps=())
+
     def split(self) -> Self:
         """The same matrix, which a subclass may cut into more chunks ahead of heavy passes."""
         return self
@@ -146,6 +153,15 @@ class Chunks:
                 rows = stack(*held)
                 yield digest_runs(rows_of(rows, slice(0, count)))
                 held = [rows_of(rows, slice(count, count + spare))]
+
+    def _chunk(self, place: int) -> Any:
+        part, shares = self.parts[place], by_row(self.steps, self.runs[place])
+        return apply_steps(part() if callable(part) else part, self.steps, *shares)
+
+    def _only(self, places: list[int]) -> list[Any]:
+        """Parts that stand for these chunks, with no steps left to do."""
+        parts = [partial(self._chunk, place) for place in places]
+        return [part() for part in parts] if self.in_memory else parts
 
 
 def chunks_of(data: Any, *, memory: float = DEFAULT_MEMORY, name: str = "the matrix") -> Chunks:
@@ -268,3 +284,10 @@ def _times(chunk: Stored, x: np.ndarray) -> np.ndarray:
 
 def _transposed_times(chunk: Stored, x: np.ndarray) -> np.ndarray:
     return chunk.T @ x
+
+
+def _submatrix(chunk: Stored, wanted: np.ndarray, cols: np.ndarray) -> Stored:
+    rows = chunk if wanted.all() else chunk[np.flatnonzero(wanted)]
+    if cols.size == chunk.shape[1]:
+        return rows
+    return rows.take(cols, axis=1) if isinstance(rows, np.ndarray) else rows[:, cols]

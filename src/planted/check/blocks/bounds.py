@@ -16,6 +16,7 @@ from .residual import Residual
 MAX_SOLUTION_ENTRIES = 2**26
 """The largest support of a solution of rank above one, which is multiplied out."""
 
+_THRESHOLD_TOLERANCE = 0.01
 _TILE_ENTRIES = 2**20
 
 
@@ -24,12 +25,14 @@ class Bounds:
     """The optimum lies in [lower, upper], in the data's units, and the solution attains `upper`.
 
     `obstacle` says why the solution is not proved to be the only optimum; it is None if it is.
+    `is_block` says that the solution has rank one, and that no line pads its support.
     """
 
     lower: float
     upper: float
     obstacle: str | None
     failure_probability: float
+    is_block: bool
 
 
 def check_witness(
@@ -39,6 +42,12 @@ def check_witness(
     require(solution.rank == 1 or not witness.pinned, "only a rank-one witness can be pinned")
     row_products = residual.times(solution.v)
     upper = _objective_above(solution, *row_products)
+    is_block = solution.rank == 1
+    if is_block:
+        col_products = residual.times(solution.u, transposed=True)
+        threshold = (1 - _THRESHOLD_TOLERANCE) * solution.theta / upper
+        is_block = _lines_reach(threshold, solution.rows, solution.v, *row_products)
+        is_block &= _lines_reach(threshold, solution.cols, solution.u, *col_products)
     operator = witness_operator(residual, solution, witness)
     risk = require_norm_below(operator, witness.norm_bound, failure_probability)
 
@@ -46,7 +55,7 @@ def check_witness(
     norm = witness.norm_bound
     obstacle: str | None = "the witness is not pinned to the block"
     if witness.pinned:
-        measured = measure(residual, solution, witness, operator, row_products)
+        measured = measure(solution, witness, operator, row_products, col_products)
         norm = above(level * measured.norm)
         try:
             require_exact_optimum(measured)
@@ -57,7 +66,14 @@ def check_witness(
     lower = below(1 / max(norm, level))
     unit = 2.0**-residual.exponent
     require(lower * unit > 2.0**-1000 and upper * unit < math.inf, "the optimum is out of range")
-    return Bounds(lower * unit, upper * unit, obstacle, risk)
+    return Bounds(lower * unit, upper * unit, obstacle, risk, is_block or obstacle is None)
+
+
+def _lines_reach(
+    threshold: float, lines: np.ndarray, x: np.ndarray, products: np.ndarray, errors: np.ndarray
+) -> bool:
+    """Whether each line's mean, weighted by x, is as large in size as at a stationary point."""
+    return bool((np.abs(products[lines]) + errors[lines] >= threshold * np.abs(x).sum()).all())
 
 
 def _objective_above(solution: Solution, products: np.ndarray, errors: np.ndarray) -> float:

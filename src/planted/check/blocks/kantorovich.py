@@ -14,7 +14,6 @@ from ..errors import require
 from ..norms import MatrixBall
 from ..rounding import UNIT, above, below, exact_sum, norm_above
 from .evidence import Solution, Witness
-from .residual import Residual
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ class Side:
     total: tuple[float, float]  # an interval around ‖u‖₁
     defect: float  # >= ‖W v‖ in the block
     leak: float  # >= ‖W v‖ outside it
-    rival: float  # >= the greatest |(R v)_i| outside it
+    outside_peak: float  # >= the greatest |(R v)_i| outside it
 
 
 @dataclass(frozen=True)
@@ -54,11 +53,11 @@ class Measured:
 
 
 def measure(
-    residual: Residual,
     solution: Solution,
     witness: Witness,
     operator: MatrixBall,
     row_products: tuple[np.ndarray, np.ndarray],
+    col_products: tuple[np.ndarray, np.ndarray],
 ) -> Measured:
     """Bound the theorem's quantities, given that the operator's norm bound holds."""
     theta, level = solution.theta, witness.tau / solution.theta
@@ -85,7 +84,7 @@ def measure(
             error[support] + 8 * UNIT * (np.abs(product[support]) + shift + np.abs(inside))
         )
         leak = norm_above(witness_product[outside]) + operator.product_error * grow
-        rival = (np.abs(product[outside]) + error[outside]).max(initial=0)
+        outside_peak = (np.abs(product[outside]) + error[outside]).max(initial=0)
         return Side(
             length=own.size,
             count=support.size,
@@ -93,10 +92,9 @@ def measure(
             total=(below(totals[0] * shrink), above(totals[0] * grow)),
             defect=above((defect + defect_error) * grow + 3 * drift),
             leak=above(leak / level * grow),
-            rival=above(float(rival) * grow),
+            outside_peak=above(float(outside_peak) * grow),
         )
 
-    col_products = residual.times(solution.u, transposed=True)
     return Measured(
         theta=theta,
         second=above(witness.norm_bound / level + 3 * drift),
@@ -147,7 +145,7 @@ def _repair_size(theta: float, own: Side, other: Side, radius: float) -> float:
         return 0.0
     width = above(theta * math.sqrt(other.count))
     allowed = below(below(theta * other.total[0]) - above(radius * width))
-    reached = above((1 + radius) * (own.rival + radius * (1 + width)))
+    reached = above((1 + radius) * (own.outside_peak + radius * (1 + width)))
     slack = below(allowed - reached)
     require(slack > 0, "a row or column outside the block is on the point of joining it")
     strip_norm = above(1 + width * math.sqrt(own.length))

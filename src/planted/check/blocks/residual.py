@@ -5,15 +5,19 @@ from functools import cached_property
 
 import numpy as np
 
-from ..chunks import ByRow, Chunks
+from ..chunks import ByRow, Chunks, unchanged
 from ..data import Stored, padded, times_power_of_two, unit_exponent
-from ..errors import require
-from ..rounding import HUGE, TINY, gamma
+from ..errors import Rejected, require
+from ..norms import FAILURE_BUDGET, MatrixBall, require_norm_below
+from ..rounding import HUGE, TINY, above, below, gamma
 from .evidence import max_rank
 
 _PAIR_TOLERANCE = 1e-6
+_LEADING_TOLERANCE = 1e-3
+# The randomised test cannot tell a norm from a limit within this many of its rounding errors.
+_ROUNDING_ROOM = 2**14
 _TILE_ENTRIES = 2**15
-_LONG_SUM, _HANDS = 2048, 16
+_LONG_SUM, _PARTIAL_SUMS = 2048, 16
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,8 @@ class Residual:
     right: np.ndarray
     nonnegative: bool
     exponent: int
+    failure_probability: float = 0.0
+    """The chance that a factor so far was wrongly taken for its block's leading pair."""
 
     @classmethod
     def of(cls, matrix: Stored | Chunks, centres: np.ndarray | None = None) -> "Residual":
@@ -58,11 +64,11 @@ class Residual:
         # Adding an exact zero does not round, so only x's nonzero rows count.
         terms = int(np.count_nonzero(x))
         if x.shape[1:] == (1,) and terms > _LONG_SUM:
-            # A long sum is dealt out into shorter ones, which have a much smaller error bound.
-            support, dealt = np.flatnonzero(x), np.zeros((len(x), _HANDS))
-            dealt[support, np.arange(terms) % _HANDS] = x[support, 0]
-            product = times(self.stored, dealt).sum(axis=1, keepdims=True)
-            rounding = gamma(terms // _HANDS + _HANDS + 2)
+            # A long sum is split into shorter ones, which have a much smaller error bound.
+            support, spread = np.flatnonzero(x), np.zeros((len(x), _PARTIAL_SUMS))
+            spread[support, np.arange(terms) % _PARTIAL_SUMS] = x[support, 0]
+            product = times(self.stored, spread).sum(axis=1, keepdims=True)
+            rounding = gamma(terms // _PARTIAL_SUMS + _PARTIAL_SUMS + 2)
         else:
             product, rounding = times(self.stored, x), gamma(terms + 1)
         no_signs = self.nonnegative and x.min() >= 0
@@ -76,17 +82,17 @@ class Residual:
     def deflated(
         self, rows: np.ndarray, cols: np.ndarray, w: np.ndarray, h: np.ndarray, cleared: bool
     ) -> "Residual":
-        """The next residual, given a full-length singular pair w hᵀ of the block rows x cols.
+        """The next residual, given the leading singular pair w hᵀ of rows x cols, full length.
 
         The pair is subtracted, or else the block is `cleared`: set to zero.
         """
-        self._require_singular_pair(rows, cols, w, h)
+        risk = max(self.failure_probability, self._require_leading_pair(rows, cols, w, h))
         require(self.nonnegative or not cleared, "only nonnegative data can be cleared")
         if not self.nonnegative:
             room = max_rank(self.shape) + self.stored_entries // sum(self.shape)
             require(self.left.shape[1] < room, "there are too many factors to hold")
             left, right = np.column_stack([self.left, w]), np.column_stack([self.right, h])
-            return replace(self, left=left, right=right)
+            return replace(self, left=left, right=right, failure_probability=risk)
         require(w.min() >= 0 and h.min() >= 0, "a factor of nonnegative data is negative")
         if cleared:
             w, h = (
@@ -94,20 +100,36 @@ class Residual:
                 padded(np.ones(cols.size), cols, h.size),
             )
         stored = self.stored.derived(_subtract_outer, ByRow(w), h, overwrites=True)
-        return replace(self, stored=stored)
+        return replace(self, stored=stored, failure_probability=risk)
 
-    def _require_singular_pair(
+    def _require_leading_pair(
         self, rows: np.ndarray, cols: np.ndarray, w: np.ndarray, h: np.ndarray
-    ) -> None:
-        # No bound depends on this. It ties the factor that a user sees to the block.
+    ) -> float:
+        """Leave the author no choice of factor. Returns the chance of accepting another one."""
+        ratios = []
         for x, y, support, transposed in ((h, w, rows, False), (w, h, cols, True)):
-            product, error = self.times(x, transposed)
+            product, error = (values[support] for values in self.times(x, transposed))
             expected = float(x @ x) * y[support]
-            allowed = _PAIR_TOLERANCE * np.linalg.norm(expected) + np.linalg.norm(error[support])
+            allowed = _PAIR_TOLERANCE * np.linalg.norm(expected) + np.linalg.norm(error)
             require(
-                expected.any() and np.linalg.norm(product[support] - expected) <= allowed < np.inf,
+                expected.any() and np.linalg.norm(product - expected) <= allowed < np.inf,
                 "the factor is not a singular pair of the block",
             )
+            if self.nonnegative and y[support].min() >= 1 / HUGE:
+                ratios.append(float(np.max((product + error) / y[support])))
+
+        limit = float(np.linalg.norm(w) * np.linalg.norm(h)) * (1 + _LEADING_TOLERANCE)
+        # Schur's test bounds a nonnegative block's norm, given positive vectors on both sides.
+        if len(ratios) == 2 and above(ratios[0] * ratios[1]) <= below(limit * limit):
+            return 0.0
+        left, right = np.column_stack([self.left, w]), np.column_stack([self.right, h])
+        block = self.stored.restricted(rows, cols).derived(unchanged).split()
+        rest = MatrixBall(block, -left[rows], right[cols], TINY)
+        limit += _ROUNDING_ROOM * rest.product_error
+        try:
+            return require_norm_below(rest, limit, FAILURE_BUDGET / 2)
+        except Rejected:
+            raise Rejected("the factor is not the block's leading singular pair") from None
 
 
 def _subtract_outer(chunk: Stored, w: np.ndarray, h: np.ndarray) -> Stored:

@@ -12,7 +12,7 @@ from ..fields import Fields
 from ..norms import FAILURE_BUDGET
 from ..verdict import Verdict, relative_gap
 from ..weighting import CLAIMED_WEIGHTINGS, apply_weighting
-from .bounds import check_witness
+from .bounds import Bounds, check_witness
 from .evidence import Solution, Witness
 from .residual import Residual
 
@@ -41,12 +41,17 @@ def check_blocks(data: Any, certificate: Certificate) -> Verdict:
             scalars, evidence = Fields(block, "the claim"), arrays.group(f"block{index}")
             solution = Solution.read(scalars, evidence, residual.shape)
             statuses.append(scalars.choice("status", ("proved", "bounded")))
-            block_gap, block_risk = check_claim(
+            block_gap, bounds = check_claim(
                 residual, solution, scalars, evidence, statuses[-1], failure_share(index)
             )
-            gap, risk = max(gap, block_gap), risk + block_risk
+            gap, risk = max(gap, block_gap), risk + bounds.failure_probability
             last = (None,) if index == len(blocks) - 1 else ()
             deflations.append(scalars.choice("deflation", ("subtract", "clear", *last)))
+            # Only a lone convex solution, which nothing later depends on, may be anything else.
+            require(
+                bounds.is_block or (len(blocks) == 1 and deflations[-1] is None),
+                "the solution has rank above one, or a row or column too weak to be in the block",
+            )
             if deflations[-1]:
                 residual = _deflate(residual, solution, evidence, deflations[-1] == "clear")
             scalars.finish()
@@ -57,7 +62,9 @@ def check_blocks(data: Any, certificate: Certificate) -> Verdict:
     removal = ", clipped at zero" if residual.nonnegative else ""
     if cleared := deflations[:-1].count("clear"):
         removal += f", with {cleared} of those blocks set to zero"
-    sentence = _sentence(statuses, solution, gap, weighting, removal)
+    sentence = _sentence(statuses, solution, bounds.is_block, gap, weighting, removal)
+    # A false certificate is accepted only if the test of its first false part errs.
+    risk = max(risk, residual.failure_probability)
     return Verdict(True, sentence, gap=gap, delta=weighted.delta, failure_probability=risk)
 
 
@@ -68,8 +75,8 @@ def check_claim(
     evidence: Fields,
     status: str,
     failure_probability: float,
-) -> tuple[float, float]:
-    """The claim's gap, and the chance that it was accepted wrongly."""
+) -> tuple[float, Bounds]:
+    """The claim's gap, and what the evidence establishes."""
     objective = scalars.number("objective", 0, sys.float_info.max)
     lower_bound = scalars.number("lower_bound", 0, sys.float_info.max)
     witness = Witness.read(scalars, evidence, residual.shape)
@@ -80,7 +87,7 @@ def check_claim(
     )
     require(lower_bound <= bounds.lower, "the witness does not give the stated lower bound")
     require(status == "bounded" or bounds.obstacle is None, f"not proved: {bounds.obstacle}")
-    return relative_gap(objective, lower_bound), bounds.failure_probability
+    return relative_gap(objective, lower_bound), bounds
 
 
 def _deflate(residual: Residual, solution: Solution, evidence: Fields, cleared: bool) -> Residual:
@@ -91,7 +98,12 @@ def _deflate(residual: Residual, solution: Solution, evidence: Fields, cleared: 
 
 
 def _sentence(
-    statuses: list[str], last: Solution, gap: float, weighting: str | None, removal: str
+    statuses: list[str],
+    last: Solution,
+    is_block: bool,
+    gap: float,
+    weighting: str | None,
+    removal: str,
 ) -> str:
     matrix = f"the {weighting}-weighted matrix" if weighting else "the matrix"
     proved, bounded = statuses.count("proved"), statuses.count("bounded")
@@ -100,6 +112,11 @@ def _sentence(
     if len(statuses) == 1:
         # Every digit is given, since a rounded theta can have another optimum.
         theta = repr(last.theta).removesuffix(".0")
+        if not is_block:
+            return (
+                f"At theta = {theta}, the stated solution for {matrix} has an objective {within}; "
+                "nothing is claimed about which rows and columns form a block."
+            )
         subject = f"At theta = {theta}, the stated {last.rows.size} x {last.cols.size} block"
         if proved:
             return f"{subject} is exactly the support of the unique, rank-one optimum for {matrix}."
@@ -111,5 +128,5 @@ def _sentence(
         outcomes.append(f"{bounded} {within}")
     return (
         f"Of {len(statuses)} blocks, each at its stated theta in {matrix} less the earlier blocks' "
-        f"factors{removal}: {', and '.join(outcomes)}."
+        f"leading singular pairs{removal}: {', and '.join(outcomes)}."
     )
