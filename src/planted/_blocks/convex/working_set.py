@@ -58,7 +58,7 @@ def solve_convex(
         found = iterate.solution.padded(rows, cols, matrix.shape)
         if iterate.value > value:
             solution, value = found, iterate.value
-        judge = partial(referee.judge, problem.theta, solution, value)
+        judge = partial(referee.judge, problem.theta, solution, value, convex=True)
         if size == whole:
             return stronger(ruling, first_accepted(iterate.duals(), judge))
         if not iterate.value > 0:
@@ -70,7 +70,7 @@ def solve_convex(
             scores = extension.resistance()
         except TooDense:
             break
-    judge = partial(referee.judge, problem.theta, solution, value)
+    judge = partial(referee.judge, problem.theta, solution, value, convex=True)
     return stronger(ruling, first_accepted(box_duals(problem, value), judge))
 
 

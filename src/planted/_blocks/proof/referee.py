@@ -60,10 +60,12 @@ class Referee:
         self._residual = first
         self._rulings: list[Ruling] = []
 
-    def judge(self, theta: float, solution: LowRank, value: float, dual: Dual) -> Ruling | None:
+    def judge(
+        self, theta: float, solution: LowRank, value: float, dual: Dual, convex: bool = False
+    ) -> Ruling | None:
         """What the checker makes of this evidence for the current residual; None if nothing.
 
-        `value` is the solution's, as the solver has it.
+        `value` is the solution's, as the solver has it. Only a `convex` one need not be a block.
         """
         rows, cols = solution.support()
         claim: dict[str, Any] = {
@@ -92,6 +94,8 @@ class Referee:
                     theorem.failure_share(len(self._rulings)),
                 )
         except Rejected:
+            return None
+        if not (bounds.is_block or convex):
             return None
         claim["status"] = "bounded" if bounds.obstacle else "proved"
         # Where products cancel, the checker's allowance for rounding shows how far they can vary.
