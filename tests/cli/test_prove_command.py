@@ -76,6 +76,22 @@ def test_a_background_that_was_cleared_is_cleared_again(planted):
     assert fields(record(), ("background", "cleared")) == before
 
 
+def test_a_later_block_that_overlaps_a_background_shows_that_it_was_cleared(planted):
+    np.save("a.npy", load_digits().data)
+    planted("blocks a.npy -k 10 --no-prove -o out")
+    blocks = record()["blocks"]
+    index = next(
+        index
+        for index, block in enumerate(blocks)
+        for later in blocks[index + 1 :]
+        if block["cleared"] and all({*block[side]} & {*later[side]} for side in ("rows", "cols"))
+    )
+    edit(as_first_released)
+    edit(lambda saved: saved["blocks"][index].update(background=True))
+    assert planted("prove a.npy out").status == 0
+    assert fields(record(), ["cleared"]) == [[block["cleared"]] for block in blocks]
+
+
 def test_topics_are_proved_too(planted):
     Path("texts.txt").write_text("cat dog fur\n" * 4 + "tax law fee\n" * 3)
     planted("topics texts.txt -k 2 --theta 0.2 --stop-words fur --no-prove -o out")
