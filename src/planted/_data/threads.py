@@ -27,6 +27,7 @@ _LEAST_WORK = 200_000
 
 
 _this_thread = threading.local()
+_blas_owner = threading.Lock()
 
 
 @cache
@@ -76,27 +77,22 @@ def over_rows(
     return [task(*first), *(other.result() for other in started)]
 
 
-class _SerialBlas:
-    """Holds BLAS to one thread while any caller needs that, and then restores it."""
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Hold BLAS to one thread. Its own spin after each call, and would take the cores from ours.
 
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.callers = 0
-        self.limit: Any = None
-
-    @contextmanager
-    def __call__(self) -> Iterator[None]:
-        with self.lock:
-            if not self.callers:
-                self.limit = _blas().limit(limits=1)
-            self.callers += 1
-        try:
+    Only the thread that set a limit can be relied on to lift it. So the first of overlapping calls
+    does both, and the others leave BLAS as they find it.
+    """
+    owner = _blas_owner
+    if not owner.acquire(blocking=False):
+        yield
+        return
+    try:
+        with _blas().limit(limits=1):
             yield
-        finally:
-            with self.lock:
-                self.callers -= 1
-                if not self.callers:
-                    self.limit.restore_original_limits()
+    finally:
+        owner.release()
 
 
 @cache
@@ -104,13 +100,10 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-serial_blas = _SerialBlas()
-"""BLAS threads spin after each call, and would take the cores from our own."""
-
-
 def _forget_threads() -> None:
+    global _blas_owner
     _pool.cache_clear()
-    serial_blas.lock = threading.Lock()
+    _blas_owner = threading.Lock()
 
 
 if hasattr(os, "register_at_fork"):
