@@ -11,7 +11,7 @@ from scipy.sparse.linalg import aslinearoperator
 
 import planted
 from planted import Certificate, models
-from planted._recovery.referee import Referee
+from planted._recovery.referee import referee_for, submit_fit
 from planted.check.errors import Rejected
 from planted.check.recovery.arithmetic import Split, least_root_below
 from planted.check.recovery.measurements import Entries, Grid, Sensors
@@ -94,9 +94,11 @@ def test_a_zero_map_gets_a_certificate_that_verifies(kind):
 def test_the_referee_grants_no_claim_that_verify_would_refuse():
     case = CASES["pursuit"]
     true = case.solve(noise=0.05).certificate
-    referee = Referee("pursuit", System(*case.arguments), examine_pursuit, True)
+    referee = referee_for("pursuit", System(*case.arguments), examine_pursuit, True)
     for norm, granted in ((1e30, True), (1e31, False)):
-        ruling = referee.submit(true.arrays, planted.Status.BOUNDED, true.claim["penalty"], norm)
+        ruling = submit_fit(
+            referee, true.arrays, planted.Status.BOUNDED, true.claim["penalty"], norm
+        )
         assert bool(ruling) == bool(case.verify(altered(true, {"norm": norm}))) == granted
 
 

@@ -1,9 +1,9 @@
 """The input rules: what counts as a matrix, a count, a number or a choice."""
 
 import numbers
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -11,12 +11,16 @@ from .._data.adapters import as_stored, values_of
 from .._data.sources import as_chunks
 from ..check import InputError
 
-MatrixLike: TypeAlias = Any
-"""A NumPy array, a SciPy sparse array or matrix, a DataFrame, or a `Table`."""
-
 Seed: TypeAlias = int | np.random.Generator | None
 
 _Option = TypeVar("_Option")
+
+
+class Shaped(Protocol):
+    """What every array, sparse matrix, DataFrame and store has, whichever library made it."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,6 +44,10 @@ class Table:
         return f"Table({' x '.join(map(str, self.values.shape))})"
 
 
+MatrixLike: TypeAlias = Shaped | Table | Sequence[Sequence[float]] | Sequence[Shaped]
+"""An array, a sparse matrix, a DataFrame, `Chunks`, a `Table`, or a list of rows or of chunks."""
+
+
 def as_table(data: MatrixLike, name: str = "the matrix") -> Table:
     """Validated float64 values, with any names. They may be the caller's own: never write them."""
     return named(data, as_stored(data, name), name)
@@ -50,7 +58,7 @@ def as_chunked_table(data: MatrixLike, name: str = "the matrix") -> Table:
     return named(data, as_chunks(from_cluster(data, name), name), name)
 
 
-def from_cluster(data: MatrixLike, name: str = "the matrix") -> MatrixLike:
+def from_cluster(data: MatrixLike, name: str = "the matrix") -> Any:
     """A Dask matrix as `Chunks`, and anything else as it is."""
     values = values_of(data)
     if not (hasattr(type(values), "to_delayed") and hasattr(values, "chunks") and values.ndim == 2):
@@ -60,7 +68,7 @@ def from_cluster(data: MatrixLike, name: str = "the matrix") -> MatrixLike:
     return dask_chunks(values, name)
 
 
-def named(data: MatrixLike, values: Any, name: str = "the matrix") -> Table:
+def named(data: Any, values: Any, name: str = "the matrix") -> Table:
     """`values` with the names that `data` has."""
     if hasattr(data, "row_names"):
         labels = data.row_names, data.col_names

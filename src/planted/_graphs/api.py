@@ -1,5 +1,6 @@
 """The public graph functions: validate, solve, and build the result."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -8,20 +9,21 @@ from .._core.effort import Effort
 from .._core.fill_values import refuse_fill_values
 from .._core.inputs import Seed, as_count, as_generator, names_at
 from .._core.progress import ProgressCallback, as_callback
+from .._core.referee import UNPROVED
 from .._core.result import Status
 from .._data.graphs import has_same_nodes
 from ..check import InputError
 from ..check.exports import entries
 from ..check.graphs import NAME, bipartite_edges, require_symmetric_weights, undirected_edges
-from .biclique.referee import BicliqueReferee
+from .biclique.referee import BicliqueClaims
 from .biclique.solve import solve_biclique
-from .clique.referee import CliqueReferee
+from .clique.referee import CliqueClaims
 from .clique.solve import solve_clique
 from .clusters.polish import Partitions
-from .clusters.referee import ClustersReferee
+from .clusters.referee import ClustersClaims
 from .clusters.solve import solve_clusters
 from .inputs import Graph, GraphLike
-from .referee import Referee, Ruling
+from .referee import Claims
 from .results import Biclique, Clique, Clusters
 from .spectrum import MOST_STORED
 
@@ -49,14 +51,14 @@ def find_clique(
     effort, generator, report = Effort.of(prove), as_generator(rng), as_callback(progress)
     graph = Graph.of(G, weighted=False)
     edges = undirected_edges(graph.table.values)
-    referee, nodes = CliqueReferee(edges) if prove else None, np.empty(0, np.int64)
+    claims, nodes = CliqueClaims(edges) if prove else None, np.empty(0, np.int64)
     if edges.nnz:
-        nodes = solve_clique(edges, referee, effort, generator, report)
+        nodes = solve_clique(edges, claims, effort, generator, report)
     return Clique(
         nodes=graph.nodes_at(nodes),
         indices=nodes,
         names=names_at(graph.table.row_names, nodes),
-        **_standing(referee, found=bool(nodes.size)),
+        **_standing(claims, found=bool(nodes.size)),
     )
 
 
@@ -85,10 +87,10 @@ def find_biclique(
     effort, generator, report = Effort.of(prove), as_generator(rng), as_callback(progress)
     graph = Graph.of(G, weighted=False)
     edges = bipartite_edges(graph.table.values, has_same_nodes(G))
-    referee = BicliqueReferee(edges) if prove else None
+    claims = BicliqueClaims(edges) if prove else None
     rows, cols = np.empty((2, 0), np.int64)
     if edges.nnz:
-        rows, cols = solve_biclique(edges, graph.oriented, referee, effort, generator, report)
+        rows, cols = solve_biclique(edges, graph.oriented, claims, effort, generator, report)
     return Biclique(
         rows=graph.nodes_at(rows),
         cols=graph.nodes_at(cols),
@@ -96,7 +98,7 @@ def find_biclique(
         col_indices=cols,
         row_names=names_at(graph.table.row_names, rows),
         col_names=names_at(graph.table.col_names, cols),
-        **_standing(referee, found=bool(rows.size)),
+        **_standing(claims, found=bool(rows.size)),
     )
 
 
@@ -134,10 +136,10 @@ def find_clusters(
         raise InputError(f"k is {k:,}, but the graph has {count:,} nodes; ask for fewer clusters")
 
     partitions = Partitions(matrix, k)
-    referee = ClustersReferee(matrix, k) if prove and count**2 <= MOST_STORED else None
+    claims = ClustersClaims(matrix, k) if prove and count**2 <= MOST_STORED else None
     labels, densities = np.full(count, -1), np.empty(0)
     if not partitions.are_alike():
-        labels = solve_clusters(partitions, referee, effort, generator, report)
+        labels = solve_clusters(partitions, claims, effort, generator, report)
         densities = partitions.densities(labels) * partitions.unit
     return Clusters(
         labels=labels,
@@ -145,16 +147,16 @@ def find_clusters(
         names=graph.table.row_names,
         densities=densities,
         objective=float(densities.sum()),
-        **_standing(referee, found=bool(densities.size)),
+        **_standing(claims, found=bool(densities.size)),
     )
 
 
-def _standing(referee: Referee | None, found: bool) -> dict[str, Any]:
+def _standing(claims: Claims | None, found: bool) -> dict[str, Any]:
     """The fields that every graph result has."""
-    ruling = referee.ruling if referee else Ruling()
+    ruling = claims.ruling if claims else UNPROVED
     return {
         "status": ruling.status if found else Status.NOTHING,
         "gap": ruling.gap,
-        "certificate": referee.certificate() if referee else None,
-        "upper_bound": ruling.upper_bound,
+        "certificate": ruling.certificate,
+        "upper_bound": ruling.stated("upper_bound", math.inf),
     }

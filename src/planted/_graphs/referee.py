@@ -1,65 +1,42 @@
-"""What the three problems' lines to the checker share."""
+"""What the three problems share in submitting claims."""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from .._core.referee import UNPROVED, Referee, Ruling
 from .._core.result import Status
 from .._data import threads
 from ..check import Certificate, Verdict
-from ..check.exports import Rejected, Stored, digest, entries
+from ..check.exports import Stored, digest, entries
 
 
-@dataclass(frozen=True)
-class Ruling:
-    """An accepted claim and its evidence. The empty ruling says nothing."""
-
-    claim: dict[str, Any] = field(default_factory=dict)
-    arrays: dict[str, np.ndarray] = field(default_factory=dict)
-    gap: float = math.inf
-
-    @property
-    def status(self) -> Status:
-        return Status(self.claim.get("status", Status.UNPROVED))
-
-    @property
-    def upper_bound(self) -> float:
-        return self.claim.get("upper_bound", math.inf)
-
-
-class Referee:
-    """Submits evidence about data that is already validated, and keeps the strongest ruling."""
+class Claims:
+    """Submits ever stronger claims about one graph, and keeps the last that was accepted."""
 
     def __init__(
         self, problem: str, data: Stored, judge: Callable[[Any, Certificate], Verdict]
     ) -> None:
-        self._problem, self._data, self._judge = problem, data, judge
-        self._digest = threads.start(entries(data).size, digest, data)
-        self.ruling = Ruling()
+        hashing = threads.start(entries(data).size, digest, data)
+        self._referee = Referee(problem, lambda offer: judge(data, offer).gap, hashing)
+        self.ruling = UNPROVED
 
     @property
     def proved(self) -> bool:
         return self.ruling.status == Status.PROVED
 
-    def certificate(self) -> Certificate | None:
-        claim, arrays = self.ruling.claim, self.ruling.arrays
-        return Certificate(self._problem, self._digest(), claim, arrays) if claim else None
+    @property
+    def upper_bound(self) -> float:
+        return self.ruling.stated("upper_bound", math.inf)
 
     def _submit(self, claim: dict[str, Any], arrays: dict[str, np.ndarray]) -> Ruling | None:
         """The new ruling. None if the claim is rejected, or says no more than the last."""
-        stronger = claim["status"] == "proved" or claim["upper_bound"] < self.ruling.upper_bound
-        if self.proved or not stronger:
-            return None
-        try:
-            with np.errstate(all="ignore"):
-                verdict = self._judge(self._data, Certificate(self._problem, "", claim, arrays))
-        except Rejected:
-            return None
-        self.ruling = Ruling(claim, arrays, verdict.gap)
-        return self.ruling
+        stronger = claim["status"] == "proved" or claim["upper_bound"] < self.upper_bound
+        ruling = self._referee.submit(claim, arrays) if stronger and not self.proved else None
+        self.ruling = ruling or self.ruling
+        return ruling
 
 
 def size_claim(size: int, bound: int) -> dict[str, Any]:

@@ -9,8 +9,8 @@ from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 
 from .._core.effort import Effort
 from .._core.progress import ProgressCallback
+from .._core.referee import Ruling
 from .completion import Completions, Descent, Sides
-from .referee import Ruling
 from .spectrum import Spectrum, usual_steps
 from .steps import reported
 
@@ -32,7 +32,7 @@ class MatrixWitness:
     Attributes:
         completions: The candidate witnesses, with the answer pinned if it is among their edges.
         size: The answer's objective.
-        submit: Gives a matrix to the referee, with the bound that it should give.
+        submit: Gives a matrix to the checker, with the bound that it should give.
     """
 
     completions: Completions

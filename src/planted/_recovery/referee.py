@@ -1,65 +1,48 @@
-"""The recovery family's line to the checker."""
+"""Writes a fit's evidence up as a claim, and submits it."""
 
-import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from .._core.referee import Referee, Ruling
 from .._core.result import Status
 from .._data.threads import start
 from ..check import Certificate
-from ..check.exports import Fields, Rejected
+from ..check.exports import Fields
 from ..check.recovery import Claim, Data, Finding
 
 
-@dataclass(frozen=True)
-class Ruling:
-    """What the checker grants, under the names that a result gives it."""
+def referee_for(
+    problem: str,
+    data: Data,
+    examine: Callable[[Any, Claim, dict[str, np.ndarray]], Finding],
+    proving: bool,
+) -> Referee:
+    def gap_of(offer: Certificate) -> float:
+        claim = Claim.of(Fields(offer.claim, "the claim"), robust="lam" in offer.claim)
+        return examine(data, claim, offer.arrays).gap
 
-    status: Status
-    gap: float = math.inf
-    certificate: Certificate | None = None
+    # Hashing the data runs beside the search.
+    digest = start(1000 * data.b.size, data.digest) if proving else data.digest
+    return Referee(problem, gap_of, digest)
 
 
-UNPROVED = Ruling(Status.UNPROVED)
-NOTHING = Ruling(Status.NOTHING)
-
-
-class Referee:
-    """Submits evidence about data that is already validated."""
-
-    def __init__(
-        self,
-        problem: str,
-        data: Data,
-        examine: Callable[[Any, Claim, dict[str, np.ndarray]], Finding],
-        proving: bool,
-    ) -> None:
-        self.problem, self.data, self._examine = problem, data, examine
-        # Hashing the data runs beside the search.
-        self._digest = start(1000 * data.b.size, data.digest) if proving else data.digest
-
-    def submit(
-        self,
-        arrays: dict[str, np.ndarray],
-        status: Status,
-        penalty: float,
-        norm: float,
-        lam: float | None = None,
-    ) -> Ruling | None:
-        """The ruling on this evidence for a `Claim`, or None if it is rejected."""
-        stated = {"status": str(status), "penalty": penalty, "norm": norm}
-        if lam is not None:
-            stated["lam"] = lam
-        try:
-            claim = Claim.of(Fields(stated, "the claim"), robust=lam is not None)
-            with np.errstate(all="ignore"):
-                gap = self._examine(self.data, claim, arrays).gap
-        except Rejected:
-            return None
-        # Another machine's rounding must not push the gap above the stated one.
-        gap = min(1.0, 1.001 * gap + min(gap, 1e-9) + 1e-14)
-        certificate = Certificate(self.problem, self._digest(), stated | {"gap": gap}, arrays)
-        return Ruling(status, gap, certificate)
+def submit_fit(
+    referee: Referee,
+    arrays: dict[str, np.ndarray],
+    status: Status,
+    penalty: float,
+    norm: float,
+    lam: float | None = None,
+) -> Ruling | None:
+    """The ruling on this evidence for a `Claim`, or None if it is rejected."""
+    claim = {"status": str(status), "penalty": penalty, "norm": norm}
+    ruling = referee.submit(claim if lam is None else claim | {"lam": lam}, arrays)
+    if not (ruling and ruling.certificate):
+        return None
+    # Another machine's rounding must not push the gap above the stated one.
+    gap = min(1.0, 1.001 * ruling.gap + min(ruling.gap, 1e-9) + 1e-14)
+    stated = ruling.certificate.claim | {"gap": gap}
+    return Ruling(status, gap, replace(ruling.certificate, claim=stated))

@@ -9,9 +9,10 @@ import numpy as np
 from .._core.effort import Effort
 from .._core.inputs import Seed, as_choice, as_generator, as_number
 from .._core.progress import Progress, ProgressCallback, as_callback
+from .._core.referee import Ruling
 from ..check import InputError
 from ..check.recovery import Claim, Data, Finding
-from .referee import Referee, Ruling
+from .referee import referee_for
 
 METHODS = ("auto", "convex")
 
@@ -74,7 +75,7 @@ class Task:
         options: Options,
     ) -> None:
         self.data, self.options, self.rng = data, options, options.rng
-        self.referee = Referee(problem, data, examine, options.proving)
+        self.referee = referee_for(problem, data, examine, options.proving)
 
     def steps(self, stage: str, count: int) -> Iterator[int]:
         for step in range(count):

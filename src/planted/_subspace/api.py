@@ -9,13 +9,13 @@ import numpy as np
 from .._core.effort import Effort
 from .._core.inputs import MatrixLike, Seed, as_choice, as_count, as_generator, as_number, names_at
 from .._core.progress import ProgressCallback, as_callback
+from .._core.referee import UNPROVED
 from .._core.result import Status
 from .._data.threads import serial_blas
 from ..check import InputError
 from . import significance
 from .basis import solve_basis
 from .published import METHODS, estimate
-from .referee import Ruling
 from .results import Detection, SparseBasis, SparseVector
 from .sample import Sampler, sample_sizes
 from .solve import Answer, solve
@@ -82,7 +82,7 @@ def sparsest_vector(
             answer = estimate(space.tall, method, bool(centred), starts, generator, progress)
         answer = space.settle(answer)
         exact, found = answer.x is not None, bool(answer.support.size)
-        ruling = certify(space, answer, prove, generator, progress) if exact else Ruling()
+        ruling = certify(space, answer, prove, generator, progress) if exact else UNPROVED
 
     length = math.sqrt(np.einsum("i,i", answer.values, answer.values)) if found else 1.0
     return SparseVector(
@@ -95,7 +95,7 @@ def sparsest_vector(
         coefficients=None if null_space else answer.coefficients / length,
         exact=exact,
         rank=answer.sample.rank,
-        lower_bound=ruling.lower_bound,
+        lower_bound=ruling.stated("lower_bound", 1),
     )
 
 
@@ -146,7 +146,7 @@ def detect_sparse_vector(
         certificate=ruling.certificate,
         detected=p_value <= alpha,
         p_value=p_value,
-        min_support=ruling.lower_bound,
+        min_support=ruling.stated("lower_bound", 1),
         rank=answer.sample.rank,
     )
 

@@ -6,10 +6,11 @@ import numpy as np
 
 from .._core.effort import Effort
 from .._core.progress import Progress, ProgressCallback
+from .._core.referee import UNPROVED, Ruling
 from .._linalg.arrays import Array
 from ..check.subspace import HELD_ENTRIES
 from .groups import Group, Plan, plans, propose
-from .referee import Referee, Ruling
+from .referee import GrowingClaim
 from .solve import Answer
 from .spaces import Span
 
@@ -30,21 +31,21 @@ def certify(
     # A budget in seconds starts here, so that a long search does not use it up.
     effort, rank = Effort.of(prove), answer.sample.rank
     if effort.spent or not rank:
-        return Ruling()
+        return UNPROVED
     is_zero = np.full(answer.values.size, answer.x is not None)
     is_zero[answer.support] = False
     zeros, others = (rng.permutation(np.flatnonzero(side)) for side in (is_zero, ~is_zero))
     # Effort that the zeros leave over goes to the first few of the others.
     few = HELD_ENTRIES // rank // 8
     order = np.concatenate([others[:few], zeros, others[few:]])
-    referee = Referee.of(space.for_checker(), space.claim(), space.evidence(answer), order)
-    if referee is None:
-        return Ruling()
-    witness = _Witness(referee, answer.sample.rows, effort, rng, progress)
+    claim = GrowingClaim.of(space.for_checker(), space.claim(), space.evidence(answer), order)
+    if claim is None:
+        return UNPROVED
+    witness = _Witness(claim, answer.sample.rows, effort, rng, progress)
     for side in (zeros, others):
-        if side.size and not referee.proof.unique:
+        if side.size and not claim.proof.unique:
             witness.bound(side)
-    return referee.ruling()
+    return claim.ruling()
 
 
 class _Witness:
@@ -52,13 +53,13 @@ class _Witness:
 
     def __init__(
         self,
-        referee: Referee,
+        claim: GrowingClaim,
         like: Array,
         effort: Effort,
         rng: np.random.Generator,
         progress: ProgressCallback,
     ) -> None:
-        self.referee, self.like, self.effort = referee, like, effort
+        self.claim, self.like, self.effort = claim, like, effort
         self.rng, self.progress = rng, progress
         self.work = _USUAL_WORK if effort.deadline is None else math.inf
         self.refusals = 0
@@ -66,12 +67,12 @@ class _Witness:
 
     def bound(self, side: np.ndarray) -> None:
         """Try each plan on one group of these rows, and carry out the most promising."""
-        proof = self.referee.proof
+        proof = self.claim.proof
         support = proof.subspace.support
         needed = math.inf if support is None else support.size + 1 - proof.rivals
         best: tuple[float, Plan, Group | None] | None = None
         for plan in plans(side.size, proof.subspace.rank - int(proof.is_zero[side[0]])):
-            if (best or self.referee.groups) and not self._can_afford(plan):
+            if (best or self.claim.groups) and not self._can_afford(plan):
                 continue
             pilot = self._propose(plan, side, 0)
             affordable = min(plan.groups, 1 + max(self.work, 0) / plan.work)
@@ -97,13 +98,13 @@ class _Witness:
         self.work -= plan.work
         start, stop = (side.size * at // plan.groups for at in (index, index + 1))
         indices = np.sort(side[start:stop])
-        rows, radii = self.referee.proof.group_rows(indices)
+        rows, radii = self.claim.proof.group_rows(indices)
         return propose(plan.test, indices, rows, radii, self.like, self.rng)
 
     def _submit(self, group: Group | None) -> None:
         if not group:
             return
         self.refusals += 1
-        if self.referee.accepts(group):
+        if self.claim.accepts(group):
             self.refusals = 0
-            self.progress(Progress("proof", len(self.referee.groups), None))
+            self.progress(Progress("proof", len(self.claim.groups), None))

@@ -9,6 +9,7 @@ from .._core.effort import Effort
 from .._core.fill_values import refuse_fill_values
 from .._core.inputs import Seed, as_choice, as_count, as_generator
 from .._core.progress import Progress, ProgressCallback, as_callback
+from .._core.referee import NOTHING, UNPROVED
 from .._core.result import Status
 from .._data.threads import serial_blas
 from .._linalg.arrays import unit_rows
@@ -16,7 +17,7 @@ from ..check import InputError
 from .decomposition.search import best_fit
 from .inputs import Tensor, TensorLike
 from .pca.polish import polished
-from .pca.referee import Referee
+from .pca.referee import referee_for, submit_bound
 from .pca.search import partial_trace, power_iterated, starts
 from .pca.witness import norm_and_vectors
 from .products import slices
@@ -47,10 +48,9 @@ def tensor_pca(
     Effort.of(prove)
     as_choice("method", method, ("auto", "partial-trace"))
     generator, report, tensor = as_generator(rng), as_callback(progress), Tensor.of(T)
-    vector, value, ruling = np.zeros(len(tensor.values)), 0.0, None
-    status = Status.UNPROVED if tensor.single.any() else Status.NOTHING
-    if status == Status.UNPROVED:
-        referee = Referee(tensor) if prove else None
+    vector, value, ruling = np.zeros(len(tensor.values)), 0.0, NOTHING
+    if tensor.single.any():
+        referee = referee_for(tensor) if prove else None
         with serial_blas():
             norm, singular_vectors = norm_and_vectors(tensor.single)
             if method == "auto":
@@ -60,14 +60,12 @@ def tensor_pca(
                 vector = partial_trace(tensor.values)
             value = float(slices(tensor.values, vector) @ vector @ vector)
             vector = math.copysign(1, value) * vector
-            ruling = referee.submit(vector, norm) if referee else None
+            ruling = (referee and submit_bound(referee, tensor, vector, norm)) or UNPROVED
     return TensorComponent(
-        status=Status.BOUNDED if ruling else status,
-        gap=ruling.gap if ruling else math.inf,
-        certificate=ruling.certificate if ruling else None,
+        **vars(ruling),
         vector=vector,
-        objective=ruling.certificate.claim["objective"] if ruling else abs(value) * tensor.unit,
-        upper_bound=ruling.certificate.claim["upper_bound"] if ruling else math.inf,
+        objective=ruling.stated("objective", abs(value) * tensor.unit),
+        upper_bound=ruling.stated("upper_bound", math.inf),
     )
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._core.referee import checked
 from ..._core.result import Status
 from ..._linalg.operators import LowRank
 from ...check import Certificate
@@ -85,17 +86,15 @@ class Referee:
             "fine_right": dual.fine.right,
         }
         evidence = Fields(claim, "claim"), Fields(arrays, "evidence"), self._residual.shape
-        try:
-            with np.errstate(all="ignore"):
-                bounds = theorem.check_witness(
-                    self._residual,
-                    theorem.Solution.read(*evidence),
-                    theorem.Witness.read(*evidence),
-                    theorem.failure_share(len(self._rulings)),
-                )
-        except Rejected:
-            return None
-        if not (bounds.is_block or convex):
+        bounds = checked(
+            lambda: theorem.check_witness(
+                self._residual,
+                theorem.Solution.read(*evidence),
+                theorem.Witness.read(*evidence),
+                theorem.failure_share(len(self._rulings)),
+            )
+        )
+        if bounds is None or not (bounds.is_block or convex):
             return None
         claim["status"] = "bounded" if bounds.obstacle else "proved"
         # Where products cancel, the checker's allowance for rounding shows how far they can vary.
@@ -129,10 +128,10 @@ class Referee:
         if deflation:
             rows, cols = ruling.arrays["rows"], ruling.arrays["cols"]
             w, h = deflation.w, deflation.h
-            try:
-                self._residual = self._residual.deflated(rows, cols, w, h, deflation.cleared)
-            except Rejected:
+            rest = checked(lambda: self._residual.deflated(rows, cols, w, h, deflation.cleared))
+            if rest is None:
                 return None
+            self._residual = rest
             ruling = Ruling(
                 ruling.claim | {"deflation": "clear" if deflation.cleared else "subtract"},
                 ruling.arrays | {"w": w[rows], "h": h[cols]},

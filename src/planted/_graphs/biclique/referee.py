@@ -5,14 +5,15 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
+from ..._core.referee import UNPROVED, Ruling
 from ...check.graphs import degree_products, folded, judge_biclique, occupied, peeled
 from ..completion import Sides
-from ..referee import Referee, Ruling, size_claim
+from ..referee import Claims, size_claim
 from ..witness import located
 from .polish import area
 
 
-class BicliqueReferee(Referee):
+class BicliqueClaims(Claims):
     def __init__(self, edges: sp.csr_array) -> None:
         super().__init__("biclique", edges, judge_biclique)
         self.edges = edges
@@ -34,7 +35,7 @@ class BicliqueReferee(Referee):
 
     def begin(self, biclique: Sides) -> None:
         """Turn to a new answer."""
-        self._answer, self.ruling = biclique, Ruling()
+        self._answer, self.ruling = biclique, UNPROVED
 
     def peeling(self, bound: int) -> Ruling | None:
         """Claim a bound that leaves no edge."""

@@ -9,7 +9,7 @@ from ..._core.effort import Effort
 from ..._core.progress import ProgressCallback
 from ..completion import Sides
 from .polish import Edges, area
-from .referee import BicliqueReferee
+from .referee import BicliqueClaims
 from .search import growing_bicliques
 from .witness import Witnesses
 
@@ -17,26 +17,26 @@ from .witness import Witnesses
 def solve_biclique(
     matrix: sp.csr_array,
     oriented: Callable[[Sides], Sides],
-    referee: BicliqueReferee | None,
+    claims: BicliqueClaims | None,
     effort: Effort,
     rng: np.random.Generator,
     progress: ProgressCallback,
 ) -> Sides:
     edges = Edges.of(matrix)
     candidates = map(oriented, growing_bicliques(edges, rng, progress))
-    if not referee:
+    if not claims:
         return max(candidates, key=area)
     for best in candidates:
-        witnesses = Witnesses(best, referee)
-        if referee.proved:
+        witnesses = Witnesses(best, claims)
+        if claims.proved:
             return best
-    while not referee.proved:
+    while not claims.proved:
         rival = max(
             map(edges.suggested, witnesses.lower_norm(effort, progress)), key=area, default=best
         )
         if area(rival) <= area(best):
             break
-        witnesses = Witnesses(best := oriented(rival), referee)
-    if not referee.proved:
+        witnesses = Witnesses(best := oriented(rival), claims)
+    if not claims.proved:
         witnesses.bound_by_peeling()
     return best

@@ -16,7 +16,7 @@ from ..completion import Completions, Sides
 from ..spectrum import MOST_STORED
 from ..witness import SUGGESTIONS, MatrixWitness, located
 from .polish import area
-from .referee import BicliqueReferee
+from .referee import BicliqueClaims
 
 _PEELING_BISECTIONS = 8
 # Ctrl-C cannot interrupt the checker's one product, which takes about a second at this size.
@@ -26,20 +26,20 @@ _MOST_GRAM_WORK = 4000**3
 class Witnesses:
     """Submits the cheap witness at once, and the others when asked."""
 
-    def __init__(self, biclique: Sides, referee: BicliqueReferee) -> None:
-        self._referee, self._size = referee, area(biclique)
+    def __init__(self, biclique: Sides, claims: BicliqueClaims) -> None:
+        self._claims, self._size = claims, area(biclique)
         self._matrix: MatrixWitness | None = None
-        referee.begin(biclique)
-        core, rows, self._cols = referee.core(self._size)
+        claims.begin(biclique)
+        core, rows, self._cols = claims.core(self._size)
         if not core.nnz:
-            referee.peeling(self._size)
+            claims.peeling(self._size)
         elif math.prod(core.shape) <= min(MOST_STORED, _MOST_GRAM_WORK // min(core.shape)):
             free, copies = core.toarray() == 0, [biclique]
-            if not np.intersect1d(*biclique).size and is_symmetric(referee.edges):
+            if not np.intersect1d(*biclique).size and is_symmetric(claims.edges):
                 copies.append((biclique[1], biclique[0]))
             inside = located(copies, rows, self._cols)
             pins = [pin for pin in inside if not free[np.ix_(*pin)].any()]
-            submit = partial(referee.matrix, (rows, self._cols))
+            submit = partial(claims.matrix, (rows, self._cols))
             self._matrix = MatrixWitness(Completions(free, False, pins), self._size, submit)
             self._matrix.try_start()
 
@@ -50,17 +50,17 @@ class Witnesses:
         vectors = obstacle.vectors[:, -SUGGESTIONS:]
         if len(obstacle.matrix) <= self._cols.size:
             vectors = obstacle.matrix.T @ vectors
-        return list(padded(vectors, self._cols, self._referee.edges.shape[1]).T)
+        return list(padded(vectors, self._cols, self._claims.edges.shape[1]).T)
 
     def bound_by_peeling(self) -> None:
         """Submit nearly the least bound that leaves no edge, if that beats the matrix's."""
-        referee, low = self._referee, self._size
-        high = int(min(referee.degree_bound(), referee.ruling.upper_bound - 1))
-        if referee.leaves_edges(high):
+        claims, low = self._claims, self._size
+        high = int(min(claims.degree_bound(), claims.upper_bound - 1))
+        if claims.leaves_edges(high):
             return
         for _ in range(_PEELING_BISECTIONS):
             middle = math.isqrt(low * high)
             if middle == low:
                 break
-            low, high = (middle, high) if referee.leaves_edges(middle) else (low, middle)
-        referee.peeling(high)
+            low, high = (middle, high) if claims.leaves_edges(middle) else (low, middle)
+        claims.peeling(high)

@@ -3,11 +3,12 @@
 import numpy as np
 import scipy.sparse as sp
 
+from ..._core.referee import UNPROVED, Ruling
 from ...check.graphs import judge_clique
-from ..referee import Referee, Ruling, size_claim
+from ..referee import Claims, size_claim
 
 
-class CliqueReferee(Referee):
+class CliqueClaims(Claims):
     def __init__(self, edges: sp.csr_array) -> None:
         super().__init__("clique", edges, judge_clique)
 
@@ -15,7 +16,7 @@ class CliqueReferee(Referee):
         """Turn to a new answer, given the order of peeling and the nodes that it keeps."""
         ranks = depths.size - 1.0 - depths
         ranks[core] += depths.size
-        self._answer, self._core, self.ruling = {"nodes": clique, "ranks": ranks}, core, Ruling()
+        self._answer, self._core, self.ruling = {"nodes": clique, "ranks": ranks}, core, UNPROVED
 
     def colouring(self, colours: np.ndarray) -> Ruling | None:
         """Colours from 1, in the core's order."""

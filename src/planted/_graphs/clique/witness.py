@@ -12,13 +12,13 @@ from ...check.graphs import among
 from ..completion import Completions
 from ..spectrum import MOST_STORED
 from ..witness import MatrixWitness, located
-from .referee import CliqueReferee
+from .referee import CliqueClaims
 from .search import CliqueSearch
 
 _LEAST_DENSITY = 0.25
 
 
-def matrix_witness(search: CliqueSearch, referee: CliqueReferee) -> MatrixWitness | None:
+def matrix_witness(search: CliqueSearch, claims: CliqueClaims) -> MatrixWitness | None:
     """None if the core is too large for one."""
     kept, clique = np.sort(search.core), search.best
     if kept.size**2 > MOST_STORED:
@@ -26,7 +26,7 @@ def matrix_witness(search: CliqueSearch, referee: CliqueReferee) -> MatrixWitnes
     free = among(search.edges, kept).toarray() == 0
     np.fill_diagonal(free, False)
     completions = Completions(free, True, located([(clique, clique)], kept, kept))
-    return MatrixWitness(completions, clique.size, partial(referee.matrix, free))
+    return MatrixWitness(completions, clique.size, partial(claims.matrix, free))
 
 
 def stands_out(search: CliqueSearch) -> bool:

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from ..._core.referee import Ruling
 from ...check.exports import Stored
 from ...check.graphs import judge_clusters, symmetric_part, total_density
-from ..referee import Referee, Ruling
+from ..referee import Claims
 from .relaxation import Relaxed
 
 
-class ClustersReferee(Referee):
+class ClustersClaims(Claims):
     """Duals must be for `weights`, which are the checker's own."""
 
     def __init__(self, matrix: Stored, k: int) -> None:

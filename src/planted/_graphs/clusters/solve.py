@@ -12,7 +12,7 @@ from ..._data.threads import serial_blas
 from ..spectrum import usual_steps
 from ..steps import reported
 from .polish import Partitions
-from .referee import ClustersReferee
+from .referee import ClustersClaims
 from .relaxation import relaxation_steps, solve_relaxation
 from .search import rough_start, rounded, spectral_start
 from .witness import ExactDuals
@@ -27,7 +27,7 @@ _TOLERANCE, _TIMED_TOLERANCE = 4e-3, 2e-4
 
 def solve_clusters(
     partitions: Partitions,
-    referee: ClustersReferee | None,
+    claims: ClustersClaims | None,
     effort: Effort,
     rng: np.random.Generator,
     progress: ProgressCallback,
@@ -41,24 +41,24 @@ def solve_clusters(
         yield (spectral := partitions.polished(spectral_start(weights, k, rng), rng))
         agreed = math.isclose(rough[1], spectral[1])
         yield partitions.perturbed(best, _SHARE_IF_AGREED if agreed else 1, rng, progress)
-        if referee and usual:
+        if claims and usual:
             tolerance = _TOLERANCE if effort.deadline is None else _TIMED_TOLERANCE
             steps = reported("bounding", relaxation_steps(count, k), effort, progress)
-            relaxed = solve_relaxation(referee.weights, best, tolerance, steps, rng)
+            relaxed = solve_relaxation(claims.weights, best, tolerance, steps, rng)
             yield partitions.polished(rounded(relaxed.vectors), rng)
-            referee.relaxed_dual(best, relaxed)
+            claims.relaxed_dual(best, relaxed)
 
-    def proved(referee: ClustersReferee) -> bool:
-        duals = ExactDuals(referee.weights, best)
-        if duals.could_exist() and not referee.exact_dual(best, *duals.start()) and usual:
-            referee.exact_dual(best, *duals.search(reported("proving", usual, effort, progress)))
-        return referee.proved
+    def proved(claims: ClustersClaims) -> bool:
+        duals = ExactDuals(claims.weights, best)
+        if duals.could_exist() and not claims.exact_dual(best, *duals.start()) and usual:
+            claims.exact_dual(best, *duals.search(reported("proving", usual, effort, progress)))
+        return claims.proved
 
     with serial_blas() if count <= _MOST_SERIAL_NODES else nullcontext():
         for labels, value in candidates():
             if value - 1e-9 * abs(value) > objective:
                 best, objective = _in_order(labels), value
-                if referee and proved(referee):
+                if claims and proved(claims):
                     break
     return best
 

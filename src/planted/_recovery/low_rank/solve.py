@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..._core.referee import NOTHING, UNPROVED, Ruling
 from ..._core.result import Status
 from ..._linalg.spectral import Triplets
-from ..referee import NOTHING, UNPROVED, Ruling
 from ..task import inconsistent
 from .convex import TOLERANCE, Splitting
 from .maps import SensorMap

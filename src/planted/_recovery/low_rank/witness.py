@@ -6,13 +6,14 @@ Li, Ma and Wright (2011).
 
 import numpy as np
 
+from ..._core.referee import NOTHING, UNPROVED, Ruling
 from ..._core.result import Status
 from ..._linalg.arrays import cast, clipped, fetch
 from ..._linalg.excess_search import Excess, least_excess
 from ..._linalg.operators import LowRank
 from ..._linalg.spectral import Triplets
 from ...check.recovery import MAX_PROVED_RANK
-from ..referee import NOTHING, UNPROVED, Ruling
+from ..referee import submit_fit
 from .grids import GridMap
 from .problem import Fit, Problem
 from .spectrum import Spectrum, Sum
@@ -44,7 +45,9 @@ def prove(problem: Problem, fit: Fit, hint: Vector | None = None) -> Ruling | No
     # A loose bound is quick to check, and one near 1 would enlarge delta.
     for share in (0.7, 0.97):
         norm = peak + share * (1 - peak)
-        if ruling := problem.task.referee.submit(evidence, Status.PROVED, 0.0, norm, problem.lam):
+        if ruling := submit_fit(
+            problem.task.referee, evidence, Status.PROVED, 0.0, norm, problem.lam
+        ):
             return ruling
     return None
 
@@ -139,6 +142,6 @@ def bound(
     evidence = _evidence(x, y) | (offsets or {})
     for room in (2e-6, 1e-4, 3e-3, 0.1):
         stated = max(1.0, norm * (1 + room + abs(norm - 1) / 10))
-        if ruling := task.referee.submit(evidence, status, penalty, stated, problem.lam):
+        if ruling := submit_fit(task.referee, evidence, status, penalty, stated, problem.lam):
             return ruling
     return unchecked

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from ..._core.referee import NOTHING, UNPROVED, Ruling
 from ..._core.result import Status
-from ..referee import NOTHING, UNPROVED, Ruling
 from ..task import Task
 from .convex import convex_optimum, require_consistent
 from .design import Design

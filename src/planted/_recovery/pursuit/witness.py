@@ -5,9 +5,10 @@ The condition for a proof is that of Fuchs (2004).
 
 import numpy as np
 
+from ..._core.referee import UNPROVED, Ruling
 from ..._core.result import Status
 from ..._linalg.excess_search import Excess, least_excess
-from ..referee import UNPROVED, Ruling
+from ..referee import submit_fit
 from ..task import Task
 from .design import Design
 from .polish import Fit
@@ -53,4 +54,4 @@ def _submit(
 ) -> Ruling | None:
     nonzero = fit.x != 0
     arrays = {"support": fit.span.support[nonzero].astype(np.int64), "x": fit.x[nonzero], "y": y}
-    return task.referee.submit(arrays, status, penalty, design.norm_bound)
+    return submit_fit(task.referee, arrays, status, penalty, design.norm_bound)

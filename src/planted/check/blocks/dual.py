@@ -1,4 +1,4 @@
-"""Builds the witness as an operator with a known error, without making sparse data dense."""
+"""Builds the witness as a matrix with a known error, without making sparse data dense."""
 
 import math
 from collections.abc import Iterator
