@@ -32,10 +32,11 @@ def instance(seed):
     return A, 10 ** rng.uniform(-2, 0.5), scale
 
 
-def optimum(A, theta):
+def optimum(A, theta, sign=0):
     X = cp.Variable(A.shape)
     objective = cp.normNuc(X) + theta * cp.sum(cp.abs(X))
-    problem = cp.Problem(cp.Minimize(objective), [cp.sum(cp.multiply(A, X)) >= 1])
+    signed = [sign * X >= 0] if sign else []
+    problem = cp.Problem(cp.Minimize(objective), [cp.sum(cp.multiply(A, X)) >= 1, *signed])
     with warnings.catch_warnings():
         # Near ties it stops just short of these tolerances, which are far tighter than we need.
         warnings.simplefilter("ignore", UserWarning)

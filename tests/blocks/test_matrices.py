@@ -6,7 +6,9 @@ import scipy.sparse as sp
 from blocks.storages import on_strict_device
 
 from planted import chunks_of
+from planted._blocks.matrix.box import Box
 from planted._blocks.matrix.device import DeviceMatrix
+from planted._blocks.matrix.offset import OffsetMatrix
 from planted._blocks.matrix.storage import as_matrix
 from planted._linalg.operators import LowRank
 
@@ -19,19 +21,28 @@ def shape(request):
 
 
 @pytest.fixture(
-    params=["dense", "sparse", "offset", "device", "dense chunks", "sparse chunks", "offset chunks"]
+    params=[
+        offset + storage
+        for offset in ("", "offset ")
+        for storage in ("dense", "sparse", "device", "dense chunks", "sparse chunks")
+    ]
 )
 def both(request, shape):
     """The same values behind the interface and in an array."""
     rng = np.random.default_rng(0)
     values = rng.random(shape) * (rng.random(shape) < 0.7)
     centre = low_rank(shape, 2 * ("offset" in request.param), 0.2)
-    if request.param == "device":
-        return DeviceMatrix(on_strict_device(values)), values
     stored = values if "dense" in request.param else sp.csr_array(values)
     if "chunks" in request.param:
         stored = chunks_of([stored[:3], stored[3:]], memory=2**20)
-    return as_matrix(stored, centre, not centre.rank), values - centre.to_dense()
+    matrix = as_matrix(stored, LowRank.zero(shape), True)
+    if "device" in request.param:
+        matrix = DeviceMatrix(on_strict_device(values))
+    return OffsetMatrix.of(matrix, centre) if centre.rank else matrix, values - centre.to_dense()
+
+
+def clipped(guess, values, sign):
+    return np.clip(guess, None if sign < 0 else values - TAU, None if sign > 0 else values + TAU)
 
 
 def low_rank(shape, rank, size, seed=1):
@@ -56,29 +67,29 @@ def test_products(both, dtype, width, share):
         np.testing.assert_allclose(product(x), array @ x, atol=2000 * np.finfo(dtype).eps)
 
 
-@pytest.mark.parametrize("rank", [0, 3, 21])
-def test_overflow(both, rank):
+@pytest.mark.parametrize(("rank", "sign"), [(0, 0), (3, 0), (21, 0), (21, 1), (3, -1)])
+def test_overflow(both, rank, sign):
     matrix, values = both
     guess = low_rank(values.shape, rank, 0.8, seed=3).astype(np.float32)
     skip_rows, skip_cols = (np.arange(side) % 3 == 1 for side in values.shape)
-    expected = guess.to_dense() - np.clip(guess.to_dense(), values - TAU, values + TAU)
+    expected = guess.to_dense() - clipped(guess.to_dense(), values, sign)
     expected[np.ix_(skip_rows, skip_cols)] = 0
-    overflow = matrix.overflow(guess, TAU, skip_rows, skip_cols)
+    overflow = matrix.overflow(guess, Box(TAU, sign), skip_rows, skip_cols)
     rows, cols = (np.eye(side, dtype=np.float32) for side in values.shape)
     np.testing.assert_allclose(overflow.times(cols), expected, atol=1e-5)
     np.testing.assert_allclose(overflow.transposed_times(rows), expected.T, atol=1e-5)
 
 
-@pytest.mark.parametrize("size", [0.05, 0.8])
-def test_balance(both, size):
+@pytest.mark.parametrize(("size", "sign"), [(0.05, 0), (0.8, 0), (0.8, 1), (0.05, -1)])
+def test_balance(both, size, sign):
     matrix, values = both
     rng = np.random.default_rng(4)
     guess, v = low_rank(values.shape, 4, size, seed=5), rng.standard_normal(values.shape[1])
     v /= np.linalg.norm(v)
     targets = values @ v + rng.uniform(-0.99, 0.99, len(values)) ** 5 * TAU * np.abs(v).sum()
-    roots = matrix.balance(guess, TAU, v, targets, np.zeros(len(values)))
-    clipped = np.clip(guess.to_dense() + np.outer(roots, v), values - TAU, values + TAU)
-    np.testing.assert_allclose(clipped @ v, targets, atol=1e-11)
+    roots = matrix.balance(guess, Box(TAU, sign), v, targets, np.zeros(len(values)))
+    witness = clipped(guess.to_dense() + np.outer(roots, v), values, sign)
+    np.testing.assert_allclose(witness @ v, targets, atol=1e-11)
 
 
 def test_restriction(both):

@@ -68,7 +68,11 @@ def residual_matrix(residual):
 def witness_matrix(residual, solution, witness):
     """Y, from its definition in docs/certificates.md."""
     data, tau = residual_matrix(residual), Fraction(witness.tau)
-    result = np.minimum(np.maximum(low_rank(witness.left, witness.right), data - tau), data + tau)
+    result = low_rank(witness.left, witness.right)
+    if solution.sign >= 0:
+        result = np.maximum(result, data - tau)
+    if solution.sign <= 0:
+        result = np.minimum(result, data + tau)
     if witness.pinned:
         signs = low_rank(np.sign(solution.u), np.sign(solution.v))
         result = np.where(signs != 0, data - tau * signs, result)

@@ -84,6 +84,24 @@ def test_the_witness_operator_is_within_its_stated_error(storage, signed, pinned
 
 
 @storages
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("pinned", [False, True])
+def test_a_one_sided_witness_is_within_its_stated_error(storage, sign, pinned):
+    """The data may be far beyond the witness, on the side that does not bind."""
+    rng = np.random.default_rng(0)
+    for tau, scale, offset in ((1e-9, 1e-9, 0), (0.05, 0.3, 0), (0.05, 0.3, 1), (0.4, 1e9, 1)):
+        residual, solution = random_residual(rng, storage, True), random_solution(rng)
+        if not offset:
+            data = -sign * rng.random((7, 6))
+            data[np.ix_(ROWS, COLS)] *= 1e-9
+            residual = Residual.of(canonical(storage(data)))
+        solution = replace(solution, u=sign * np.abs(solution.u), v=np.abs(solution.v), sign=sign)
+        left, right = scale * rng.standard_normal((7, 3)), rng.standard_normal((6, 3))
+        witness = Witness(tau, pinned, 1.0, left, right)
+        assert operator_is_within_its_error(residual, solution, witness)
+
+
+@storages
 @signs
 @pytest.mark.parametrize(("theta", "cancelled"), [(3e-9, 0.0), (0.3, 1e9)])
 def test_a_high_level_or_cancelling_factors_count_as_error(storage, signed, theta, cancelled):
@@ -319,3 +337,17 @@ def test_each_condition_of_the_theorem_is_enforced(which, second, changes, reaso
     require_exact_optimum(measured)
     with pytest.raises(Rejected, match=reason):
         require_exact_optimum(replace(measured, second=second, **{which: replace(SIDE, **changes)}))
+
+
+@pytest.mark.parametrize("which", ["rows", "cols"])
+@pytest.mark.parametrize(
+    ("changes", "reason"),
+    [({"smallest": 3e-13}, "joining"), ({"smallest": 1e-3, "leak": 1e-3}, "exact witness")],
+)
+def test_a_small_weight_costs_a_one_sided_proof_more(which, changes, reason):
+    side = replace(SIDE, **changes)
+    measured = Measured(0.25, 0.5, replace(SIDE, leak=side.leak), replace(SIDE, leak=side.leak))
+    measured = replace(measured, **{which: side})
+    require_exact_optimum(measured)
+    with pytest.raises(Rejected, match=reason):
+        require_exact_optimum(replace(measured, one_sided=True))

@@ -102,7 +102,8 @@ def test_a_flipped_bit_is_refused_or_changes_nothing(path, compression):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "upgrade"),
+        ({"version": 3}, "upgrade"),
+        ({"version": 0}, "version"),
         ({"version": True}, "version"),
         ({"format": "other"}, "format"),
         ({"note": "proved"}, "unknown keys"),

@@ -3,10 +3,10 @@
 import numpy as np
 
 from .._linalg.jit import kernel
+from .matrix.box import NEVER
 
 _RUN = 128
 _NEWTON_STEPS = 40
-_NEVER = 1e38  # A cut that no product passes, and that float32 holds.
 
 
 def shrink(
@@ -44,7 +44,7 @@ def _shrink(
     for _ in range(_NEWTON_STEPS):
         for at in range(length):
             cut, sign = costs[at % count] * values[at % count], signs[at % count]
-            lows[at], highs[at] = -_NEVER if sign > 0 else -cut, _NEVER if sign < 0 else cut
+            lows[at], highs[at] = -NEVER if sign > 0 else -cut, NEVER if sign < 0 else cut
             sums[at], squares[at] = 0, 0
         for first in range(0, flat.size, length):
             part = flat[first : first + length]
@@ -72,7 +72,7 @@ def _shrink(
             break
     for at in range(length):
         cut, norm, sign = kept_cuts[at % count], kept_norms[at % count], signs[at % count]
-        lows[at], highs[at] = -_NEVER if sign > 0 else -cut, _NEVER if sign < 0 else cut
+        lows[at], highs[at] = -NEVER if sign > 0 else -cut, NEVER if sign < 0 else cut
         sums[at] = 1 / norm if norm > 0 else 0.0
     for first in range(0, flat.size, length):
         part = flat[first : first + length]

@@ -14,7 +14,9 @@ import numpy as np
 from .errors import InputError
 
 FORMAT = "planted-certificate"
-VERSION = 1
+VERSION = 2
+"""What is written. Each version only adds optional fields, so the earlier ones are read alike."""
+
 _HEADER_KEYS = {"format", "version", "problem", "digest", "claim"}
 
 # Certificates are written uncompressed. One that was zipped again may expand this much, or
@@ -68,7 +70,7 @@ class Certificate:
             if header["format"] != FORMAT:
                 raise ValueError(f"its format is {reprlib.repr(header['format'])}")
             version = header["version"]
-            if type(version) is int and version == VERSION:
+            if type(version) is int and 1 <= version <= VERSION:
                 if unknown := sorted(set(header) - _HEADER_KEYS):
                     raise ValueError(f"its header has unknown keys: {reprlib.repr(unknown)}")
                 if not (type(header["problem"]) is type(header["digest"]) is str):
@@ -81,7 +83,7 @@ class Certificate:
             raise InputError(f"cannot read the certificate {path}: {cause}") from cause
         raise InputError(
             f"{path} has certificate version {reprlib.repr(version)}, and this release reads "
-            f"version {VERSION}; upgrade planted"
+            f"versions 1 to {VERSION}; upgrade planted"
         )
 
 

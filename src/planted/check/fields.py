@@ -22,6 +22,9 @@ class Fields:
         self._values = dict(values)
         self._where = where
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._values
+
     def take(self, name: str) -> Any:
         require(name in self._values, f"{self._where} lacks {name!r}")
         return self._values.pop(name)

@@ -21,7 +21,7 @@ from .splitting import CHECK_EVERY, Splitting
 METHODS = ("auto", "proximal-point", "sdp")
 
 Method = Callable[[Matrix, float, Search], Pair | None]
-"""The block at a θ, unless the matrix is zero. The search rounds an optimum of higher rank."""
+"""The block at a θ with the search's sign, if any. The search rounds an optimum of higher rank."""
 
 TerminationTest = Callable[[Matrix, float, Pair, np.ndarray], bool]
 """Whether a block is the optimum at a θ, given a dual iterate. It only saves steps."""
@@ -66,10 +66,11 @@ def _proximal_point(
     triplets = subspace_step(matrix, widened(np.empty((matrix.shape[1], 0)), 4, rng))
     for _step in range(3):
         triplets = subspace_step(matrix, triplets.v)
-    if not triplets.top:
+    values = matrix.to_dense()
+    if not _is_feasible(values, search.sign):
         return None
     start = LowRank(triplets.u[:, :1], triplets.v[:, :1])
-    splitting = Splitting(matrix.to_dense(), theta, start, rng)
+    splitting = Splitting(values, theta, start, rng, search.sign)
     pair, tested = None, None
     for step in range(1, _SPLITTING_STEPS):
         progress(Progress("splitting steps", step, None))
@@ -78,7 +79,7 @@ def _proximal_point(
         if terminates and splitting.low_rank.rank == 1:
             # The test is about the exact root near the iterate, and needs the iterate's support.
             if pair is None or checking or step < CHECK_EVERY:
-                pair = polish(matrix, theta, splitting.low_rank.right[:, 0])
+                pair = _polish_first(matrix, theta, splitting.low_rank.right, search.sign)
             agrees = np.array_equal(support, np.append(pair.u, pair.v) != 0)
             if agrees and (checking or pair is not tested):
                 tested = pair
@@ -98,12 +99,13 @@ def _semidefinite(matrix: Matrix, theta: float, search: Search) -> Pair | None:
             'method="sdp" needs CVXPY; install the `sdp` extra, or use method="auto"'
         ) from missing
     values = matrix.to_dense()
-    if not values.any():
+    if not _is_feasible(values, search.sign):
         return None
     values = values / np.abs(values).max()
     x = cp.Variable(values.shape)
     objective = (cp.normNuc(x) + theta * cp.sum(cp.abs(x))) / (1 + theta)
-    program = cp.Problem(cp.Minimize(objective), [cp.sum(cp.multiply(values, x)) >= 1])
+    signed = [search.sign * x >= 0] if search.sign else []
+    program = cp.Problem(cp.Minimize(objective), [cp.sum(cp.multiply(values, x)) >= 1, *signed])
     program.solve(solver=cp.SCS, eps=1e-6, max_iters=20_000)
     if x.value is None:
         return None
@@ -111,11 +113,20 @@ def _semidefinite(matrix: Matrix, theta: float, search: Search) -> Pair | None:
     return _rounded(matrix, theta, search, triplets.excess(1e-3 * triplets.top).right)
 
 
+def _is_feasible(values: np.ndarray, sign: int) -> bool:
+    return bool((sign * values > 0 if sign else values).any())
+
+
+def _polish_first(matrix: Matrix, theta: float, directions: np.ndarray, sign: int) -> Pair:
+    start = directions[:, 0]
+    return polish(matrix, theta, np.abs(start) if sign else start, sign=sign)
+
+
 def _rounded(matrix: Matrix, theta: float, search: Search, directions: np.ndarray) -> Pair | None:
     """The best stationary block near a convex solution with these right singular vectors."""
     if not directions.size:
         return None
-    pair = polish(matrix, theta, directions[:, 0])
+    pair = _polish_first(matrix, theta, directions, search.sign)
     if directions.shape[1] == 1:
         return pair
     return polished(matrix, theta, search.improve(matrix, theta, pair, directions))

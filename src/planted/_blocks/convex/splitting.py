@@ -2,7 +2,7 @@
 
 It minimises ‖X₁‖* + θ‖X₂‖₁ subject to X₁ = X₂ and A•X₂ = 1, by taking the two proximal maps in
 turn (Douglas-Rachford splitting: Lions and Mercier, 1979). The first needs only the top of a
-spectrum, found from the last one.
+spectrum, found from the last one. A sign constrains X₂, and so makes its shrinkage one-sided.
 """
 
 from collections.abc import Iterable
@@ -13,6 +13,7 @@ import numpy as np
 from ..._linalg.operators import LowRank
 from ..._linalg.spectral import Triplets, dense_triplets, low_rank_triplets, subspace_step, widened
 from ..anderson import Anderson
+from ..matrix.box import Box
 from ..matrix.dense import DenseMatrix
 from ..proof.witness import Dual
 
@@ -24,7 +25,7 @@ _STEP = 0.6  # over the norm of the solution
 
 @dataclass(frozen=True)
 class Iterate:
-    """A solution that reaches `value`, and a Y within `tau` of A that shows none passes `bound`."""
+    """A solution that reaches `value`, and a Y in `tau`'s box that shows none passes `bound`."""
 
     solution: LowRank
     value: float
@@ -44,9 +45,14 @@ class Iterate:
 
 class Splitting:
     def __init__(
-        self, values: np.ndarray, theta: float, start: LowRank, rng: np.random.Generator
+        self,
+        values: np.ndarray,
+        theta: float,
+        start: LowRank,
+        rng: np.random.Generator,
+        sign: int = 0,
     ) -> None:
-        self.values, self.theta, self.rng = values, theta, rng
+        self.values, self.theta, self.rng, self.sign = values, theta, rng, sign
         self._squares = values * values
         state = start.to_dense()
         self._state = state / np.vdot(values, state)
@@ -118,13 +124,17 @@ class Splitting:
         sizes = triplets.values / (triplets.top or 1)
         solution = LowRank(triplets.u * sizes, triplets.v)
         x = solution.to_dense()
-        cost = sizes.sum() + self.theta * np.abs(x).sum()
+        # Entries of the wrong sign are dropped, which adds at most their nuclear norm.
+        wrong = np.where(self.sign * x < 0, x, 0)
+        x -= wrong
+        cost = sizes.sum() + min(x.shape) ** 0.5 * np.linalg.norm(wrong)
+        cost += self.theta * np.abs(x).sum()
         value = float(np.vdot(self.values, x) / cost) if cost else 0.0
         multiplier = max(self._multiplier, 1e-9 * self._step)
         tau = self.theta * self._step / multiplier
-        y = np.clip(
-            (self.sparse - self._reflected) / multiplier, self.values - tau, self.values + tau
-        )
+        least, most = Box(tau, self.sign).limits
+        y = (self.sparse - self._reflected) / multiplier
+        y = np.clip(y, self.values + least, self.values + most)
         gram = y.T @ y if y.shape[0] > y.shape[1] else y @ y.T
         norm = float(np.linalg.eigvalsh(gram)[-1]) ** 0.5
         return Iterate(solution, value, y, tau, max(norm, tau / self.theta))
@@ -154,9 +164,10 @@ class Splitting:
         """soft(point + multiplier A), with the multiplier that makes its product with A one."""
         cut, low, high = self.theta * self._step, -np.inf, np.inf
         reach = cut / np.sqrt(self._squares.max())
+        limits = Box(cut, -self.sign).limits
         for _ in range(100):
             shrunk = point + self._multiplier * self.values
-            shrunk -= np.clip(shrunk, -cut, cut)
+            shrunk -= np.clip(shrunk, *limits)
             error = float(np.vdot(self.values, shrunk)) - 1
             if abs(error) < 1e-12 * max(1, self.theta):
                 break

@@ -13,6 +13,7 @@ import numpy as np
 from ..._core.progress import Progress, ProgressCallback
 from ..._linalg.operators import LowRank
 from ..._linalg.spectral import dense_triplets
+from ..matrix.box import Box
 from ..matrix.interface import TooDense
 from ..polish import Pair
 from ..proof.bound import box_duals, first_accepted
@@ -97,7 +98,8 @@ class _Extension:
         top = LowRank(triplets.u[:, :rank], triplets.v[:, :rank])
         rest = self.y - (top.left * triplets.values[:rank]) @ top.right.T
         shift = LowRank.of_dense(problem.matrix.restrict(rows, cols).to_dense() - rest)
-        self.pinned = PinnedSet(problem.matrix, iterate.tau, top.padded(rows, cols, shape), shift)
+        directions = top.padded(rows, cols, shape)
+        self.pinned = PinnedSet(problem.matrix, Box(iterate.tau), directions, shift)
 
     def duals(self, tolerance: float) -> Iterator[Dual]:
         """The witnesses that look good enough."""
@@ -106,7 +108,8 @@ class _Extension:
         for _ in self.problem.effort.steps(_EXTENSION_ROUNDS):
             if search.observe(self.pinned.overflow, 0.96 * level, level) < 0.9997 * level:
                 fine = self._completion(search.guess.astype(np.float64))
-                yield Dual(self.pinned.tau, False, level * (1 + tolerance / 4), search.guess, fine)
+                norm_bound = level * (1 + tolerance / 4)
+                yield Dual(self.pinned.box.tau, False, norm_bound, search.guess, fine)
             search.advance(0.92 * level)
 
     def _completion(self, guess: LowRank) -> LowRank:

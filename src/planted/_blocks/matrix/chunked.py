@@ -16,6 +16,7 @@ from ..._data.chunks import ParallelChunks
 from ..._linalg.operators import LowRank, Operator
 from ...check.exports import ByRow, Stored, runs_between, stack
 from . import kernels
+from .box import Box
 from .dense import DenseMatrix
 from .interface import Matrix
 from .sparse import SparseMatrix
@@ -241,16 +242,16 @@ class ChunkedMatrix:
         return self.less_on_pattern(w, h, 0.0 if nonnegative else -np.inf)
 
     def overflow(
-        self, guess: LowRank, tau: float, skip_rows: np.ndarray, skip_cols: np.ndarray
+        self, guess: LowRank, box: Box, skip_rows: np.ndarray, skip_cols: np.ndarray
     ) -> Operator:
         factors, skips = (ByRow(guess.left), guess.right), (ByRow(skip_rows), skip_cols)
-        return _Operators(self.chunks.derived(_overflow, *factors, tau, *skips))
+        return _Operators(self.chunks.derived(_overflow, *factors, box, *skips))
 
     def balance(
-        self, guess: LowRank, tau: float, v: np.ndarray, targets: np.ndarray, start: np.ndarray
+        self, guess: LowRank, box: Box, v: np.ndarray, targets: np.ndarray, start: np.ndarray
     ) -> np.ndarray:
         by_row = ByRow(guess.left), ByRow(targets), ByRow(start)
-        return self.chunks.stacked(_balance, *by_row, guess.right, tau, v)
+        return self.chunks.stacked(_balance, *by_row, guess.right, box, v)
 
 
 class _Transposed:
@@ -376,16 +377,16 @@ def _less(chunk: Stored, w: np.ndarray, h: np.ndarray, floor: float) -> Stored:
 
 
 def _overflow(
-    chunk: Stored, left: np.ndarray, right: np.ndarray, tau: float, *skips: np.ndarray
+    chunk: Stored, left: np.ndarray, right: np.ndarray, box: Box, *skips: np.ndarray
 ) -> Operator:
-    return in_memory(chunk).overflow(LowRank(left, right), tau, *skips)
+    return in_memory(chunk).overflow(LowRank(left, right), box, *skips)
 
 
 def _balance(
     chunk: Stored, left: np.ndarray, targets: np.ndarray, start: np.ndarray,
-    right: np.ndarray, tau: float, v: np.ndarray,
+    right: np.ndarray, box: Box, v: np.ndarray,
 ) -> np.ndarray:  # fmt: skip
-    return in_memory(chunk).balance(LowRank(left, right), tau, v, targets, start)
+    return in_memory(chunk).balance(LowRank(left, right), box, v, targets, start)
 
 
 def _shuffle_columns(sample: Stored, rows: np.ndarray, keep_scales: bool, seed: int) -> Stored:

@@ -8,6 +8,7 @@ import numpy as np
 from ..._data.threads import over_rows
 from ..._linalg.operators import LowRank, Operator
 from . import kernels
+from .box import Box
 from .composed import Window
 from .shuffle import FullShuffle, Shuffle
 
@@ -139,30 +140,35 @@ class DenseMatrix:
                 columns[np.ix_(cols, rows)] = block
         return result
 
+    def less_on_pattern(self, w: np.ndarray, h: np.ndarray, floor: float) -> "DenseMatrix":
+        return self.deflated(w, h, not floor)
+
     def overflow(
-        self, guess: LowRank, tau: float, skip_rows: np.ndarray, skip_cols: np.ndarray
+        self, guess: LowRank, box: Box, skip_rows: np.ndarray, skip_cols: np.ndarray
     ) -> Operator:
         data, result = self._single, np.empty(self.shape, np.float32)
 
         def fill(start: int, stop: int) -> None:
             for tile in self._tiles(start, stop):
                 np.matmul(guess.left[tile], guess.right.T, out=result[tile])
-                kernels.dense_overflow(result[tile], data[tile], tau, skip_rows[tile], skip_cols)
+                kernels.dense_overflow(
+                    result[tile], data[tile], box.limits, skip_rows[tile], skip_cols
+                )
 
         over_rows(self.shape[0], self.stored_entries, fill)
         return DenseMatrix(result)
 
     def balance(
-        self, guess: LowRank, tau: float, v: np.ndarray, targets: np.ndarray, start: np.ndarray
+        self, guess: LowRank, box: Box, v: np.ndarray, targets: np.ndarray, start: np.ndarray
     ) -> np.ndarray:
         data, roots = self._like(guess.left), start.astype(np.float64)
-        v, tolerance = v.astype(data.dtype), kernels.root_tolerance(data.dtype, tau, v)
+        v, tolerance = v.astype(data.dtype), kernels.root_tolerance(data.dtype, box.tau, v)
 
         def solve(start: int, stop: int) -> None:
             for tile in self._tiles(start, stop):
                 lines = guess.left[tile] @ guess.right.T
                 kernels.dense_balance(
-                    lines, data[tile], v, tau, targets[tile], tolerance, roots[tile]
+                    lines, data[tile], v, box.limits, targets[tile], tolerance, roots[tile]
                 )
 
         over_rows(self.shape[0], 2 * self.stored_entries, solve)

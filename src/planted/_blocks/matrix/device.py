@@ -11,6 +11,7 @@ import numpy as np
 from ..._data.device import DeviceArray, namespace, set_rows, to_device, to_host
 from ..._linalg.arrays import clipped
 from ..._linalg.operators import LowRank, Operator
+from .box import Box
 from .dense import DenseMatrix
 from .kernels import ROOT_STEPS, root_tolerance
 from .shuffle import RowTraits
@@ -123,23 +124,26 @@ class DeviceMatrix:
             set_rows(result._single, part, xp.astype(lines, xp.float32))
         return result
 
+    def less_on_pattern(self, w: np.ndarray, h: np.ndarray, floor: float) -> "DeviceMatrix":
+        return self.deflated(w, h, not floor)
+
     def overflow(
-        self, guess: LowRank, tau: float, skip_rows: np.ndarray, skip_cols: np.ndarray
+        self, guess: LowRank, box: Box, skip_rows: np.ndarray, skip_cols: np.ndarray
     ) -> Operator:
         left, right = self._up(guess.left), self._up(guess.right)
         skips, result = self._up(skip_cols), self.xp.empty_like(self._single)
         for run, data in self._tiles(self._single):
             offsets = left[run, :] @ right.T - data
-            offsets -= clipped(offsets, -float(tau), float(tau))
+            offsets -= clipped(offsets, *box.limits)
             result[run, :] = self.xp.where(self._up(skip_rows[run, None]) & skips, 0.0, offsets)
         return DeviceMatrix(result)
 
     def balance(
-        self, guess: LowRank, tau: float, v: np.ndarray, targets: np.ndarray, start: np.ndarray
+        self, guess: LowRank, box: Box, v: np.ndarray, targets: np.ndarray, start: np.ndarray
     ) -> np.ndarray:
         """`kernels.clip_root` for all the rows of a tile at once."""
         xp, dtype, roots = self.xp, guess.left.dtype, start.astype(np.float64)
-        tolerance, direction = root_tolerance(dtype, tau, v), self._up(v.astype(dtype))
+        tolerance, direction = root_tolerance(dtype, box.tau, v), self._up(v.astype(dtype))
         left, right = self._up(guess.left), self._up(guess.right)
         for run, data in self._tiles(self._like(guess.left)):
             base = left[run, :] @ right.T - data
@@ -148,7 +152,7 @@ class DeviceMatrix:
             low, high, least_slope = (np.full(root.size, x) for x in (-np.inf, np.inf, 0.1))
             for _ in range(ROOT_STEPS):
                 offsets = base + self._up(root[:, None].astype(dtype)) * direction
-                inside = clipped(offsets, -float(tau), float(tau))
+                inside = clipped(offsets, *box.limits)
                 free = xp.astype(inside == offsets, direction.dtype)
                 value, slope = self._down(xp.stack([inside @ direction, free @ direction**2]))
                 error, flat = constant + value, slope <= 1e-9

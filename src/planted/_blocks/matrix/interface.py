@@ -6,6 +6,7 @@ from typing import Protocol, Self
 import numpy as np
 
 from ..._linalg.operators import LowRank, Operator
+from .box import Box
 
 
 class TooDense(Exception):
@@ -57,11 +58,11 @@ class Matrix(Operator, Protocol):
         """
 
     def overflow(
-        self, guess: LowRank, tau: float, skip_rows: np.ndarray, skip_cols: np.ndarray
+        self, guess: LowRank, box: Box, skip_rows: np.ndarray, skip_cols: np.ndarray
     ) -> Operator:
-        """guess - clip(guess, A - tau, A + tau) in float32, but zero where both masks are true."""
+        """guess - clip(guess, A + box) in float32, but zero where both masks are true."""
 
     def balance(
-        self, guess: LowRank, tau: float, v: np.ndarray, targets: np.ndarray, start: np.ndarray
+        self, guess: LowRank, box: Box, v: np.ndarray, targets: np.ndarray, start: np.ndarray
     ) -> np.ndarray:
-        """The b with clip(guess + b vᵀ, A - tau, A + tau) v = targets, in guess's precision."""
+        """The b with clip(guess + b vᵀ, A + box) v = targets, in guess's precision."""

@@ -10,12 +10,15 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ..._linalg.jit import inlined, kernel
-from .lanes import LANES, exceeding, load, multiply_add, store, total, zeros
+from .lanes import LANES, load, multiply_add, outside, store, total, zeros
 
 Array = np.ndarray
 
 Lines = tuple[Array, Array, Array]
 """Row pointers (int64), column indices (uint32) and values. One set of types compiles once."""
+
+Limits = tuple[float, float]
+"""The least and the greatest offset from the data, as in `Box`."""
 
 PANEL = 4 * LANES
 """Columns of a low-rank product computed at once: four sums hide the latency of each."""
@@ -41,7 +44,7 @@ def scatter(
     for group in range(out.shape[0]):
         for row in range(start, stop):
             weights = load(x, row * x.shape[1] + group * LANES)
-            if exceeding(weights, 0.0):
+            if outside(weights, 0.0, 0.0):
                 for entry in range(np.uint64(pointers[row]), np.uint64(pointers[row + 1])):
                     at = (group * out.shape[1] + indices[entry]) * LANES
                     store(out, at, multiply_add(values[entry], weights, load(out, at)))
@@ -136,15 +139,15 @@ def dense_subtract_outer(
 
 @kernel
 def dense_overflow(
-    guess: Array, data: Array, tau: float, skip_rows: Array, skip_cols: Array
+    guess: Array, data: Array, limits: Limits, skip_rows: Array, skip_cols: Array
 ) -> None:
-    """Overwrite `guess` with its part outside data ± tau."""
-    limit = np.float32(tau)
+    """Overwrite `guess` with its part outside data + limits."""
+    least, most = np.float32(limits[0]), np.float32(limits[1])
     for row in range(guess.shape[0]):
         skip = skip_rows[row]
         for col in range(guess.shape[1]):
             offset = guess[row, col] - data[row, col]
-            excess = offset - min(max(offset, -limit), limit)
+            excess = offset - min(max(offset, least), most)
             guess[row, col] = np.float32(0) if skip & skip_cols[col] else excess
 
 
@@ -176,15 +179,15 @@ def fill_panel(left: Array, row: int, panels: Array, panel: int, out: Array, at:
 @kernel
 def sparse_overflow(
     pointers: Array, indices: Array, values: Array, start: int, stop: int,
-    left: Array, right: Array, panels: Array, order: Array, widths: Array, tau: float,
+    left: Array, right: Array, panels: Array, order: Array, widths: Array, limits: Limits,
     skip_rows: Array, skip_cols: Array, last_row: Array, line: Array,
     out_pointers: Array, out_indices: Array, out_values: Array,
 ) -> int:  # fmt: skip
-    """The part of left rightᵀ outside A ± tau, for as many rows as fit. Returns how many did.
+    """The part of left rightᵀ outside A + limits, for as many rows as fit. Returns how many did.
 
     Among A's zeros, row i can overflow only in the columns order[:widths[i]].
     """
-    count = 0
+    count, least, most = 0, np.float32(limits[0]), np.float32(limits[1])
     for row in range(start, stop):
         if count + pointers[row + 1] - pointers[row] + widths[row] + PANEL >= out_values.size:
             return row - start
@@ -193,18 +196,18 @@ def sparse_overflow(
             col = indices[entry]
             last_row[col] = row
             offset = entry_of_product(left, right, row, col) - values[entry]
-            out_indices[count], out_values[count] = col, offset - min(max(offset, -tau), tau)
-            count += (abs(offset) > tau) & ~(skip & skip_cols[col])
+            out_indices[count], out_values[count] = col, offset - min(max(offset, least), most)
+            count += ((offset < least) | (offset > most)) & ~(skip & skip_cols[col])
         for panel in range((widths[row] + PANEL - 1) // PANEL):
             fill_panel(left, row, panels, panel, line, 0)
             large = 0
             for group in range(0, PANEL, LANES):
-                large |= exceeding(load(line, group), tau) << group
+                large |= outside(load(line, group), least, most) << group
             while large:
                 place = trailing_zeros(large)
                 large &= large - 1
                 col, value = order[panel * PANEL + place], line[place]
-                out_indices[count], out_values[count] = col, value - min(max(value, -tau), tau)
+                out_indices[count], out_values[count] = col, value - min(max(value, least), most)
                 count += (last_row[col] != row) & ~(skip & skip_cols[col])
         out_pointers[row - start + 1] = count
     return stop - start
@@ -217,21 +220,22 @@ def root_tolerance(dtype: np.dtype, tau: float, v: Array) -> float:
 
 @kernel
 def clip_root(
-    guess: Array, data: Array, v: Array, count: int, tau: float,
+    guess: Array, data: Array, v: Array, count: int, limits: Limits,
     constant: float, slope: float, root: float, tolerance: float,
 ) -> float:  # fmt: skip
-    """Solve constant + slope b + Σ v clip(guess + b v, data ± tau) = 0 for b, from `root`.
+    """Solve constant + slope b + Σ v clip(guess + b v, data + limits) = 0 for b, from `root`.
 
     The left side is increasing and piecewise linear, so this is Newton's method inside a bracket.
     Where there is no solution, it returns a b at which the left side has stopped changing.
     """
     real = guess.dtype.type
-    limit, low, high, least_slope = real(tau), -np.inf, np.inf, 0.1
+    least, most = real(limits[0]), real(limits[1])
+    low, high, least_slope = -np.inf, np.inf, 0.1
     for _ in range(ROOT_STEPS):
         shift, value, derivative = real(root), real(0), real(0)
         for at in range(count):
             offset = guess[at] + shift * v[at] - data[at]
-            clipped = min(max(offset, -limit), limit)
+            clipped = min(max(offset, least), most)
             value += v[at] * (data[at] + clipped)
             derivative += v[at] * v[at] if clipped == offset else real(0)
         error = constant + slope * root + value
@@ -253,18 +257,24 @@ def clip_root(
 
 @kernel
 def dense_balance(
-    guess: Array, data: Array, v: Array, tau: float, targets: Array, tolerance: float, roots: Array
+    guess: Array,
+    data: Array,
+    v: Array,
+    limits: Limits,
+    targets: Array,
+    tolerance: float,
+    roots: Array,
 ) -> None:
     for row in range(roots.size):
         roots[row] = clip_root(
-            guess[row], data[row], v, v.size, tau, -targets[row], 0.0, roots[row], tolerance
+            guess[row], data[row], v, v.size, limits, -targets[row], 0.0, roots[row], tolerance
         )
 
 
 @kernel
 def sparse_balance(
     pointers: Array, indices: Array, values: Array, start: int, stop: int,
-    left: Array, right: Array, panels: Array, v: Array, tau: float,
+    left: Array, right: Array, panels: Array, v: Array, limits: Limits,
     targets: Array, unclipped: Array, free: Array, tolerance: float, scratch: Array, roots: Array,
 ) -> None:  # fmt: skip
     """`dense_balance`, on a row's stored entries alone where none of its zeros is clipped.
@@ -285,8 +295,9 @@ def sparse_balance(
                 data[at], direction[at] = values[first + at], v[col]
                 constant -= v[col] * guess[at]
                 slope -= v[col] * v[col]
+            slope = max(slope, 0.0)
             roots[row] = clip_root(
-                guess, data, direction, count, tau, constant, max(slope, 0.0), roots[row], tolerance
+                guess, data, direction, count, limits, constant, slope, roots[row], tolerance
             )
             if abs(roots[row]) <= free[row]:
                 continue
@@ -295,7 +306,7 @@ def sparse_balance(
         for entry in range(first, first + count):
             whole_row[indices[entry]] = values[entry]
         roots[row] = clip_root(
-            guess, whole_row, v, v.size, tau, -targets[row], 0.0, roots[row], tolerance
+            guess, whole_row, v, v.size, limits, -targets[row], 0.0, roots[row], tolerance
         )
         for entry in range(first, first + count):
             whole_row[indices[entry]] = 0

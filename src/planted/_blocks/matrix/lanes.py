@@ -92,15 +92,16 @@ def total(_: Any, x: Any) -> Any:
 
 
 @intrinsic
-def exceeding(_: Any, x: Any, limit: Any) -> Any:
-    """A bit for each lane whose size is above `limit`."""
+def outside(_: Any, x: Any, least: Any, most: Any) -> Any:
+    """A bit for each lane that is below `least` or above `most`."""
 
     def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        value, bound = arguments[0], _broadcast(builder, arguments[0].type, arguments[1])
+        value = arguments[0]
+        low, high = (_broadcast(builder, value.type, limit) for limit in arguments[1:])
         flags = builder.or_(
-            builder.fcmp_ordered(">", value, bound),
-            builder.fcmp_ordered("<", value, builder.fneg(bound)),
+            builder.fcmp_ordered(">", value, high),
+            builder.fcmp_ordered("<", value, low),
         )
         return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), ir.IntType(64))
 
-    return types.int64(x, x.dtype), emit
+    return types.int64(x, x.dtype, x.dtype), emit

@@ -1,4 +1,4 @@
-"""The matrix interface on a sparse matrix less a low-rank one, which signed data becomes."""
+"""The matrix interface on a stored matrix less a low-rank one, which is never multiplied out."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from ..._linalg.operators import LowRank, Operator
-from .sparse import SparseMatrix
+from .box import Box
 
 
 @dataclass(frozen=True)
 class OffsetMatrix:
     """base - centre - factors: what a weighting took off, and what deflation has.
 
-    `base` is sparse, in memory or in chunks, unless only a search is to use it.
+    `base` is dense or sparse, in memory, in chunks or on a device.
     `on_pattern` is base - factors at base's stored entries. It stands in for the whole where an
     exact answer would take a dense pass, and only steers searches.
     """
@@ -25,8 +25,6 @@ class OffsetMatrix:
     factors: LowRank
     on_pattern: Any
 
-    batch_width = SparseMatrix.batch_width
-
     @classmethod
     def of(cls, base: Any, centre: LowRank) -> "OffsetMatrix":
         return cls(base, centre, LowRank.zero(base.shape, np.float64), base)
@@ -34,6 +32,17 @@ class OffsetMatrix:
     @cached_property
     def offset(self) -> LowRank:
         return self.centre + self.factors
+
+    @cached_property
+    def _single(self) -> LowRank:
+        return self.offset.astype(np.float32)
+
+    def _like(self, x: np.ndarray) -> LowRank:
+        return self._single if x.dtype == np.float32 else self.offset
+
+    @property
+    def batch_width(self) -> int:
+        return self.base.batch_width
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -48,10 +57,10 @@ class OffsetMatrix:
         return OffsetMatrix(self.base.T, self.centre.T, self.factors.T, self.on_pattern.T)
 
     def times(self, x: np.ndarray) -> np.ndarray:
-        return self.base.times(x) - self.offset.astype(x.dtype).times(x)
+        return self.base.times(x) - self._like(x).times(x)
 
     def transposed_times(self, x: np.ndarray) -> np.ndarray:
-        return self.base.transposed_times(x) - self.offset.astype(x.dtype).transposed_times(x)
+        return self.base.transposed_times(x) - self._like(x).transposed_times(x)
 
     def restrict(self, rows: np.ndarray, cols: np.ndarray) -> "OffsetMatrix":
         base = self.base.restrict(rows, cols)
@@ -85,12 +94,12 @@ class OffsetMatrix:
         return replace(self, factors=factors, on_pattern=on_pattern)
 
     def overflow(
-        self, guess: LowRank, tau: float, skip_rows: np.ndarray, skip_cols: np.ndarray
+        self, guess: LowRank, box: Box, skip_rows: np.ndarray, skip_cols: np.ndarray
     ) -> Operator:
-        return self.base.overflow(guess + self.offset.astype(np.float32), tau, skip_rows, skip_cols)
+        return self.base.overflow(guess + self._single, box, skip_rows, skip_cols)
 
     def balance(
-        self, guess: LowRank, tau: float, v: np.ndarray, targets: np.ndarray, start: np.ndarray
+        self, guess: LowRank, box: Box, v: np.ndarray, targets: np.ndarray, start: np.ndarray
     ) -> np.ndarray:
-        shifted = guess + self.offset.astype(guess.left.dtype)
-        return self.base.balance(shifted, tau, v, targets + self.offset.times(v), start)
+        shifted = guess + self._like(guess.left)
+        return self.base.balance(shifted, box, v, targets + self.offset.times(v), start)

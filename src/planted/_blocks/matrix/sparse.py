@@ -12,6 +12,7 @@ from ..._data.threads import over_rows
 from ..._linalg.operators import LowRank, Operator
 from ...check.blocks import max_clipped_zeros
 from . import kernels
+from .box import Box
 from .interface import TooDense
 from .kernels import LANES, PANEL, Lines
 from .shuffle import Shuffle
@@ -108,14 +109,14 @@ class SparseMatrix:
         return result
 
     def overflow(
-        self, guess: LowRank, tau: float, skip_rows: np.ndarray, skip_cols: np.ndarray
+        self, guess: LowRank, box: Box, skip_rows: np.ndarray, skip_cols: np.ndarray
     ) -> Operator:
         left, right, row_norms, col_norms = _kernel_factors(guess)
         # An entry of the guess is at most its row's norm times its column's. With the columns
         # sorted by norm, each row has a known number that can exceed tau.
         order = np.argsort(-col_norms).astype(np.uint32)
         with np.errstate(divide="ignore"):
-            widths = np.searchsorted(-col_norms[order], -tau / row_norms)
+            widths = np.searchsorted(-col_norms[order], -box.tau / row_norms)
         panels = _panels(right[order[: widths.max()], : guess.rank])
         limit = max_clipped_zeros(self.stored_entries)
 
@@ -127,7 +128,7 @@ class SparseMatrix:
             while start < stop:
                 pointers, indices, values = _empty_lines(stop - start, room, np.float32)
                 done = kernels.sparse_overflow(
-                    *self.lines, start, stop, left, right, panels, order, widths, tau,
+                    *self.lines, start, stop, left, right, panels, order, widths, box.limits,
                     skip_rows, skip_cols, last_row, line, pointers, indices, values,
                 )  # fmt: skip
                 used = slice(pointers[done])
@@ -142,21 +143,21 @@ class SparseMatrix:
         return _RowRuns([run for runs in parts for run in runs], self.shape)
 
     def balance(
-        self, guess: LowRank, tau: float, v: np.ndarray, targets: np.ndarray, start: np.ndarray
+        self, guess: LowRank, box: Box, v: np.ndarray, targets: np.ndarray, start: np.ndarray
     ) -> np.ndarray:
         left, right, row_norms, col_norms = _kernel_factors(guess)
         v, roots = v.astype(left.dtype), start.astype(np.float64)
         # Where b stays within `free`, no zero of the row is clipped, and only its entries matter.
-        free = (tau - row_norms.astype(np.float64) * col_norms.max()) / np.abs(v).max()
+        free = (box.tau - row_norms.astype(np.float64) * col_norms.max()) / np.abs(v).max()
         unclipped = (left @ (v @ right)).astype(np.float64)
         panels = _panels(right[:, : guess.rank])
-        tolerance = kernels.root_tolerance(left.dtype, tau, v)
+        tolerance = kernels.root_tolerance(left.dtype, box.tau, v)
         over_rows(
             self.shape[0],
             4 * self.stored_entries + int((free < 0).sum()) * self.shape[1],
             lambda start, stop: kernels.sparse_balance(
-                *self.lines, start, stop, left, right, panels, v, tau, targets, unclipped, free,
-                tolerance, np.zeros((4, self.shape[1] + PANEL), left.dtype), roots,
+                *self.lines, start, stop, left, right, panels, v, box.limits, targets, unclipped,
+                free, tolerance, np.zeros((4, self.shape[1] + PANEL), left.dtype), roots,
             ),
         )  # fmt: skip
         return roots

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..._linalg.operators import LowRank
 from ..convex.splitting import Splitting
+from ..matrix.box import Box
 from ..matrix.interface import Matrix, TooDense
 from ..polish import Pair
 from .problem import Problem
@@ -35,7 +36,8 @@ def bound(problem: Problem, pair: Pair) -> tuple[Pair, Ruling | None]:
 def bounding_duals(problem: Problem, best: Pair) -> tuple[list[Dual], np.ndarray]:
     """Witnesses that bound every block, tightest first, and right vectors that may beat `best`."""
     if solves_whole(problem.matrix):
-        splitting = Splitting(problem.matrix.to_dense(), problem.theta, best.factors, problem.rng)
+        values = problem.matrix.to_dense()
+        splitting = Splitting(values, problem.theta, best.factors, problem.rng, problem.sign)
         iterate = splitting.solve(1e-5, problem.effort.steps(_SPLITTING_STEPS))
         return iterate.duals(), iterate.solution.right
     return box_duals(problem, best.value), problem.dual_search.basis
@@ -60,7 +62,7 @@ def box_duals(problem: Problem, level: float) -> list[Dual]:
     best, last_norm = None, np.inf
     try:
         for step in problem.effort.steps(_ROUNDS):
-            box = partial(box_overflow, problem.matrix, theta * level)
+            box = partial(box_overflow, problem.matrix, Box(theta * level, problem.sign))
             norm = search.observe(box, 0.97 * level, best[0] if best else np.inf, _TOLERANCE / 2)
             if not best or max(norm, level) < best[0]:
                 best = max(norm, level), theta * level, search.guess

@@ -67,7 +67,7 @@ def pinned_dual(pinned: PinnedSet, guess: LowRank, level: float, margin: float) 
     multipliers = pinned.multipliers(guess.astype(np.float64))
     # What is not claimed of the margin speeds up the norm test; what is, serves Kantorovich's.
     claimed = min(0.6 * margin, max(0.2 * margin, 1e-3))
-    return Dual(pinned.tau, True, level * (1 - claimed), guess, multipliers)
+    return Dual(pinned.box.tau, True, level * (1 - claimed), guess, multipliers)
 
 
 def _find_witness(problem: Problem, pair: Pair) -> _Attempt:

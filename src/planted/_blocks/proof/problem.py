@@ -25,8 +25,12 @@ class Problem:
     effort: Effort
     rng: np.random.Generator
 
+    @property
+    def sign(self) -> int:
+        return self.search.sign
+
     def judge(self, pair: Pair, dual: Dual) -> Ruling | None:
-        return self.referee.judge(self.theta, pair.factors, pair.value, dual)
+        return self.referee.judge(self.theta, pair.factors, pair.value, dual, pair.sign)
 
     def improve(self, pair: Pair, directions: np.ndarray) -> Pair:
         """A strictly better block climbed to from these right vectors, or else `pair` itself."""

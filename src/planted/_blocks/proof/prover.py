@@ -64,7 +64,7 @@ class Prover:
         """`pair` itself or a strictly better block; its proof, if any; and the next warm start."""
         if self._terminated and self._terminated.pair is pair:
             return pair, self._terminated, warm_start
-        problem = self.problem(matrix, theta, runners_up, warm_start)
+        problem = self.problem(matrix, theta, runners_up, warm_start, pair.sign)
         best, ruling = certify(problem, polished(matrix, theta, pair))
         same = best.has_support_of(pair) and best.value <= pair.value * (1 + TIE)
         ended = WarmStart(problem.dual_search.current, problem.dual_search.basis)
@@ -74,7 +74,7 @@ class Prover:
         self, matrix: Matrix, theta: float, pair: Pair, better: Pair, warm_start: WarmStart | None
     ) -> Proof | None:
         """How far from the optimum `pair` is, when it must stay although `better` is known."""
-        problem = self.problem(matrix, theta, None, warm_start)
+        problem = self.problem(matrix, theta, None, warm_start, pair.sign)
         duals, _ = bounding_duals(problem, better)
         ruling = first_ruling(problem, pair, duals)
         return Proof(pair, ruling) if ruling else None
@@ -89,7 +89,7 @@ class Prover:
         pinned = PinnedSet.of_pair(matrix, theta, pair)
         for guess in (LowRank.zero(matrix.shape), LowRank.of_dense(dual).astype(np.float32)):
             witness = pinned_dual(pinned, guess, pair.value, margin=1e-3)
-            ruling = self._referee.judge(theta, pair.factors, pair.value, witness)
+            ruling = self._referee.judge(theta, pair.factors, pair.value, witness, pair.sign)
             if ruling and ruling.status == Status.PROVED:
                 self._terminated = Proof(pair, ruling)
                 return True
@@ -101,6 +101,7 @@ class Prover:
         theta: float,
         runners_up: Candidates | None = None,
         warm_start: WarmStart | None = None,
+        sign: int = 0,
     ) -> Problem:
         """The next block's problem, with random numbers that depend only on its place."""
         assert self._referee
@@ -108,7 +109,7 @@ class Prover:
         dual_search = DualSearch(matrix.shape, rng)
         if warm_start:
             dual_search.current, dual_search.basis = warm_start.dual, warm_start.basis
-        search = Search(rng, runners_up or Candidates.none(matrix.shape[1]))
+        search = Search(rng, runners_up or Candidates.none(matrix.shape[1]), sign=sign)
         return Problem(matrix, theta, search, dual_search, self._referee, self._effort, rng)
 
     def record(self, proof: Proof | None, deflation: Deflation | None = None) -> None:
@@ -122,5 +123,5 @@ class Prover:
     def replay(self, theta: float, proof: Proof | None, deflation: Deflation | None) -> None:
         """`record` a saved proof. Raises ValueError unless the checker accepts it again."""
         if self._referee and proof:
-            self._referee.confirm(proof.ruling, theta, proof.pair.factors)
+            self._referee.confirm(proof.ruling, theta, proof.pair.factors, proof.pair.sign)
         self.record(proof, deflation)

@@ -62,11 +62,18 @@ class Referee:
         self._rulings: list[Ruling] = []
 
     def judge(
-        self, theta: float, solution: LowRank, value: float, dual: Dual, convex: bool = False
+        self,
+        theta: float,
+        solution: LowRank,
+        value: float,
+        dual: Dual,
+        sign: int = 0,
+        convex: bool = False,
     ) -> Ruling | None:
         """What the checker makes of this evidence for the current residual; None if nothing.
 
-        `value` is the solution's, as the solver has it. Only a `convex` one need not be a block.
+        `value` is the solution's, as the solver has it, and `sign` is as in `Pair`. Only a `convex`
+        solution need not be a block.
         """
         rows, cols = solution.support()
         claim: dict[str, Any] = {
@@ -75,6 +82,8 @@ class Referee:
             "pinned": dual.pinned,
             "norm_bound": float(dual.norm_bound),
         }
+        if sign:
+            claim["sign"] = theorem.SIGN_NAMES[sign]
         arrays = {
             "rows": rows,
             "cols": cols,
@@ -105,7 +114,7 @@ class Referee:
         claim["lower_bound"] = float(bounds.lower * (1 - slack))
         return Ruling(claim | {"deflation": None}, arrays)
 
-    def confirm(self, ruling: Ruling, theta: float, solution: LowRank) -> None:
+    def confirm(self, ruling: Ruling, theta: float, solution: LowRank, sign: int) -> None:
         """Raise ValueError unless a saved ruling holds for this block of the current residual."""
         claim, arrays = Fields(ruling.claim, "claim"), Fields(ruling.arrays, "evidence")
         share = theorem.failure_share(len(self._rulings))
@@ -116,7 +125,9 @@ class Referee:
             same = np.array_equal(stated.u, solution.left) and np.array_equal(
                 stated.v, solution.right
             )
-            require(same and stated.theta == theta, "it is about another block")
+            require(
+                same and (stated.theta, stated.sign) == (theta, sign), "it is about another block"
+            )
         except Rejected as cause:
             raise ValueError(f"the checker rejects a saved proof: {cause}") from cause
 

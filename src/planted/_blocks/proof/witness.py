@@ -1,6 +1,6 @@
 """The sets in which the dual search looks for a block's witness.
 
-Any Y within τ of A, entry by entry, bounds the optimum. To prove a solution U Vᵀ optimal, Y is also
+Any Y in a box around A bounds the optimum. To prove a solution U Vᵀ optimal, Y is also
 pinned on the solution's rows and columns, and is orthogonal to V in the other rows and to U in the
 other columns. Projecting onto that set is a clip, after one scalar root for each of those lines.
 """
@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._linalg.operators import LowRank, Operator, padded
+from ..matrix.box import Box
 from ..matrix.composed import Difference, Patched
 from ..matrix.interface import Matrix
 from ..polish import Pair
@@ -17,7 +18,7 @@ from ..polish import Pair
 
 @dataclass(frozen=True)
 class Dual:
-    """A witness for the checker: coarse + fine, clipped to within `tau` of the matrix."""
+    """A witness for the checker: coarse + fine, clipped to the box of half-width `tau`."""
 
     tau: float
     pinned: bool
@@ -26,16 +27,16 @@ class Dual:
     fine: LowRank
 
 
-def box_overflow(matrix: Matrix, tau: float, guess: LowRank) -> Operator:
+def box_overflow(matrix: Matrix, box: Box, guess: LowRank) -> Operator:
     """guess - project(guess), for the box alone."""
-    return matrix.overflow(guess, tau, *(np.zeros(side, bool) for side in matrix.shape))
+    return matrix.overflow(guess, box, *(np.zeros(side, bool) for side in matrix.shape))
 
 
 class PinnedSet:
     """The set of W = Y - level U Vᵀ, where W is `block - shift` on the solution's support."""
 
-    def __init__(self, matrix: Matrix, tau: float, directions: LowRank, shift: LowRank) -> None:
-        self.matrix, self.tau, self.directions = matrix, tau, directions
+    def __init__(self, matrix: Matrix, box: Box, directions: LowRank, shift: LowRank) -> None:
+        self.matrix, self.box, self.directions = matrix, box, directions
         self.rows, self.cols = directions.support()
         self.in_rows = padded(np.ones(self.rows.size, bool), self.rows, matrix.shape[0])
         self.in_cols = padded(np.ones(self.cols.size, bool), self.cols, matrix.shape[1])
@@ -53,16 +54,16 @@ class PinnedSet:
         tau = theta * pair.value
         u, v = pair.u[pair.rows, None], pair.v[pair.cols, None]
         shift = LowRank(tau * np.sign(u), np.sign(v)) + LowRank(pair.value * u, v)
-        return cls(matrix, tau, pair.factors, shift)
+        return cls(matrix, Box(tau, pair.sign), pair.factors, shift)
 
     def multipliers(self, guess: LowRank) -> LowRank:
         """What to add to `guess`, in its precision, for its clip to meet the equalities."""
-        return self._beside.solve(guess, self.tau) + self._below.solve(guess.T, self.tau).T
+        return self._beside.solve(guess, self.box) + self._below.solve(guess.T, self.box).T
 
     def overflow(self, guess: LowRank) -> Operator:
         """guess - project(guess)."""
         multipliers = self.multipliers(guess)
-        outside = self.matrix.overflow(guess + multipliers, self.tau, self.in_rows, self.in_cols)
+        outside = self.matrix.overflow(guess + multipliers, self.box, self.in_rows, self.in_cols)
         inside = Difference(guess.restrict(self.rows, self.cols) + self.shift, self.block)
         return Patched(Difference(outside, multipliers), self.rows, self.cols, inside)
 
@@ -78,7 +79,7 @@ class _Strip:
         self.directions = directions.right[cols]
         self.roots = np.zeros((rows.size, directions.rank))
 
-    def solve(self, guess: LowRank, tau: float) -> LowRank:
+    def solve(self, guess: LowRank, box: Box) -> LowRank:
         """One sweep over the directions, from the last roots: exact for rank one."""
         dtype, rank = guess.left.dtype, self.directions.shape[1]
         local, targets = guess.restrict(self.rows, self.cols), np.zeros(self.rows.size)
@@ -88,7 +89,7 @@ class _Strip:
                 others = np.arange(rank) != index
                 known += LowRank(self.roots[:, others], self.directions[:, others]).astype(dtype)
             direction, start = self.directions[:, index], self.roots[:, index]
-            self.roots[:, index] = self.matrix.balance(known, tau, direction, targets, start)
+            self.roots[:, index] = self.matrix.balance(known, box, direction, targets, start)
         roots = np.zeros((len(guess.left), rank), dtype)
         roots[self.rows] = self.roots
         return LowRank(roots, self.padded.astype(dtype))

@@ -2,13 +2,14 @@
 
 from .bounds import Bounds, check_witness
 from .dual import max_clipped_zeros
-from .evidence import MAX_THETA, MIN_THETA, Solution, Witness
+from .evidence import MAX_THETA, MIN_THETA, SIGN_NAMES, Solution, Witness
 from .residual import Residual
 from .run import check_blocks, check_claim, failure_share
 
 __all__ = [
     "MAX_THETA",
     "MIN_THETA",
+    "SIGN_NAMES",
     "Bounds",
     "Residual",
     "Solution",

@@ -9,7 +9,7 @@ from ..errors import Rejected, require
 from ..norms import require_norm_below
 from ..rounding import above, below, exact_sum, gamma, norm_above, product_size
 from .dual import witness_operator
-from .evidence import Solution, Witness
+from .evidence import Solution, Witness, along_sign
 from .kantorovich import measure, require_exact_optimum
 from .residual import Residual
 
@@ -46,8 +46,10 @@ def check_witness(
     if is_block:
         col_products = residual.times(solution.u, transposed=True)
         threshold = (1 - _THRESHOLD_TOLERANCE) * solution.theta / upper
-        is_block = _lines_reach(threshold, solution.rows, solution.v, *row_products)
-        is_block &= _lines_reach(threshold, solution.cols, solution.u, *col_products)
+        is_block = _lines_reach(threshold, solution.rows, solution.v, solution.sign, *row_products)
+        is_block &= _lines_reach(
+            threshold, solution.cols, solution.u, abs(solution.sign), *col_products
+        )
     operator = witness_operator(residual, solution, witness)
     risk = require_norm_below(operator, witness.norm_bound, failure_probability)
 
@@ -70,10 +72,16 @@ def check_witness(
 
 
 def _lines_reach(
-    threshold: float, lines: np.ndarray, x: np.ndarray, products: np.ndarray, errors: np.ndarray
+    threshold: float,
+    lines: np.ndarray,
+    x: np.ndarray,
+    sign: int,
+    products: np.ndarray,
+    errors: np.ndarray,
 ) -> bool:
-    """Whether each line's mean, weighted by x, is as large in size as at a stationary point."""
-    return bool((np.abs(products[lines]) + errors[lines] >= threshold * np.abs(x).sum()).all())
+    """Whether each line's mean, weighted by x, is as far from zero as at a stationary point."""
+    reached = along_sign(products[lines], sign) + errors[lines]
+    return bool((reached >= threshold * np.abs(x).sum()).all())
 
 
 def _objective_above(solution: Solution, products: np.ndarray, errors: np.ndarray) -> float:

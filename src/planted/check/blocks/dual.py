@@ -16,6 +16,8 @@ from ..rounding import HUGE, UNIT, above, below, gamma, norm_above, norms_above,
 from .evidence import Solution, Witness
 from .residual import Residual
 
+Box = tuple[float, float]
+
 _TILE_ENTRIES = 2**17
 _TOO_MANY_ZEROS = "the witness clips too many zeros of a sparse matrix"
 
@@ -36,6 +38,8 @@ def witness_operator(residual: Residual, solution: Solution, witness: Witness) -
     left = np.hstack([witness.left, residual.left])
     right = np.hstack([witness.right, residual.right])
     data, size, tau = residual.stored.split(), residual.stored_entries, witness.tau
+    # The least and the greatest that Y - R may be.
+    box = -math.inf if solution.sign < 0 else -tau, math.inf if solution.sign > 0 else tau
     room = size + (max_clipped_zeros(size) if data.sparse else 0)
     row_signs = np.sign(solution.u[:, :1]) * witness.pinned
     col_signs = np.sign(solution.v[:, :1]) * witness.pinned
@@ -47,7 +51,7 @@ def witness_operator(residual: Residual, solution: Solution, witness: Witness) -
         added_left, added_right = _joined([*terms, (-residual.left, residual.right)])
         # This term is exactly zero off the block, and on it outweighs everything else.
         left, right = _joined([(left, right), (-(HUGE**3) * row_signs, col_signs)])
-        stored = data.derived(_clip_dense, ByRow(left), right, tau, ByRow(added_left), added_right)
+        stored = data.derived(_clip_dense, ByRow(left), right, box, ByRow(added_left), added_right)
         terms = [(left[:, :0], right[:, :0])]
         # Adding the terms rounds. Before it, the clipped values were larger by at most their size.
         error += gamma(added_left.shape[1] + 6) * product_size(added_left, added_right)
@@ -58,7 +62,7 @@ def witness_operator(residual: Residual, solution: Solution, witness: Witness) -
             widths.sum() <= _max_searched_entries(size),
             "the witness may clip too many zeros to search for them",
         )
-        clip = _SparseClip(right, tau, in_cols.ravel(), orders, _Allowance(room))
+        clip = _SparseClip(right, box, in_cols.ravel(), orders, _Allowance(room))
         by_row = left, in_rows.ravel(), widths, range(data.shape[0])
         stored = data.derived(_clip_sparse, clip, *map(ByRow, by_row))
         terms.append((witness.left, witness.right))
@@ -94,7 +98,7 @@ class _SparseClip:
     """What every chunk needs. `orders` are the staircase's, for rows off the block and on it."""
 
     right: np.ndarray
-    tau: float
+    box: Box
     in_cols: np.ndarray
     orders: list[np.ndarray]
     allowance: _Allowance
@@ -109,18 +113,17 @@ def _clip_dense(
     data: np.ndarray,
     left: np.ndarray,
     right: np.ndarray,
-    tau: float,
+    box: Box,
     added_left: np.ndarray,
     added_right: np.ndarray,
 ) -> np.ndarray:
-    """left rightᵀ clipped to data ± tau, plus a low-rank term, in tiles that stay in the cache."""
+    """left rightᵀ clipped to data + box, plus a low-rank term, in tiles that stay in the cache."""
     result, step = np.empty(data.shape), max(8, _TILE_ENTRIES // 4 // data.shape[1])
     for start in range(0, len(data), step):
         part = slice(start, start + step)
         tile = np.dot(left[part], right.T, out=result[part])
-        tile -= data[part]
-        tile.clip(-tau, tau, out=tile)
-        tile += data[part]
+        np.maximum(tile, data[part] + box[0], out=tile)
+        np.minimum(tile, data[part] + box[1], out=tile)
         tile += np.dot(added_left[part], added_right.T)
     return result
 
@@ -134,11 +137,11 @@ def _clip_sparse(
     run: range,
 ) -> sp.csr_array:
     """What clipping adds to left rightᵀ off the block, and the data itself on the block."""
-    right, tau, counts = clip.right, clip.tau, np.diff(data.indptr)
+    right, box, counts = clip.right, clip.box, np.diff(data.indptr)
     rows = np.repeat(np.arange(data.shape[0]), counts)
     at_entries = data.data - _sampled_product(left, right, rows, data.indices)
     del rows
-    at_entries -= at_entries.clip(-tau, tau)
+    at_entries -= at_entries.clip(-box[1], -box[0])
     on_block = np.flatnonzero(np.repeat(in_rows, counts))
     on_block = on_block[clip.in_cols[data.indices[on_block]]]
     at_entries[on_block] = data.data[on_block]
@@ -146,12 +149,12 @@ def _clip_sparse(
     found = [(np.empty(0), np.empty(0, dtype=np.int32), np.empty(0, dtype=np.int32))]
     count = 0
     for band, cols in zip((~in_rows, in_rows), clip.orders, strict=True):
-        for part in _large_entries(left, right, tau, widths * band, cols):
+        for part in _large_entries(left, right, box, widths * band, cols):
             count += part[0].size
             clip.allowance.reserve(run.start, count)
             found.append(part)
     values, large_rows, large_cols = map(np.concatenate, zip(*found, strict=True))
-    changes = np.clip(values, -tau, tau) - values
+    changes = np.clip(values, *box) - values
     at_zeros = sp.csr_array((changes, (large_rows, large_cols)), shape=data.shape)
     # Both sums are exact: the first cancels entries, and the second has disjoint terms.
     if at_zeros.nnz:
@@ -196,9 +199,9 @@ def _staircase(
 
 
 def _large_entries(
-    left: np.ndarray, right: np.ndarray, tau: float, widths: np.ndarray, cols: np.ndarray
+    left: np.ndarray, right: np.ndarray, box: Box, widths: np.ndarray, cols: np.ndarray
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """The values and positions of the entries of left rightᵀ above tau in size, in a staircase."""
+    """The values and positions of the entries of left rightᵀ outside the box, in a staircase."""
     rows = np.argsort(-widths)[: np.count_nonzero(widths)].astype(np.int32)
     left, right = left.take(rows, axis=0), right.take(cols[: widths.max(initial=0)], axis=0)
     start = 0
@@ -206,7 +209,7 @@ def _large_entries(
         width = int(widths[rows[start]])
         stop = start + max(8, TILE_PRODUCTS // max(1, width * left.shape[1]))
         tile = (left[start:stop] @ right[:width].T).ravel()
-        large = np.flatnonzero((tile > tau) | (tile < -tau))
+        large = np.flatnonzero((tile < box[0]) | (tile > box[1]))
         in_tile = large // width
         yield tile[large], rows[start + in_tile], cols[large - in_tile * width]
         start = stop

@@ -11,6 +11,7 @@ from ..rounding import HUGE
 
 MIN_THETA = 1e-9
 MAX_THETA = 1e9
+SIGN_NAMES = {1: "high", -1: "low"}
 
 _ALWAYS_ALLOWED_RANK = 64
 _MAX_FACTOR_ENTRIES = 2**25
@@ -21,15 +22,24 @@ def max_rank(shape: tuple[int, int]) -> int:
     return max(_ALWAYS_ALLOWED_RANK, _MAX_FACTOR_ENTRIES // sum(shape))
 
 
+def along_sign(values: np.ndarray, sign: int) -> np.ndarray:
+    """How far each value goes in the direction of the sign, or in either if that is 0."""
+    return sign * values if sign else np.abs(values)
+
+
 @dataclass(frozen=True)
 class Solution:
-    """The matrix X = u vᵀ, up to scale. The factors are full length, with `rank` columns."""
+    """The matrix X = u vᵀ, up to scale. The factors are full length, with `rank` columns.
+
+    It is compared with every X for which `sign` X >= 0, and so with all if the sign is 0.
+    """
 
     theta: float
     rows: np.ndarray
     cols: np.ndarray
     u: np.ndarray
     v: np.ndarray
+    sign: int = 0
 
     @property
     def rank(self) -> int:
@@ -44,15 +54,22 @@ class Solution:
         require(u.any(axis=1).all() and v.any(axis=1).all(), "u or v is zero on the stated support")
         require(u.shape[1] <= min(rows.size, cols.size), "u has more columns than X can have")
         require(u.shape[1] <= max_rank(shape), "the solution's rank is too large to check")
-        return cls(theta, rows, cols, padded(u, rows, shape[0]), padded(v, cols, shape[1]))
+        sign = 0
+        if "sign" in scalars:
+            sign = 1 if scalars.choice("sign", SIGN_NAMES.values()) == SIGN_NAMES[1] else -1
+            require(
+                (sign * u >= 0).all() and (v >= 0).all(), "u or v has an entry of the wrong sign"
+            )
+        return cls(theta, rows, cols, padded(u, rows, shape[0]), padded(v, cols, shape[1]), sign)
 
 
 @dataclass(frozen=True)
 class Witness:
     """The dual matrix Y: left rightᵀ, clipped entry by entry to within `tau` of the residual R.
 
-    A pinned witness is R - tau sign(u) sign(v)ᵀ on the block instead. `norm_bound` is said to
-    exceed the norm of Y - (tau / theta) u vᵀ if the witness is pinned, and otherwise that of Y.
+    For a high block it is clipped only from below, and for a low one only from above. A pinned
+    witness is R - tau sign(u) sign(v)ᵀ on the block instead. `norm_bound` is said to exceed the
+    norm of Y - (tau / theta) u vᵀ if the witness is pinned, and otherwise that of Y.
     """
 
     tau: float

@@ -13,7 +13,7 @@ import numpy as np
 from ..errors import require
 from ..norms import MatrixBall
 from ..rounding import UNIT, above, below, exact_sum, norm_above
-from .evidence import Solution, Witness
+from .evidence import Solution, Witness, along_sign
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Side:
     total: tuple[float, float]  # an interval around ‖u‖₁
     defect: float  # >= ‖W v‖ in the block
     leak: float  # >= ‖W v‖ outside it
-    outside_peak: float  # >= the greatest |(R v)_i| outside it
+    outside_peak: float  # >= 0, and the greatest (R v)_i outside it, along the sign
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class Measured:
     second: float  # >= ‖W‖, where W = Y - u vᵀ
     rows: Side
     cols: Side
+    one_sided: bool = False
 
     @property
     def leak(self) -> float:
@@ -75,6 +76,7 @@ def measure(
         totals: tuple[float, float],
         products: tuple[np.ndarray, np.ndarray],
         witness_product: np.ndarray,
+        sign: int,
     ) -> Side:
         product, error = (values[:, 0] / level for values in products)
         inside, outside = own[support], own == 0
@@ -84,7 +86,7 @@ def measure(
             error[support] + 8 * UNIT * (np.abs(product[support]) + shift + np.abs(inside))
         )
         leak = norm_above(witness_product[outside]) + operator.product_error * grow
-        outside_peak = (np.abs(product[outside]) + error[outside]).max(initial=0)
+        outside_peak = (along_sign(product[outside], sign) + error[outside]).max(initial=0)
         return Side(
             length=own.size,
             count=support.size,
@@ -95,11 +97,13 @@ def measure(
             outside_peak=above(float(outside_peak) * grow),
         )
 
+    of_rows, of_cols, sign = operator.times(v), operator.transposed_times(u), solution.sign
     return Measured(
         theta=theta,
         second=above(witness.norm_bound / level + 3 * drift),
-        rows=side(u, solution.rows, (u_total, v_total), row_products, operator.times(v)),
-        cols=side(v, solution.cols, (v_total, u_total), col_products, operator.transposed_times(u)),
+        rows=side(u, solution.rows, (u_total, v_total), row_products, of_rows, sign),
+        cols=side(v, solution.cols, (v_total, u_total), col_products, of_cols, abs(sign)),
+        one_sided=sign != 0,
     )
 
 
@@ -113,8 +117,8 @@ def require_exact_optimum(measured: Measured) -> None:
     data_norm = above(2 + theta * math.sqrt(rows.length * cols.length))
     change = above(
         radius * data_norm
-        + _repair_size(theta, rows, cols, radius)
-        + _repair_size(theta, cols, rows, radius)
+        + _repair_size(measured, rows, cols, radius)
+        + _repair_size(measured, cols, rows, radius)
     )
     require(above(second + change) < 1, "the exact witness may leave room for another optimum")
 
@@ -139,15 +143,19 @@ def _root_distance(measured: Measured) -> float:
     return above(2 * inverse * defect)
 
 
-def _repair_size(theta: float, own: Side, other: Side, radius: float) -> float:
+def _repair_size(measured: Measured, own: Side, other: Side, radius: float) -> float:
     """How far the witness must move, in the rows outside the block, to be exact at the root."""
     if own.count == own.length:
         return 0.0
+    theta = measured.theta
     width = above(theta * math.sqrt(other.count))
     allowed = below(below(theta * other.total[0]) - above(radius * width))
-    reached = above((1 + radius) * (own.outside_peak + radius * (1 + width)))
+    drift = above(2 * radius / other.smallest) if measured.one_sided else radius
+    reached = above((1 + radius) * (own.outside_peak + drift * (1 + width)))
     slack = below(allowed - reached)
     require(slack > 0, "a row or column outside the block is on the point of joining it")
     strip_norm = above(1 + width * math.sqrt(own.length))
     mismatch = above(own.leak + radius + radius * (1 + radius) * strip_norm)
+    if measured.one_sided:
+        return above(mismatch / below(other.smallest - radius))
     return above(2 * width * mismatch / slack)

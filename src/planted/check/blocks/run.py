@@ -13,7 +13,7 @@ from ..norms import FAILURE_BUDGET
 from ..verdict import Verdict, relative_gap
 from ..weighting import CLAIMED_WEIGHTINGS, apply_weighting
 from .bounds import Bounds, check_witness
-from .evidence import Solution, Witness
+from .evidence import SIGN_NAMES, Solution, Witness
 from .residual import Residual
 
 _OBJECTIVE_TOLERANCE = 1e-6
@@ -35,11 +35,12 @@ def check_blocks(data: Any, certificate: Certificate) -> Verdict:
 
     weighted = apply_weighting(matrix, weighting, arrays.group("weighting"))
     residual, deflations = Residual.of(weighted.chunks, weighted.centres), []
-    statuses, gap, risk = [], 0.0, 0.0
+    statuses, signs, gap, risk = [], [], 0.0, 0.0
     for index, block in enumerate(blocks):
         try:
             scalars, evidence = Fields(block, "the claim"), arrays.group(f"block{index}")
             solution = Solution.read(scalars, evidence, residual.shape)
+            signs.append(solution.sign)
             statuses.append(scalars.choice("status", ("proved", "bounded")))
             block_gap, bounds = check_claim(
                 residual, solution, scalars, evidence, statuses[-1], failure_share(index)
@@ -63,6 +64,7 @@ def check_blocks(data: Any, certificate: Certificate) -> Verdict:
     if cleared := deflations[:-1].count("clear"):
         removal += f", with {cleared} of those blocks set to zero"
     sentence = _sentence(statuses, solution, bounds.is_block, gap, weighting, removal)
+    sentence += _comparison(signs)
     # A false certificate is accepted only if the test of its first false part errs.
     risk = max(risk, residual.failure_probability)
     return Verdict(True, sentence, gap=gap, delta=weighted.delta, failure_probability=risk)
@@ -97,6 +99,18 @@ def _deflate(residual: Residual, solution: Solution, evidence: Fields, cleared: 
     return residual.deflated(rows, cols, w, h, cleared)
 
 
+def _comparison(signs: list[int]) -> str:
+    """What "the optimum" means for the blocks with a sign."""
+    words = ""
+    for sign, barred in ((1, "negative"), (-1, "positive")):
+        if count := signs.count(sign):
+            name = SIGN_NAMES[sign]
+            blocks = f"the {count} {name} blocks" if count > 1 else f"the {name} block"
+            words += " The" if len(signs) == 1 else f" For {blocks}, the"
+            words += f" optimum is that among solutions with no {barred} entry."
+    return words
+
+
 def _sentence(
     statuses: list[str],
     last: Solution,
@@ -117,7 +131,8 @@ def _sentence(
                 f"At theta = {theta}, the stated solution for {matrix} has an objective {within}; "
                 "nothing is claimed about which rows and columns form a block."
             )
-        subject = f"At theta = {theta}, the stated {last.rows.size} x {last.cols.size} block"
+        kind = f"{SIGN_NAMES[last.sign]} block" if last.sign else "block"
+        subject = f"At theta = {theta}, the stated {last.rows.size} x {last.cols.size} {kind}"
         if proved:
             return f"{subject} is exactly the support of the unique, rank-one optimum for {matrix}."
         return f"{subject} of {matrix} has an objective {within}."
