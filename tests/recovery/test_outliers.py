@@ -16,7 +16,7 @@ from planted.check.recovery.measurements import Entries, Grid
 from planted.check.recovery.system import System
 from planted.estimators import CompletionImputer
 
-FILLS = [2.0**31 - 1, -1e20, 9.96921e36, 1.7e308]
+FILLS = [-9999.0, 1e7, 2.0**31 - 1, -1e20, 9.96921e36, 1.7e308]
 
 
 def with_values(case, values, noise=0.0):
@@ -35,7 +35,7 @@ def test_exact_data_is_recovered_and_the_verdict_names_what_was_left_out(case, v
     assert error(result, case.truth) < 1e-9
     assert len(result.outliers) == len(values)
     claim = case.verify(result.certificate, *arguments).claim
-    assert f"{min(map(abs, values)):.3g} or more taken as missing ({len(values)} in all)" in claim
+    assert f"{min(map(abs, values))!r} or more taken as missing ({len(values)} in all)" in claim
     assert "says little" not in claim
 
 
@@ -85,7 +85,7 @@ def test_huge_values_that_are_the_signal_are_kept():
 
 def test_only_huge_measurements_can_be_left_out():
     matrix = CASES["robust-pca"].arguments[0].copy()
-    for at, value in ((0, 1e3), (1, 1e20)):
+    for at, value in ((0, 1e2), (1, 1e20)):
         matrix.flat[at] = value
     for outliers, accepted in (([1], True), ([0], False), ([0, 1], False), ([1, 2], False)):
         hidden = matrix.copy()
@@ -123,6 +123,26 @@ def test_offsets_cannot_enlarge_the_objective(big):
     claim = {"status": "bounded", "penalty": 0.1, "norm": 1 + 1e-10, "gap": 2 / big}
     fake = Certificate("completion", Entries(matrix).digest(), claim, arrays)
     assert "offsets do not centre" in planted.verify(matrix, fake).reason
+
+
+def test_one_wrong_offset_is_pointed_out():
+    rng = np.random.default_rng(0)
+    matrix = np.where(rng.random((30, 30)) < 0.5, rng.uniform(0.5, 0.9, (30, 30)), np.nan)
+    true = planted.complete_matrix(matrix, noise=0.1, offsets=True).certificate
+    assert "offsets lie far" not in planted.verify(matrix, true).claim
+    arrays = true.arrays | {"row_offsets": true.arrays["row_offsets"] + np.eye(30)[0]}
+    fake = replace(true, arrays=arrays, claim=true.claim | {"gap": 1.0})
+    assert "offsets lie far from the data in 1 of" in planted.verify(matrix, fake).claim
+
+
+@pytest.mark.parametrize("name", ["pursuit", "low-rank"])
+def test_a_fill_value_in_the_map_is_refused(name):
+    A, b = CASES[name].arguments
+    A = A.copy()
+    A.flat[7] = 9.96921e36
+    for given in (A, sp.csr_array(A)) if A.ndim == 2 else (A,):
+        with pytest.raises(InputError, match="marks missing data"):
+            CASES[name].solve(given, b)
 
 
 def test_halved_whole_numbers_are_exact():

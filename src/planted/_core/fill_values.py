@@ -1,22 +1,29 @@
-"""Huge numbers that stand for missing data, such as netCDF's 9.97e36 or 2³¹ - 1."""
+"""Huge numbers that stand for missing data, such as -9999 or netCDF's 9.97e36."""
 
 import math
 
 import numpy as np
 
 from ..check import InputError
+from ..check.exports import median_size
 from ..check.recovery import OUTLIER_RATIO, largest
 
-LEAST_FILL = 2.0**29
+HUGE_VALUE = 2.0**29
 FEWEST_OTHERS = 8
 _MOST_DISTINCT = 4
-_NINES = [10.0**digits - 1 for digits in range(3, 9)]
+_LEAST_FILL, _FILL_RATIO = 1e6, 1e4
+# Nines and the limits of integer types are seldom measured, so they need stand out less.
+_MARKERS = {
+    *(10**digits - 1 for digits in range(3, 10)),
+    *(2**bits - less for bits in (15, 16, 31, 32) for less in (0, 1)),
+}
+_MARKER_RATIO = 100
 
 
 def fill_cutoff(values: np.ndarray) -> float:
     """The least size of a fill value, or infinity if there is none.
 
-    Fill values are huge or all nines, take only a few sizes, and stand far above all the others.
+    Fill values are huge or well known, take only a few sizes, and stand far above all the others.
     """
     cutoff = math.inf
     if not _could_be_fill(largest(values)):
@@ -27,20 +34,21 @@ def fill_cutoff(values: np.ndarray) -> float:
         sizes = sizes[sizes < top]
         if not _could_be_fill(top) or sizes.size < FEWEST_OTHERS:
             break
-        if top / OUTLIER_RATIO >= sizes.max():
+        ratio = _MARKER_RATIO if top in _MARKERS else _FILL_RATIO
+        if top / ratio >= sizes.max() and top / OUTLIER_RATIO >= median_size(sizes):
             cutoff = top
     return cutoff
 
 
 def _could_be_fill(size: float) -> bool:
-    return size >= LEAST_FILL or size in _NINES
+    return size >= _LEAST_FILL or size in _MARKERS
 
 
 def refuse_fill_values(values: np.ndarray, name: str) -> None:
-    """For a problem that has no missing values, and would lose the others in their rounding."""
-    if (cutoff := fill_cutoff(values)) < math.inf:
+    """For data that can have no missing values, and whose others a huge one would drown."""
+    if (size := largest(values)) >= HUGE_VALUE and fill_cutoff(values) < math.inf:
         raise InputError(
-            f"{name} holds a value of size {cutoff:.3g}, over a million times any ordinary one, "
-            "which would drown them; if it marks missing data put an estimate in its place, and "
+            f"{name} holds a value of size {size:.3g}, far above all the ordinary ones, which "
+            "would drown them; if it marks missing data put an estimate in its place, and "
             "otherwise a less extreme value"
         )

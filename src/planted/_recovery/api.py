@@ -13,14 +13,22 @@ from .._data.device import adopt, on_device, require_room
 from .._data.problems import as_argument, as_observations
 from .._data.threads import serial_blas
 from ..check import InputError
-from ..check.recovery import Entries, Grid, Sensors, as_system, examine_low_rank, examine_pursuit
+from ..check.recovery import (
+    Entries,
+    Grid,
+    ImplicitSystem,
+    Sensors,
+    as_system,
+    examine_low_rank,
+    examine_pursuit,
+)
 from .low_rank.describe import matrix_fields, sparse_part
 from .low_rank.grids import as_grid
 from .low_rank.held_out import noisy_completion
 from .low_rank.maps import EntryMap, SensorMap
 from .low_rank.problem import Problem
 from .low_rank.solve import solve
-from .outliers import without_outliers
+from .outliers import refuse_fill_in_map, without_outliers
 from .pursuit import solve as pursuit
 from .pursuit.design import design_of
 from .pursuit.rough import RoughCopy
@@ -66,6 +74,8 @@ def basis_pursuit(
     system = as_system(as_argument(A, "A"), as_argument(b, "b"))
     names = _names(A, system.shape)[1]
     system = without_outliers(system)
+    if not isinstance(system, ImplicitSystem):
+        refuse_fill_in_map(system.matrix, system.map_exponent, "A")
     task = Task("pursuit", system, examine_pursuit, options)
     design = design_of(system, copy, task.rng)
     fit, weight, ruling = pursuit.solve(design, task)
@@ -144,6 +154,7 @@ def recover_low_rank(
     """
     options = Options.of(noise, penalty, method, prove, rng, progress)
     data = without_outliers(Sensors(as_argument(sensors, "sensors"), as_argument(b, "b")))
+    refuse_fill_in_map(data.matrix, data.map_exponent, "sensors")
     task = Task("low-rank", data, examine_low_rank, options)
     problem = Problem(SensorMap(data.matrix, data.shape), data.b, task)
     return LowRankMatrix(**matrix_fields(data, problem, solve(problem)), outliers=data.outliers)

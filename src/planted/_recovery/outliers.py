@@ -4,8 +4,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from .._core.fill_values import FEWEST_OTHERS, LEAST_FILL, fill_cutoff
-from ..check.exports import median_size
+from .._core.fill_values import FEWEST_OTHERS, HUGE_VALUE, fill_cutoff, refuse_fill_values
+from ..check.exports import Stored, entries, median_size
 from ..check.recovery import Data, Entries, Grid, System, largest
 
 _GROSS_RATIO = 2.0**32
@@ -27,6 +27,18 @@ def without_outliers(data: SomeData, lam: float | None = None) -> SomeData:
     return data if isinstance(data, System) and _have_own_column(data, at) else data.without(at)
 
 
+def refuse_fill_in_map(matrix: Stored, exponent: int, name: str) -> None:
+    """Given the map over 2**exponent. A huge entry with no ordinary one in its column is a unit."""
+    if exponent <= 0:  # Then no entry is huge, and no pass is needed.
+        return
+    values = np.ldexp(entries(matrix), exponent)
+    if (cutoff := fill_cutoff(values)) < np.inf:
+        huge = abs(matrix) >= np.ldexp(cutoff, -exponent)
+        counts, huge_counts = (matrix != 0).sum(axis=0), huge.sum(axis=0)
+        if ((huge_counts > 0) & (counts > huge_counts)).any():
+            refuse_fill_values(values, name)
+
+
 def _gross_errors(data: Data, lam: float | None) -> np.ndarray:
     values, none = data.given_b, np.empty(0, np.int64)
     if largest(values) < _GROSS_RATIO * median_size(values[:: 1 + values.size // _SAMPLE]):
@@ -41,7 +53,7 @@ def _gross_errors(data: Data, lam: float | None) -> np.ndarray:
         if lam**2 * by_row * by_col < 1:
             return at
     # Values of ordinary size above a floor of rounding errors are the signal.
-    return at[sizes[at] >= LEAST_FILL]
+    return at[sizes[at] >= HUGE_VALUE]
 
 
 def _fill_a_line(data: Entries | Grid, at: np.ndarray) -> bool:

@@ -17,7 +17,7 @@ from sklearn.base import (
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from .._core.fill_values import LEAST_FILL
+from .._core.fill_values import HUGE_VALUE
 from .._recovery.api import complete_matrix, robust_pca
 from .._recovery.low_rank.offsets import fit_offsets
 from .._recovery.outliers import without_outliers
@@ -109,7 +109,7 @@ class CompletionImputer(OneToOneFeatureMixin, _Recovering):
         self.result_ = complete_matrix(X, offsets=self.offsets, **self._options())
         self.rank_ = self.result_.rank
         data = without_outliers(Entries(X))
-        self._cutoff = min(data.cutoff, max(LEAST_FILL, OUTLIER_RATIO * largest(data.given_b)))
+        self._cutoff = min(data.cutoff, max(HUGE_VALUE, OUTLIER_RATIO * largest(data.given_b)))
         offsets = fit_offsets(data.shape, data.rows, data.cols, data.b)
         self._col_offsets, self._prior = np.ldexp(offsets.cols, data.exponent), offsets.row_prior
         return self

@@ -25,7 +25,7 @@ PROOF_ALLOWANCE = 2.0**-26
 MARGIN = 16
 """A nonzero must exceed, by this factor, what a change of delta can move it."""
 
-OUTLIER_RATIO = 2.0**20
+OUTLIER_RATIO = 1000
 """A measurement may be set aside only if it is this many times the others' median size."""
 
 NOT_ZERO = "the status is nothing, but the solution is not zero"
@@ -176,7 +176,7 @@ class Finding:
         require(self.gap <= gap or gap == 1, "the evidence does not give the stated gap")
         if count := data.outliers.size:
             sentence = (
-                f"With every measurement of size {data.cutoff:.3g} or more taken as missing "
+                f"With every measurement of size {data.cutoff!r} or more taken as missing "
                 f"({count:,} in all): {sentence[0].lower()}{sentence[1:]}"
             )
         sentence += self._warnings(data, 0.0 if claim.proved else gap)

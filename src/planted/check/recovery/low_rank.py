@@ -69,7 +69,25 @@ def _check(data: Measurements, certificate: Certificate) -> Verdict:
                 f"For the data less the stated offsets, as computed in float64, t{subject[1:]}"
             )
         sentence = bounded_sentence(data, claim, subject, objective, gap)
+        if isinstance(data, Entries) and "row_offsets" in arrays:
+            sentence += _offsets_warning(data, arrays)
     return finding.verdict(data, claim, gap, sentence)
+
+
+def _offsets_warning(data: Entries, arrays: dict[str, np.ndarray]) -> str:
+    """The fit undoes a wrong offset at the observed entries, but not at the missing ones."""
+    offsets = (arrays[name].astype(np.float64) for name in ("row_offsets", "col_offsets"))
+    plain, centred = data.b - data.b.mean(), data.less_offsets(*offsets)
+    deviation, count = float(plain.std()) + DOUBLE_LEVEL, 0
+    for lines, sizes in zip((data.rows, data.cols), data.line_counts(), strict=True):
+        before, after = (np.abs(np.bincount(lines, b, sizes.size)) for b in (plain, centred))
+        count += int(np.count_nonzero(after > before + deviation * (sizes + 4 * np.sqrt(sizes))))
+    if not count:
+        return ""
+    return (
+        f" The offsets lie far from the data in {count:,} of its rows and columns, whose missing "
+        "entries may follow them and not the data."
+    )
 
 
 def proved_corrupt(y: np.ndarray, lam: float) -> np.ndarray:
