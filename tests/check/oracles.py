@@ -134,6 +134,10 @@ def _recovery_optimum(A, b, shape, penalty, lam):
 
 def _recovery(A, b, shape, claim, arrays, gap):
     """In the certificate's units. The maps here are of ordinary size, so only b is scaled."""
+    if "outliers" in arrays:
+        least = np.abs(b[arrays["outliers"]]).min()
+        assert np.count_nonzero(np.abs(b) >= least) == arrays["outliers"].size
+        A, b = (np.delete(part, arrays["outliers"], axis=0) for part in (A, b))
     b = np.ldexp(b, -math.frexp(np.abs(b).max())[1])
     penalty, lam = claim["penalty"], claim.get("lam", 0)
     if "row_offsets" in arrays:

@@ -25,6 +25,12 @@ def _clusters(**model):
     return graph, planted.find_clusters(graph, 2).certificate
 
 
+def _with_fill_value():
+    A, b, _ = models.planted_signal((20, 40), 2)
+    b[3] = 9.96921e36
+    return _solved(planted.basis_pursuit, A, b)
+
+
 _MAKERS = {
     "blocks": proved_run,
     "blocks, signed and sparse": lambda: proved_run(True, sp.csr_array),
@@ -46,6 +52,13 @@ _MAKERS = {
     "pursuit": lambda: _solved(planted.basis_pursuit, *models.planted_signal((20, 40), 2)[:2]),
     "pursuit, noisy": lambda: _solved(
         planted.basis_pursuit, *models.planted_signal((20, 40), 2, noise=0.01)[:2], noise=0.01
+    ),
+    "pursuit, fill value": _with_fill_value,
+    "completion, offsets": lambda: _solved(
+        planted.complete_matrix,
+        models.planted_completion((14, 14), 1, 5, noise=0.01).matrix,
+        noise=0.01,
+        offsets=True,
     ),
     "completion": lambda: _solved(
         planted.complete_matrix, models.planted_completion((20, 20), 1, 7).matrix

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from cli.conftest import planted  # noqa: F401
 
-from planted import Certificate, models
+from planted import Certificate, models, robust_pca
 from planted.jobs.kind import kind_named
 from planted.jobs.tables import table_bytes
 
@@ -140,6 +140,24 @@ def test_corruptions_are_compared_cell_by_cell(run, noise):
 
     rewritten(name_a_clean_cell)
     assert "corruptions" in run("verify data.npy out").out
+
+
+@pytest.mark.parametrize("noise", [0, 0.01])
+def test_a_list_that_is_cut_short_holds_the_largest(run, monkeypatch, noise):
+    monkeypatch.setattr("planted.jobs.recovery_corruptions.MOST_CORRUPTIONS", 10)
+    matrix = models.planted_corruption((30, 36), 1, 0.05, noise=noise).matrix
+    np.save("data.npy", matrix)
+    run("robust-pca data.npy -o out")
+    assert run("verify data.npy out").status == 0
+    sparse = robust_pca(matrix).sparse
+    row, col = map(int, np.unravel_index(np.argsort(-np.abs(sparse), None)[20], sparse.shape))
+
+    def list_a_smaller_one(record):
+        record["corrupt_rows"][0], record["corrupt_cols"][0] = row, col
+        record["corrupt_values"][0] = sparse[row, col]
+
+    rewritten(list_a_smaller_one)
+    assert "leaves out a corruption" in run("verify data.npy out").out
 
 
 @pytest.mark.parametrize("command", ["complete", "robust-pca"])

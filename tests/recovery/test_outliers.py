@@ -14,7 +14,7 @@ import planted
 from planted import Certificate, InputError, models
 from planted.check.recovery.measurements import Entries, Grid
 from planted.check.recovery.system import System
-from planted.estimators import CompletionImputer
+from planted.estimators import CompletionImputer, RobustPCA
 
 FILLS = [-9999.0, 1e7, 2.0**31 - 1, -1e20, 9.96921e36, 1.7e308]
 
@@ -161,6 +161,14 @@ def test_the_imputer_replaces_fill_values_in_old_and_new_rows():
     for training in (matrix, case.arguments[0]):
         filled = CompletionImputer().fit(training).transform(matrix)
         np.testing.assert_allclose(filled, case.truth, atol=1e-8)
+
+
+def test_robust_components_place_a_row_that_has_a_fill_value():
+    case = CASES["robust-pca"]
+    (matrix,) = with_values(case, [9.96921e36])
+    model = RobustPCA().fit(matrix)
+    cleaned = model.inverse_transform(model.transform(matrix))
+    np.testing.assert_allclose(cleaned, case.truth, atol=1e-6)
 
 
 def test_the_imputer_reads_sparse_input_as_the_function_does():

@@ -55,7 +55,7 @@ class _Recovering(TransformerMixin, BaseEstimator):
     def _validated(self, X: Any, *, reset: bool) -> Any:
         if not reset:
             check_is_fitted(self)
-        if hasattr(X, "iloc") and hasattr(X, "sparse"):
+        if hasattr(getattr(X, "sparse", None), "to_dense"):
             X = X.sparse.to_dense()  # scikit-learn would drop its zeros, which are observations.
         # Formats are let through, since converting would add up repeats and store padding unseen.
         options = {
