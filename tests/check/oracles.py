@@ -56,9 +56,13 @@ def _weighted(matrix, weighting):
         rarity = 1 + np.log((1 + len(matrix)) / (1 + np.count_nonzero(matrix, axis=0)))
         matrix = np.where(matrix > 0, 1 + np.log(np.maximum(matrix, 1)), 0) * rarity
         return matrix / np.linalg.norm(matrix, axis=1, keepdims=True)
-    if weighting == "counts":
-        matrix = np.log1p(1e4 * matrix / matrix.sum(axis=1, keepdims=True))
-        return matrix / matrix.std(axis=0)
+    if weighting == "counts-2":  # of so few columns that all are kept
+        totals = matrix.sum(axis=1, keepdims=True)
+        depth = min(1e4, np.median(totals) / matrix[matrix > 0].min())
+        matrix = np.log1p(depth * matrix / totals)
+        deviations = matrix.std(axis=0)
+        return matrix / np.maximum(deviations, np.median(deviations))
+    assert weighting in (None, "zscore"), "the oracle does not know this weighting"
     return (matrix - matrix.mean(axis=0)) / matrix.std(axis=0) if weighting else matrix
 
 
