@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from planted import find_blocks, read_matrix
+
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 FIELD = FIXTURES / "field"
 COUNTS = "blocks --weighting counts -k 1 --theta 0.15 --json"
@@ -50,6 +52,15 @@ def test_genes_in_the_rows_of_a_plain_table_are_noticed(planted, rows, cols):
     assert "give --transpose" in planted(f"{COUNTS} a.csv").error
     frame.T.to_csv("a.csv")
     assert shape(planted(f"{COUNTS} --no-prove a.csv")) == [6, 9]
+
+
+@pytest.mark.parametrize(
+    ("name", "doubt"), [("tenx", "expects cells in rows"), ("logged_x.h5ad", "like logarithms")]
+)
+def test_the_library_warns_of_the_same(name, doubt):
+    with pytest.warns(UserWarning, match=doubt) as caught:
+        find_blocks(read_matrix(FIELD / name), 1, weighting="counts", prove=False)
+    assert caught[0].filename == __file__
 
 
 def test_logarithms_are_not_taken_for_counts(planted):

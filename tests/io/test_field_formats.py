@@ -159,6 +159,10 @@ def test_graph_formats_agree(tmp_path):
     np.testing.assert_array_equal(dense(listed), nx.to_numpy_array(graph))
 
 
+def test_metis_is_known_by_its_sizes(read):
+    assert read((FIELD / "friends.graph").read_text(), "a.txt").values.sum() == 48
+
+
 def test_metis_weights_and_lone_nodes(read):
     table = read("% note\n4 2 011\n9 2 5\n9 1 5 4 7\n9\n9 2 7\n", "a.graph")
     assert sp.triu(table.values).todok().items() == {(0, 1): 5, (1, 3): 7}.items()

@@ -121,6 +121,7 @@ def test_semicolons_within_names_do_not_separate_cells(read):
     ("header", "ids"),
     [
         ("basket,item\n", ("ann", "bo")),
+        ("Sales report,\n,\nbasket,item\n", ("ann", "bo")),
         ("Order ID,Product name\n", ("ann", "bo")),
         ("Korb,Ware\n", ("k1", "k2")),
         ("basket,item\n", ("1", "2")),
@@ -164,3 +165,15 @@ def test_baskets(read, text):
 def test_baskets_may_have_names(read):
     table = read("id;items\nb1;tea;tea\nb2;jam\n", layout="baskets", header=True, row_names=True)
     assert (table.row_names, table.values.toarray().tolist()) == (["b1", "b2"], [[2, 0], [0, 1]])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "basket,item\n7,85\n7,71\n9,85\n",
+        "InvoiceNo,StockCode,Quantity\n7,85,1\n7,71,1\n9,85,1\n",
+        ",user,item,rating\n0,7,85,1\n4,7,71,1\n5,9,85,1\n",
+    ],
+)
+def test_numbered_pairs_are_known_by_their_headings(read, text):
+    assert read(text).values.toarray().tolist() == [[1, 1], [0, 1]]

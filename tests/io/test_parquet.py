@@ -67,3 +67,8 @@ def test_feather(tmp_path):
     FRAME.set_axis(list("pqrs")).to_feather(tmp_path / "a.feather")
     table = planted.read_matrix(tmp_path / "a.feather")
     assert (table.values.tolist(), table.row_names) == (FRAME.to_numpy().tolist(), list("pqrs"))
+
+
+def test_a_filtered_long_table_is_still_long(saved):
+    frame = pd.DataFrame({"user": [1, 1, 2], "item": [5, 6, 5], "rating": [1, 2, 4]}, [0, 3, 9])
+    assert saved(frame).values.toarray().tolist() == [[1, 2], [4, 0]]

@@ -264,7 +264,8 @@ def test_a_point_among_whole_numbers_may_group_thousands(read):
 
 def test_two_keys_name_a_row_together(read):
     lines = (f"{kind},{site},{n},1\n" for kind in ("C>A", "C>G") for n, site in enumerate("XYZ"))
-    assert read("type,site,s,t\n" + "".join(lines)).row_names[2:4] == ["C>A/Z", "C>G/X"]
+    table = read("type,site,s,t\n" + "".join(lines) + "Total,,6,6\n")
+    assert table.row_names[2:] == ["C>A/Z", "C>G/X", "C>G/Y", "C>G/Z"]
 
 
 def test_names_are_chosen_and_dropped_by_pattern(read):
@@ -282,3 +283,14 @@ def test_two_quantities_for_each_sample_need_a_choice(read):
         read(text)
     assert [read(text, columns=p).values.shape[1] for p in ("*_count", "*")] == [2, 4]
     assert read(text.replace("a_fpkm,b_fpkm", "age,size")).values.shape == (2, 4)
+
+
+def test_a_second_key_of_numbers_is_not_data(read):
+    text = "site,year,a\n" + "".join(f"{s},{y},0.5\n" for s in "xyz" for y in (2001, 2005))
+    assert read(text, layout="wide").row_names[:2] == ["x/2001", "x/2005"]
+    assert read(text, layout="wide", keep="year").col_names == ["year", "a"]
+
+
+def test_a_pedigree_is_not_genotypes(read):
+    text = "FID IID PAT MAT SEX PHENOTYPE rs1 rs2\nf1 a 0 0 1 -9 0 2\nf2 b 0 0 2 -9 1 1\n"
+    assert read(text).values.tolist() == [[0, 2], [1, 1]]

@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 
 from .._core.inputs import MatrixLike, Table, as_chunked_table, named
+from .._core.suitability import warn_unless_counts
 from .._core.weighting import weigh
 from .._data import threads
 from .._data.adapters import as_stored, values_of
@@ -39,6 +40,8 @@ def prepare(data: MatrixLike, weighting: str | None, proving: bool) -> Prepared:
     if on_device(values_of(data)):
         return _prepare_on_device(data, weighting, proving)
     table = as_chunked_table(data)
+    if weighting == "counts":
+        warn_unless_counts(table)
     raw_digest, first, referee = _for_the_checker(table.values, weighting, proving)
     matrix = as_matrix(first.stored, LowRank(first.left, first.right), first.nonnegative)
     return Prepared(

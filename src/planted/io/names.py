@@ -32,7 +32,7 @@ def numbered(texts: list[str]) -> tuple[list[str], np.ndarray]:
 
 def joined(*parts: Sequence[str]) -> list[str]:
     """One name from the several keys of each row."""
-    return list(map("/".join, zip(*parts, strict=True)))
+    return ["/".join(filter(None, keys)) for keys in zip(*parts, strict=True)]
 
 
 def expanded(patterns: Iterable[str], names: Sequence[str]) -> tuple[str, ...]:

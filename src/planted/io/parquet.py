@@ -82,7 +82,9 @@ def _interpreted(table: pa.Table, options: ReadOptions, partition_keys: list[str
     grid = Grid(header, [column for _, column in columns], values, kinds, lines)
     if not options.legacy:
         labels = {
-            c["name"] for c in described.get("columns", []) if c["pandas_type"] == "categorical"
+            c["name"]
+            for c in described.get("columns", [])
+            if c["pandas_type"] == "categorical" or c["numpy_type"].startswith("period")
         }
         categories = [j for j, name in enumerate(header) if name in {*labels, *partition_keys}]
         grid = replace(grid, index=tuple(range(len(levels))), categories=tuple(categories))
@@ -98,7 +100,7 @@ def _pandas_index(table: pa.Table, stored: list[str]) -> dict[str, pa.ChunkedArr
     index = table.select(stored).to_pandas().index
     if not stored and index.name is None and index.equals(pd.RangeIndex(len(index))):
         return {}
-    if len(index) != table.num_rows or stored == ["__null_dask_index__"]:
+    if len(index) != table.num_rows or (stored == ["__null_dask_index__"] and index.dtype == int):
         return {}
     names = stored or [str(index.name or "")]
     return {

@@ -1,6 +1,7 @@
 """Text files: the formats that are known by how they start, and any other table of cells."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from .tables.lines import first_rows
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 _GCT = re.compile(rb"#1\.[23][\t ]*[\r\n]")
 _GCT_SIZES = re.compile(r"\d{1,18} \d{1,18}( \d{1,18} \d{1,18})?")
+_METIS = re.compile(rb"(?:%.*\n)*\d+[ \t]+\d+[\d \t]*\r?\n[\d\s]{8}")
 _KONECT = re.compile(rb"% ?(bip|sym|asym)\s")
 _GEO = re.compile(rb'"?!(Series|Sample|series)_')
 _GEO_BEGIN, _GEO_END = b"!series_matrix_table_begin", b"!series_matrix_table_end"
@@ -57,6 +59,9 @@ def _without_cells(raw: bytes, extension: str, options: ReadOptions) -> Table | 
         return parse_metis(raw)
     if extension == ".adjlist":
         return parse_adjacency_list(raw)
+    if _METIS.match(raw) and len({len(line.split()) for line in raw[:999].splitlines()[:-1]}) > 2:
+        with suppress(InputError, ValueError):  # Baskets may start so too.
+            return parse_metis(raw)
     return parse_bag_of_words(raw, options)
 
 

@@ -1,5 +1,6 @@
 """Blocks and topics as saved results: their fields, their tables, and what a certificate fixes."""
 
+import warnings
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,7 @@ from .._blocks.results import StopReason
 from .._core.inputs import Table, names_at
 from .._core.progress import ProgressCallback
 from .._core.result import Status, weakest
+from .._core.suitability import WeightingWarning
 from ..check import Certificate
 from ..check.exports import asked_name, relative_gap, require
 from . import blocks_report
@@ -37,7 +39,9 @@ def _solve(data: list[Table], settings: Settings, progress: ProgressCallback | N
         from ..plot._features import pixel_axis
 
         pixel_axis(data[0].values.shape, image_shape)  # A wrong shape fails before the search.
-    return find_blocks(data[0], progress=progress, **options)
+    # The notes on the file have said the same, in the commands' words.
+    with warnings.catch_warnings(action="ignore", category=WeightingWarning):
+        return find_blocks(data[0], progress=progress, **options)
 
 
 def _certificate(blocks: Any) -> Certificate | None:

@@ -2,22 +2,17 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
-import numpy as np
-import scipy.sparse as sp
-
+from .._core import suitability
 from .._core.inputs import Table
-from ..check import Chunks, InputError
+from .._core.suitability import LOGARITHMS, looks_transposed
+from ..check import InputError
 from ..io.files import listed
 from ..io.options import ReadOptions
-from ..io.orientation import looks_transposed, samples_in_columns
+from ..io.orientation import samples_in_columns
 from .placement import Placement
 from .sources import Source
-
-_SAMPLE = 10**5
-# Counts that a program has estimated or scaled have fractions too, but reach far higher.
-_LARGEST_LOGARITHM = 25
 
 
 @dataclass(frozen=True)
@@ -70,21 +65,12 @@ class WeightedSource(Source):
                 f"The counts weighting expects cells in rows, so these are {rows:,} cells and "
                 f"{cols:,} genes. (See --transpose.)"
             )
-        values = table.values
-        sample = next(values.each(_first)) if isinstance(values, Chunks) else _first(values)
-        if not (sample > np.floor(sample)).any():
-            return notes
-        if np.nanmax(sample) > _LARGEST_LOGARITHM:
-            return [*notes, "The values are not whole numbers, so they may be normalised already."]
-        problem = (
-            "the values are small and not whole numbers, so they look like logarithms, of which "
-            "the counts weighting takes logarithms again"
-        )
-        others = [note for note in table.notes if note.startswith("--layer")]
-        if others and self.options.layer is None:
-            raise InputError(f"{self.path}: {problem}; name the layer to use. {others[0]}")
-        return [*notes, f"Warning: {problem}. Give the raw counts."]
-
-
-def _first(values: Any) -> np.ndarray:
-    return values.data[:_SAMPLE] if sp.issparse(values) else values.flat[:_SAMPLE]
+        sample = suitability.first_values(table.values)
+        if suitability.look_logged(sample):
+            others = [note for note in table.notes if note.startswith("--layer")]
+            if others and self.options.layer is None:
+                raise InputError(f"{self.path}: {LOGARITHMS}; name the layer to use. {others[0]}")
+            notes.append(f"Warning: {LOGARITHMS}. Give the raw counts.")
+        elif suitability.have_fractions(sample):
+            notes.append("The values are not whole numbers, so they may be normalised already.")
+        return notes

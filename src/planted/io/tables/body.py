@@ -27,7 +27,7 @@ _BYTES_PER_CELL = 8
 _PLAIN_WIDTHS = range(9, 1000)
 _PLAIN_BYTES = 2**20
 _SAMPLE_BYTES = 2**16
-_SAMPLE_ROWS, _SAMPLE_COLUMNS = 100, 20
+_SAMPLE_COLUMNS = 20
 
 
 def read_grid(
@@ -58,24 +58,23 @@ def read_grid(
 
 def _doubt_thousands(grid: Grid, numeric: np.ndarray) -> None:
     """Mark 2.081 as doubtful if it stands among numbers such as 942, and none like 0.5 or 1200."""
-    for rows in (slice(_SAMPLE_ROWS), slice(None)):  # The first rows settle it for most tables.
-        sizes = np.abs(grid.values[numeric, rows])
-        pointed = sizes > np.floor(sizes)
-        if (sizes >= 1000).any() or (pointed & (sizes < 1)).any():
+    with_points, mixed = [], []
+    for column in numeric.tolist():
+        sizes = np.abs(grid.values[column])
+        if (pointed := sizes > np.floor(sizes)).any():
+            if (sizes >= 1000).any() or (sizes[pointed] < 1).any():
+                return
+            with_points.append(column)
+            mixed += [column] * bool((sizes[~pointed] >= 10).any())
+    # Only now are cells looked at, which for a long table means splitting it again.
+    for column in [*mixed[:1], *with_points[:_SAMPLE_COLUMNS]] if mixed else ():
+        texts = grid.texts(column)
+        if not all(text[-4:-3] == "." for text in texts if "." in text[1:]):
             return
-        mixed = pointed.any(axis=1) & (~pointed & (sizes >= 10)).any(axis=1)
-        if pointed.any() and not _look_grouped(grid, numeric[mixed][:1]):
+        if column == mixed[0] and not any(text.isdecimal() and len(text) > 1 for text in texts):
             return
-    if mixed.any() and _look_grouped(grid, numeric[pointed.any(axis=1)][:_SAMPLE_COLUMNS]):
-        for column in numeric[mixed][:_SAMPLE_COLUMNS]:
-            texts = grid.texts(column)
-            if any(text.isdecimal() and len(text) > 1 for text in texts):
-                grid.kinds[column, ["." in text[1:] for text in texts]] = Kind.DOUBTFUL
-
-
-def _look_grouped(grid: Grid, columns: np.ndarray) -> bool:
-    pointed = (text for column in columns for text in grid.texts(column) if "." in text[1:])
-    return all(text[-4:-3] == "." for text in pointed)
+    for column in mixed[:_SAMPLE_COLUMNS]:
+        grid.kinds[column, ["." in text[1:] for text in grid.texts(column)]] = Kind.DOUBTFUL
 
 
 def _check_size(raw: bytes, width: int) -> None:

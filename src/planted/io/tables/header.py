@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 
 import numpy as np
 
@@ -59,12 +59,15 @@ def find_header(head: list[Row], options: ReadOptions) -> Head:
 
 def _above_words(shape: Shape, options: ReadOptions) -> tuple[Row | None, int, list[str]]:
     """A table without numbers can only be a list of pairs."""
-    first = shape.rows[0]
+    rows = shape.rows
+    if not options.legacy:  # A spreadsheet pads a title to the table's width.
+        rows = [*dropwhile(lambda row: len(row.trimmed) == 1 < shape.filled_width, rows)] or rows
+    first = rows[0]
     known = all(KEY.fullmatch(cell) or WEIGHT.fullmatch(cell) for cell in first.trimmed)
     # Prices and percentages are not numbers, but their header is still a header.
-    starts = [re.match(r"\W*\d", row.trimmed[-1]) for row in shape.rows[:2]]
+    starts = [re.match(r"\W*\d", row.trimmed[-1]) for row in rows[:2]]
     known = known or len(starts) == 1 or bool(starts[1] and not starts[0])
-    known = known or (not options.legacy and _heads_pairs(first, shape.rows[1:]))
+    known = known or (not options.legacy and _heads_pairs(first, rows[1:]))
     if options.header or (options.header is None and known):
         return first, first.line + 1, []
     hint = "" if options.header is False else " Give --header if it names the columns."
@@ -72,12 +75,14 @@ def _above_words(shape: Shape, options: ReadOptions) -> tuple[Row | None, int, l
 
 
 def _heads_pairs(first: Row, rest: list[Row]) -> bool:
-    """Whether no cell of the first row comes again, and one is unlike the cells below it."""
+    """Whether the first row has the usual headings, or new words that lack the digits below."""
+    if all(map(PAIR_KEY.fullmatch, first.trimmed)):
+        return True
     if set(first.trimmed) & {cell for row in rest for cell in row.cells}:
         return False
     has_digit = re.compile(r"\d").search
     columns = zip(first.cells, *(row.cells for row in rest), strict=True)
-    return all(map(PAIR_KEY.fullmatch, first.trimmed)) or any(
+    return any(
         len(below) > 2 and not has_digit(cell) and all(map(has_digit, below))
         for cell, *below in columns
     )

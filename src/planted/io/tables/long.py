@@ -40,7 +40,8 @@ def read_long(grid: Grid, options: ReadOptions) -> Table | None:
     layout: str | None = options.layout
     if layout == "baskets":
         raise InputError("--layout baskets is for text files and workbooks")
-    has_rows = options.row_names is not None or grid.index or options.columns or _is_wide(grid)
+    has_index = grid.index and not _has_old_line_numbers(grid)
+    has_rows = options.row_names is not None or has_index or options.columns or _is_wide(grid)
     if layout == "wide" or (layout in (None, "bipartite") and has_rows):
         return None
     whole_grid, grid = grid, _without_total(grid, options)
@@ -84,12 +85,20 @@ def _is_wide(grid: Grid) -> bool:
     return int(np.sum(grid.count(Kind.EMPTY) < len(grid.lines))) > _MOST_COLUMNS
 
 
+def _has_old_line_numbers(grid: Grid) -> bool:
+    """Whether a frame was filtered before it was saved, so that its numbers have gaps."""
+    unnamed, *headings = (grid.header or ["none"])[:3]
+    are_keys = len(headings) == 2 and all(map(PAIR_KEY.fullmatch, headings))
+    return are_keys and not unnamed and grid.count(Kind.NUMBER)[0] == len(grid.lines)
+
+
 def _roles(grid: Grid, options: ReadOptions) -> _Roles:
     filled = np.flatnonzero(grid.count(Kind.EMPTY) < len(grid.lines)).tolist()
     columns = [j for j in filled if grid.name(j) not in options.drop]
     if options.columns:
         columns = sorted(set(columns).intersection(matching(options.columns, grid.names)))
-    if len(columns) > 3 and grid.header and not grid.header[0] and grid.counts_rows(0):
+    counts_rows = len(columns) > 3 and grid.header and not grid.header[0] and grid.counts_rows(0)
+    if counts_rows or (not options.legacy and _has_old_line_numbers(grid)):
         columns = [j for j in columns if j]  # The line numbers that R and pandas write.
     wordy = grid.count(Kind.TEXT) > grid.count(Kind.NUMBER, Kind.DOUBTFUL)
 
@@ -133,13 +142,22 @@ def _lists_members(grid: Grid, roles: _Roles) -> bool:
     if not _may_be_entries(grid, roles):
         return False
     (first, second), lines = roles.keys, len(grid.lines)
-    baskets, items = (len(set(grid.texts(j))) for j in roles.keys)
-    if _is_wordy(grid, first) == _is_wordy(grid, second) or lines in (baskets, items):
+    baskets, items = (set(grid.texts(j)) for j in roles.keys)
+    if _is_wordy(grid, first) and _is_wordy(grid, second):
+        return _names_two_sides(grid, roles) and not (roles.values or baskets & items)
+    if lines in (len(baskets), len(items)):
         return False
-    if grid.header and all(PAIR_KEY.fullmatch(grid.name(j)) for j in roles.keys):
-        return True
-    in_runs = np.count_nonzero(np.diff(grid.values[first])) == baskets - 1
-    return in_runs and not roles.values and _is_wordy(grid, second)
+    in_runs = np.count_nonzero(np.diff(grid.values[first])) == len(baskets) - 1
+    return _names_two_sides(grid, roles) or (
+        in_runs and not roles.values and _is_wordy(grid, second)
+    )
+
+
+def _names_two_sides(grid: Grid, roles: _Roles) -> bool:
+    headings = _keys(grid, roles)
+    if headings[0] == headings[1] or _GRAPH.search(grid.comments):
+        return False
+    return all(PAIR_KEY.fullmatch(name) and not NODE.fullmatch(name) for name in headings)
 
 
 def _two_sided_layout(grid: Grid, roles: _Roles) -> str:
@@ -158,7 +176,7 @@ def _two_sided_layout(grid: Grid, roles: _Roles) -> str:
         count_up = all(side[0] in (0, 1) and np.ptp(side) == len(side) - 1 for side in sides)
         if sides[0][0] == sides[1][0] and (count_up or any(a == b for a, b in pairs)):
             return "long"
-    if all(PAIR_KEY.fullmatch(name) and not NODE.fullmatch(name) for name in _keys(grid, roles)):
+    if _names_two_sides(grid, roles):
         return "long"
     raise InputError(
         f"both columns have {listed(sorted(left & right), 3)}; give --layout long if they are two "

@@ -10,13 +10,14 @@ _QUANTITY = (
     r"(?:[ _.](?:corrected|count))?|ibaq|(?:(?:razor \+ )?unique[ _.])?peptides|ms[/.]ms[ _.]count"
     r"|sequence[ _.]coverage|(?:(?:unique|total)[ _.])?spectral[ _.]count|pg\.\w+"
     r"|abundances?(?: \(\w+\))?|(?:(?:raw|read|expected|normali[sz]ed|norm)[ _.]?)?counts?"
-    r"|fpkm|rpkm|tpm|cpm"
+    r"|fpkm|rpkm|tpm|cpm|num|frac"
 )
 _BEFORE = re.compile(rf"(?P<quantity>(?:{_QUANTITY})[ _.:]+)(?P<sample>.+)", re.IGNORECASE)
 _AFTER = re.compile(rf"(?P<sample>.+?)(?P<quantity>[ _.:]+(?:{_QUANTITY}))", re.IGNORECASE)
-# MaxQuant and FragPipe put dozens of scores and counts beside the intensities.
+# MaxQuant, FragPipe, Spectronaut and Proteome Discoverer put scores and counts beside intensities.
 _PROTEIN_SCORE = re.compile(
-    r"q.value|pep|mol\..weight.*|number.of.proteins|protein.probability", re.IGNORECASE
+    r"(?:pg\.)?q.?value|pep|mol\..weight.*|number.of.proteins|protein.probability|# psms|mw .kda.",
+    re.IGNORECASE,
 )
 _NO_SAMPLE = ("[%]", "(all)", "(razor+unique)", "(unique)", "peptides", "combined")
 _BEST = ("lfq", "corrected", "intensit", "quantity", "abundance", "count")

@@ -10,7 +10,7 @@ from ..names import joined
 from ..options import ReadOptions
 from .grid import Grid
 from .numbers import Kind
-from .words import ANNOTATION, ID, LABEL, label_likeness
+from .words import ANNOTATION, ID, LABEL, LEVEL, label_likeness
 
 # A number with a currency, a percent sign, brackets or a unit: data, but not as it stands.
 _DECORATED = re.compile(r"[^\w]{0,3}\d[\d.,\s]*(?:[^\w]{1,2}|\s\w{1,3})?")
@@ -30,7 +30,7 @@ def find_names(
             return [], None
         keys = [column]
         if options.row_names is None and not options.legacy:
-            keys = _distinct_keys(grid, columns, column)
+            keys = _distinct_keys(grid, columns, column, (*options.keep, *options.columns))
         if keys == [column]:
             notes += own_notes
             return keys, grid.texts(column)
@@ -39,13 +39,13 @@ def find_names(
     return keys, joined(*map(grid.texts, keys))
 
 
-def _distinct_keys(grid: Grid, columns: list[int], column: int) -> list[int]:
-    """In place of a column that only groups the rows, the leading ones that tell them apart."""
-    if 2 * len(set(grid.texts(column))) > len(grid.lines) or column != columns[0]:
+def _distinct_keys(grid: Grid, columns: list[int], column: int, kept: tuple[str, ...]) -> list[int]:
+    """In place of a column that only groups the rows, those from there on that tell them apart."""
+    if 2 * len(set(grid.texts(column))) > len(grid.lines):
         return [column]
     keys = [column]
-    for j in columns[1:_MOST_KEYS]:
-        if grid.count(Kind.TEXT)[j] <= grid.count(Kind.NUMBER)[j] or is_decorated(grid, j):
+    for j in columns[columns.index(column) + 1 :][: _MOST_KEYS - 1]:
+        if grid.name(j) in kept or not _may_be_key(grid, j, column):
             break
         keys.append(j)
         if _is_distinct(grid, j):
@@ -53,6 +53,14 @@ def _distinct_keys(grid: Grid, columns: list[int], column: int) -> list[int]:
         if len(set(joined(*map(grid.texts, keys)))) == len(grid.lines):
             return keys
     return [column]
+
+
+def _may_be_key(grid: Grid, column: int, first: int) -> bool:
+    if grid.count(Kind.TEXT)[column] > grid.count(Kind.NUMBER)[column]:
+        return not is_decorated(grid, column)
+    # A measured time or dose differs in each row. One that was set comes again in each group.
+    is_set = 2 * len(set(grid.texts(column))) <= len(grid.lines) or len(set(grid.texts(first))) == 1
+    return is_set and bool(LEVEL.fullmatch(grid.name(column)))
 
 
 def _is_labelling(grid: Grid, column: int) -> bool:

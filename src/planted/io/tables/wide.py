@@ -15,7 +15,7 @@ from .grid import Grid
 from .numbers import Kind
 from .quantities import refuse_mixed_quantities
 from .row_names import find_names, is_decorated
-from .words import ANNOTATION, COUNTER, GENOME, LOCUS, STATISTIC, TOOL_ANNOTATION, TOTAL
+from .words import ANNOTATION, COUNTER, GENOME, LOCUS, PEDIGREE, STATISTIC, TOOL_ANNOTATION, TOTAL
 
 _SAMPLE = 200
 _EDGE = 8
@@ -77,6 +77,7 @@ def _data_columns(
     texts, numbers = grid.count(Kind.TEXT), grid.count(Kind.NUMBER, Kind.DOUBTFUL)
     truths = grid.count(Kind.TRUTH) * numbers[columns].any()
     in_genome = any(GENOME.fullmatch(name) for name in (grid.header or [])[:10])
+    pedigree = len(PEDIGREE) * ((grid.header or [])[: len(PEDIGREE)] == PEDIGREE)
     keep, is_summary = set(options.keep), _summary_test(grid.header or [])
     if options.row_names is False and columns and numbers[columns[0]]:
         keep.add(grid.name(columns[0]))
@@ -91,7 +92,7 @@ def _data_columns(
     def is_annotation(j: int) -> bool:
         name = grid.name(j)
         known = ANNOTATION.fullmatch(name) or is_summary(name)
-        known = known or (not options.legacy and TOOL_ANNOTATION.fullmatch(name))
+        known = known or (not options.legacy and (j < pedigree or TOOL_ANNOTATION.fullmatch(name)))
         return name not in keep and bool(
             j in words or known or (in_genome and LOCUS.fullmatch(name))
         )

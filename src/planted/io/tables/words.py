@@ -31,9 +31,17 @@ ANNOTATION = _any_of(_ID, r"entrez.*|label|class|target|cluster|batch|group|time
 """The heading of a column of numbers that are not measurements."""
 
 TOOL_ANNOTATION = _any_of(
-    r"numOtus|N\.(?:Proteotypic\.)?Sequences|Proteotypic|Precursor\.Charge|tax[\W_]?id"
+    r"num(?:Otus|ASVs)|N\.(?:Proteotypic\.)?Sequences|Proteotypic|Precursor\.Charge|tax[\W_]?id"
 )
 """The same, as mothur, DIA-NN and taxonomic profilers write it."""
+
+PEDIGREE = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
+"""The columns that PLINK writes before the genotypes."""
+
+LEVEL = _any_of(
+    LABEL.pattern, r"group|batch|rep|replicate|month|week|day|hour|time[\W_]?point|visit|dose"
+)
+"""The heading of a second key, whose numbers tell apart the rows of one site or subject."""
 
 GENOME = _any_of(r"chr|chrom|chromosome|seqnames|strand|gene.*|transcript.*|ensembl.*")
 LOCUS = _any_of(
@@ -60,8 +68,8 @@ PAIR_KEY = _any_of(
     KEY.pattern,
     r"(?:basket|transaction|order|invoice|receipt|ticket|cart|session|visit|customer|client|member"
     r"|shopper|product|article|item|stock|user|document|term|tag|author|paper|actor|film|person"
-    r"|species|site|patient|drug|disease|pathway|protein|cell|feature|left|right)"
-    r"s?(?:[\W_]?(?:id|no|nr|number|code|name|description))?|sku|tid",
+    r"|species|site|patient|drug|disease|pathway|protein|cell|feature)"
+    r"(?:[\W_]?(?:id|no|nr|number|code|name|description))?|sku|tid",
 )
 """The heading of either side of a list of pairs."""
 WEIGHT = _any_of(r"weight|value|count|rating|score")
