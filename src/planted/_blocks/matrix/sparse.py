@@ -120,7 +120,7 @@ class SparseMatrix:
         panels = _panels(right[order[: widths.max()], : guess.rank])
         limit = max_clipped_zeros(self.stored_entries)
 
-        def hunt(start: int, stop: int) -> list[tuple[int, Lines]]:
+        def scan(start: int, stop: int) -> list[tuple[int, Lines]]:
             runs: list[tuple[int, Lines]] = []
             entries = int(self.lines[0][stop] - self.lines[0][start])
             room = entries + min(int(widths[start:stop].sum()), entries) + self.shape[1] + 2 * PANEL
@@ -139,7 +139,7 @@ class SparseMatrix:
             return runs
 
         costs = self.lines[0] * 16 + np.append(0, np.cumsum(widths))
-        parts = over_rows(costs, int(costs[-1]) // 4, hunt)
+        parts = over_rows(costs, int(costs[-1]) // 4, scan)
         return _RowRuns([run for runs in parts for run in runs], self.shape)
 
     def balance(
