@@ -12,7 +12,7 @@ from .._data.threads import serial_blas
 from .._linalg.operators import LowRank
 from .._linalg.spectral import low_rank_triplets
 from ..check.blocks import MAX_THETA, MIN_THETA
-from .assemble import as_block, as_blocks, no_block
+from .assemble import as_block, as_blocks, no_block, with_labels
 from .checkpoint import Checkpoint
 from .choose import Choice
 from .convex.working_set import solve_convex
@@ -135,10 +135,10 @@ def find_blocks(
             run.report_finished(state.steps, most)
         try:
             reason = greedy(state, run.residual, run.rule, run.prover, most, on_choice, on_step)
+            return with_labels(run.data, as_blocks(run.data, state.steps, run.prover, reason))
         except KeyboardInterrupt as interrupt:
             finished = as_blocks(run.data, state.steps, run.prover, StopReason.INTERRUPTED)
             raise Interrupted(finished) from interrupt
-    return as_blocks(run.data, state.steps, run.prover, reason)
 
 
 def theta_path(

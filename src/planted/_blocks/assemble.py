@@ -1,6 +1,7 @@
 """Turns the loop's steps into results, in the data's units and with its names."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from .._core.result import Status, weakest
 from ..check import Certificate
 from .choose import Choice
 from .greedy import Step
+from .labels.model import fit_model
 from .polish import Pair
 from .prepare import Prepared
 from .proof.prover import Prover
@@ -63,4 +65,11 @@ def as_blocks(data: Prepared, steps: list[Step], prover: Prover, stop_reason: St
         W=np.array([part.w for part in deflations]).reshape(-1, rows).T * data.unit,
         H=np.array([part.h for part in deflations]).reshape(-1, cols),
         stop_reason=stop_reason,
+        _model="the run was interrupted; finish it",
     )
+
+
+def with_labels(data: Prepared, blocks: Blocks) -> Blocks:
+    """The blocks with what their labels and scores need, which takes a few passes."""
+    findings = np.array([not block.background for block in blocks], bool)
+    return replace(blocks, _model=fit_model(data, blocks.W, blocks.H, findings))

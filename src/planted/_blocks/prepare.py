@@ -17,6 +17,7 @@ from .._linalg.operators import LowRank
 from ..check import Chunks
 from ..check.blocks import Residual
 from ..check.exports import Stored, digest, unit_exponent
+from .labels.weighting import FittedWeighting
 from .matrix.device import DeviceMatrix
 from .matrix.interface import Matrix
 from .matrix.storage import as_matrix
@@ -31,6 +32,7 @@ class Prepared:
     matrix: Matrix
     unit: float
     nonnegative: bool
+    weighting: FittedWeighting
     referee: Referee | None
     digest: Callable[[], str]
     is_constant: Callable[[], bool]
@@ -42,10 +44,10 @@ def prepare(data: MatrixLike, weighting: str | None, proving: bool) -> Prepared:
     table = as_chunked_table(data)
     if weighting == "counts":
         warn_unless_counts(table)
-    raw_digest, first, referee = _for_the_checker(table.values, weighting, proving)
+    raw_digest, first, fitted, referee = _for_the_checker(table.values, weighting, proving)
     matrix = as_matrix(first.stored, LowRank(first.left, first.right), first.nonnegative)
     return Prepared(
-        table, matrix, 2.0**first.exponent, first.nonnegative, referee, raw_digest,
+        table, matrix, 2.0**first.exponent, first.nonnegative, fitted, referee, raw_digest,
         lambda: _is_constant(table.values),
     )  # fmt: skip
 
@@ -54,10 +56,10 @@ def _prepare_on_device(data: MatrixLike, weighting: str | None, proving: bool) -
     """The host gets a copy only to check proofs, or to weight it with the checker's code."""
     raw, least, greatest = as_real_matrix(adopt(values_of(data)))
     raw_digest: Callable[[], str] = cache(lambda: digest(as_stored(raw)))
-    referee = None
+    fitted, referee = FittedWeighting.none(raw.shape[1]), None
     if proving or weighting is not None:
         on_host = ParallelChunks.whole(as_stored(raw))
-        raw_digest, first, referee = _for_the_checker(on_host, weighting, proving)
+        raw_digest, first, fitted, referee = _for_the_checker(on_host, weighting, proving)
     if weighting is None:
         exponent, nonnegative = unit_exponent(max(greatest, -least)), least >= 0
         values = raw * to_device(np.array([2.0**-exponent]), raw) if exponent else raw
@@ -66,21 +68,21 @@ def _prepare_on_device(data: MatrixLike, weighting: str | None, proving: bool) -
         weighted = as_matrix(first.stored, LowRank(first.left, first.right), nonnegative)
         values = to_device(weighted.to_dense(), raw)
     return Prepared(
-        named(data, raw), DeviceMatrix(values), 2.0**exponent, nonnegative, referee, raw_digest,
-        lambda: least == greatest != 0,
+        named(data, raw), DeviceMatrix(values), 2.0**exponent, nonnegative, fitted, referee,
+        raw_digest, lambda: least == greatest != 0,
     )  # fmt: skip
 
 
 def _for_the_checker(
     raw: ParallelChunks, weighting: str | None, proving: bool
-) -> tuple[Callable[[], str], Residual, Referee | None]:
+) -> tuple[Callable[[], str], Residual, FittedWeighting, Referee | None]:
     raw_digest: Callable[[], str] = cache(lambda: digest(raw))
     if proving and raw.in_memory:
         raw_digest = threads.start(raw.stored_entries, raw_digest)
     weighted = weigh(raw, weighting)
     first = Residual.of(weighted.chunks, weighted.centres)
     referee = Referee(raw_digest, weighting, weighted.tables, first) if proving else None
-    return raw_digest, first, referee
+    return raw_digest, first, FittedWeighting.of(weighting, raw, weighted), referee
 
 
 def _is_constant(raw: Chunks) -> bool:

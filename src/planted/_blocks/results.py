@@ -4,12 +4,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from typing import overload
+from typing import TYPE_CHECKING, overload
 
 import numpy as np
 import scipy.sparse as sp
 
+from .._core.inputs import MatrixLike, as_count
 from .._core.result import Result
+from ..check import InputError
+
+if TYPE_CHECKING:
+    from .labels.model import Model
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -84,6 +89,50 @@ class Blocks(Result, Sequence[Block]):
     W: np.ndarray
     H: np.ndarray
     stop_reason: StopReason
+    _model: "Model | str" = "this result was not made by find_blocks"
+
+    def labels(self, k: int | None = None) -> np.ndarray:
+        """Each row's group, numbered from 0 by falling size. It is an estimate, with no proof.
+
+        A row that gives no evidence, such as a text without words, has -1.
+
+        Args:
+            k: The number of groups. By default, as many as the blocks tell apart. There are fewer
+                only if fewer rows differ.
+        """
+        return self._fitted.labels(_as_k(k))
+
+    def groups(self, k: int | None = None) -> list[np.ndarray]:
+        """For each of `labels(k)`, the indices of the blocks that lie mostly in its rows."""
+        labels = self.labels(k)
+        homes = np.full(len(self), -1)
+        for index, block in enumerate(self):
+            rows = block.rows[labels[block.rows] >= 0]
+            if rows.size and not block.background:
+                homes[index] = np.bincount(labels[rows], np.abs(block.u[rows])).argmax()
+        return [np.flatnonzero(homes == label) for label in range(labels.max() + 1)]
+
+    def transform(self, new: MatrixLike) -> np.ndarray:
+        """Scores for new rows, rows x blocks, in the units of `W`. They are estimates.
+
+        Args:
+            new: Raw rows, as `find_blocks` was given. Columns are matched by name where both have
+                names. A warning says how many were missing.
+
+        Raises:
+            InputError: The columns do not match, or over half of them are missing.
+        """
+        return self._fitted.scores(new, self.W, self.H)
+
+    def predict(self, new: MatrixLike, k: int | None = None) -> np.ndarray:
+        """The group among `labels(k)` of each new row, which is given as for `transform`."""
+        return self._fitted.predict(new, _as_k(k))
+
+    @property
+    def _fitted(self) -> "Model":
+        if isinstance(self._model, str):
+            raise InputError(f"there are no labels or scores, since {self._model}")
+        return self._model
 
     def __len__(self) -> int:
         return len(self.blocks)
@@ -100,6 +149,10 @@ class Blocks(Result, Sequence[Block]):
 
     def _describe(self) -> str:
         return f"{len(self)} in a {len(self.W)} x {self.H.shape[1]} matrix"
+
+
+def _as_k(k: int | None) -> int | None:
+    return None if k is None else as_count("k", k)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -10,7 +10,7 @@ from .._core.inputs import MatrixLike, Seed
 from .._core.progress import ProgressCallback
 from .._data.threads import serial_blas
 from ..check import InputError
-from .assemble import as_blocks
+from .assemble import as_blocks, with_labels
 from .choose import Choice
 from .deflate import Residual, clearing, subtraction
 from .greedy import Step
@@ -67,7 +67,7 @@ def prove_saved(
             run.prover.record(proof, step.deflation)
             steps.append(replace(step, proof=proof))
             run.report_finished(steps, len(blocks))
-    return as_blocks(run.data, steps, run.prover, stop_reason)
+        return with_labels(run.data, as_blocks(run.data, steps, run.prover, stop_reason))
 
 
 def _rebuilt(data: Prepared, blocks: list[SavedBlock]) -> list[Step]:

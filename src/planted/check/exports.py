@@ -30,6 +30,7 @@ from .weighting import (
     apply_weighting,
     asked_name,
     claimed_name,
+    rescale,
 )
 
 __all__ = [
@@ -57,6 +58,7 @@ __all__ = [
     "padded",
     "relative_gap",
     "require",
+    "rescale",
     "rows_of",
     "runs_between",
     "stack",

@@ -1,0 +1,82 @@
+"""The graph of nearest neighbours, and its communities.
+
+Communities come from the Louvain method (Blondel et al., 2008). One run depends on the order of its
+moves, so several vote on each edge and a last one decides (Lancichinetti and Fortunato, 2012).
+"""
+
+import numpy as np
+import scipy.sparse as sp
+
+from .kernels import largest_in_rows, move_nodes
+
+_BATCH = 256
+
+
+def nearest(points: np.ndarray, anchors: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each point, the anchors with the largest inner products, and those, largest first."""
+    shape = len(points), min(count, len(anchors))
+    places, products = np.zeros(shape, np.int64), np.zeros(shape, np.float32)
+    for start in range(0, len(points), _BATCH):
+        batch = slice(start, start + _BATCH)
+        largest_in_rows(points[batch] @ anchors.T, places[batch], products[batch])
+    return places, products
+
+
+def neighbour_graph(points: np.ndarray, count: int) -> sp.csr_array:
+    """A symmetric graph in which each point adds a link of weight 1 / r to its r-th nearest."""
+    neighbours = nearest(points, points, count + 1)[0][:, 1:]
+    graph = links(neighbours, 1 / np.arange(1, neighbours.shape[1] + 1), len(points))
+    return sp.csr_array(graph + graph.T)
+
+
+def links(targets: np.ndarray, weights: np.ndarray, size: int) -> sp.csr_array:
+    """A matrix of `size` columns, with these weights in each row's `targets`."""
+    rows, count = targets.shape
+    values = np.broadcast_to(weights, targets.shape).flatten()
+    return sp.csr_array((values, targets.flatten(), np.arange(rows + 1) * count), (rows, size))
+
+
+def indicator(labels: np.ndarray) -> sp.csr_array:
+    """Rows x labels, with a one at each row's label."""
+    return links(labels[:, None], np.ones(1), labels.max() + 1)
+
+
+def renumbered(labels: np.ndarray) -> np.ndarray:
+    """The same groups, numbered from 0 without gaps."""
+    return np.unique(labels, return_inverse=True)[1]
+
+
+def communities(
+    graph: sp.csr_array, resolution: float, runs: int, rng: np.random.Generator
+) -> np.ndarray:
+    """A label for each node of a symmetric graph."""
+    edges = graph.tocoo()
+    votes = np.ones(graph.nnz)
+    for _ in range(runs):
+        labels = louvain(graph, resolution, rng)
+        votes += labels[edges.row] == labels[edges.col]
+    agreed = sp.csr_array((edges.data * (votes / (runs + 1)) ** 2, edges.coords), graph.shape)
+    return louvain(agreed, resolution, rng)
+
+
+def louvain(graph: sp.csr_array, resolution: float, rng: np.random.Generator) -> np.ndarray:
+    """Move nodes, treat each community as a node, and repeat; then move nodes again, outwards."""
+    size = graph.shape[0]
+    labels = _moved(graph, resolution, np.arange(size), rng)
+    if labels.max() + 1 == size:
+        return labels
+    members = indicator(labels)
+    coarse = louvain(sp.csr_array(members.T @ graph @ members), resolution, rng)
+    return _moved(graph, resolution, coarse[labels], rng)
+
+
+def _moved(
+    graph: sp.csr_array, resolution: float, labels: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    degrees, size = graph.sum(axis=1), len(labels)
+    move_nodes(
+        graph.indptr.astype(np.int64), graph.indices.astype(np.int64), graph.data, degrees,
+        resolution / degrees.sum(), rng.permutation(size), labels,
+        np.bincount(labels, degrees, size),
+    )  # fmt: skip
+    return renumbered(labels)

@@ -1,0 +1,173 @@
+"""Labels, groups and scores, for fitted rows and for new ones."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+from blocks.storages import Counted, on_strict_device
+from scipy.optimize import nnls
+from sklearn.metrics import adjusted_rand_score as agreement
+
+import planted
+from planted import InputError, find_blocks
+from planted._blocks.labels import embedding
+from planted._blocks.labels.graph import communities
+from planted.models import planted_blocks
+
+
+def classes(model):
+    return np.arange(1, len(model.rows) + 1) @ model.rows
+
+
+def cells(sizes, seed=0, genes=300):
+    """Counts at varied depths. Each type raises 30 genes of its own."""
+    rng, types = np.random.default_rng(seed), np.repeat(np.arange(len(sizes)), sizes)
+    rates = np.tile(np.random.default_rng(0).gamma(2, 0.5, genes), (types.size, 1))
+    rates *= np.where(np.arange(genes) // 30 == types[:, None], 6, 1)
+    return rng.poisson(rates * rng.uniform(0.5, 2, (types.size, 1))), types
+
+
+def texts(count, seed=0):
+    """Three subjects, each with two finer topics, among common words."""
+    rng, topics, words = np.random.default_rng(seed), np.arange(count) % 6, np.arange(400)
+    rates = 0.03 + 0.5 * (words // 15 == topics[:, None])
+    rates += 0.3 * (words // 20 - 10 == topics[:, None] // 2)
+    return sp.csr_array(rng.poisson(rates)), topics
+
+
+@pytest.mark.parametrize("noise", ["uniform", "gaussian", "poisson"])
+@pytest.mark.parametrize(("n_blocks", "rows"), [(1, 20), (2, 50), (3, 12)])
+def test_planted_blocks_are_the_groups_and_so_is_the_rest(noise, n_blocks, rows):
+    level = {"uniform": 1, "gaussian": 0.7, "poisson": 0.1}[noise]
+    model = planted_blocks(
+        (100, 120), (rows, 25), n_blocks, strength=2, noise=noise, noise_level=level
+    )
+    found = find_blocks(model.matrix, n_blocks, theta=1 / np.sqrt(rows * 25), prove=False)
+    labels = found.labels()
+    assert agreement(labels, classes(model)) == 1
+    assert np.all(np.diff(np.bincount(labels)) <= 0)
+    for label, indices in enumerate(found.groups()):
+        assert [found[index].rows.tolist() for index in indices] in (
+            [np.flatnonzero(labels == label).tolist()],
+            [],
+        )
+    assert sorted(np.concatenate(found.groups())) == list(range(n_blocks))
+    for k in (None, 1, 2, 3, 7, 100):
+        assert np.array_equal(found.predict(model.matrix, k), found.labels(k))
+        assert k is None or set(found.labels(k)) == set(range(k))
+
+
+def test_rows_in_two_blocks_are_a_group():
+    values = np.random.default_rng(0).normal(0, 0.3, (120, 80))
+    values[:50, :20] += 3
+    values[30:80, 40:60] += 2
+    labels = find_blocks(values, 2, theta=0.03, prove=False).labels()
+    assert agreement(labels, np.repeat(range(4), [30, 20, 30, 40])) == 1
+
+
+def test_no_finding_gives_one_group_unless_more_are_asked_for():
+    noise = np.random.default_rng(0).standard_normal((80, 60))
+    found = find_blocks(noise, prove=False)
+    assert not found
+    assert not found.labels().any()
+    assert not found.predict(noise[:5]).any()
+    assert set(found.labels(3)) == {0, 1, 2}
+    assert found.transform(noise[:5]).shape == (5, 0)
+
+
+@pytest.mark.parametrize("values", [np.zeros((5, 4)), np.ones((5, 4)), np.ones((1, 1))])
+def test_rows_that_do_not_differ_are_one_group(values):
+    found = find_blocks(values, 1, prove=False)
+    assert not found.labels().any()
+    assert not found.labels(3).any()
+
+
+@pytest.mark.parametrize("weighting", ["counts", "logged", "zscore"])
+def test_new_cells_are_weighted_as_the_fitted_ones(weighting):
+    (old, types), (new, new_types) = cells([90, 60, 30]), cells([20, 20, 20], seed=1)
+    if weighting != "counts":
+        old, new = (np.log1p(300 * x / x.sum(axis=1, keepdims=True)) for x in (old, new))
+    found = find_blocks(old, 3, theta=0.02, weighting=weighting, prove=False)
+    assert agreement([*found.labels(), *found.predict(new)], [*types, *new_types]) == 1
+    assert np.array_equal(found.predict(old, 9), found.labels(9))
+    assert np.allclose(found.transform(sp.csr_array(old[:3])), found.transform(old)[:3])
+
+
+def test_texts_fall_into_subjects_with_their_topics_inside():
+    (old, topics), (new, new_topics) = texts(600), texts(120, seed=1)
+    old = sp.vstack([old, sp.csr_array((1, 400))], format="csr")
+    found = find_blocks(old, 9, theta=0.03, weighting="tfidf", prove=False)
+    assert found.labels()[-1] == found.labels(3)[-1] == -1
+    assert agreement(found.labels(3)[:-1], topics // 2) > 0.97
+    assert agreement(found.labels(6)[:-1], topics) > 0.95
+    assert agreement(found.predict(new, 6), new_topics) > 0.9
+    assert np.array_equal(found.predict(old), found.labels())
+    assert all(group.size >= 2 for group in found.groups(3))
+
+
+def test_scores_are_nonnegative_least_squares():
+    values = 1e3 * planted_blocks((60, 50), (20, 15), 3, strength=3).matrix
+    found = find_blocks(values[:50], 4, theta=0.05, prove=False)
+    expected = [nnls(found.H.T, row)[0] for row in values[50:]]
+    assert np.allclose(found.transform(values[50:]), expected, atol=1e-3)
+
+
+def test_columns_are_matched_by_name():
+    values, types = cells([60, 40, 30])
+    frame = pd.DataFrame(values).add_prefix("gene")
+    found = find_blocks(frame, 3, theta=0.02, weighting="counts", prove=False)
+    shuffled = frame.assign(other=50).sample(frac=1, axis=1, random_state=0)
+    assert np.allclose(found.transform(shuffled), found.transform(values))
+    with pytest.warns(UserWarning, match="lacks 100 of the 300 columns"):
+        assert agreement(found.predict(frame.drop(columns=frame.columns[::3])), types) == 1
+    with pytest.raises(InputError, match=r"lacks 300 of the 300.*same kind of name"):
+        found.predict(frame.add_prefix("ENS"))
+    with pytest.raises(InputError, match="has 299 columns, and the result is for 300"):
+        found.predict(values[:, 1:])
+    with pytest.raises(InputError, match="needs counts"):
+        found.predict(-values)
+    with pytest.raises(InputError, match="k must be"):
+        found.labels(0)
+
+
+def test_storage_order_and_pickling_change_nothing():
+    values = np.log1p(cells([70, 50, 30])[0])
+    order = np.random.default_rng(0).permutation(len(values))
+
+    def labels(data):
+        found = find_blocks(data, 3, theta=0.02, weighting="zscore", prove=False)
+        return pickle.loads(pickle.dumps(found)).labels(6)
+
+    expected = labels(values)
+    chunks = planted.chunks_of(Counted(values), memory=2**20)
+    for data in (sp.csr_array(values), chunks, on_strict_device(values)):
+        assert np.array_equal(labels(data), expected)
+    assert agreement(labels(values[order]), expected[order]) == 1
+
+
+def test_a_sample_labels_many_rows_and_keeps_a_rare_type(monkeypatch):
+    monkeypatch.setattr(embedding, "SAMPLE", 300)
+    values, types = cells([1500, 1000, 25])
+    store = Counted(values)
+    found = find_blocks(values, 4, theta=0.02, weighting="counts", prove=False)
+    assert agreement(found.labels(3), types) > 0.99
+    chunks = planted.chunks_of(store, memory=2**20)
+    before = store.passes
+    assert np.array_equal(found.predict(chunks, 3), found.labels(3))
+    assert store.passes - before <= 1
+
+
+def test_communities_reach_networkx_s_modularity():
+    networkx = pytest.importorskip("networkx")
+    graph = networkx.planted_partition_graph(8, 25, 0.3, 0.03, seed=0)
+    adjacency, gains = networkx.to_scipy_sparse_array(graph, range(200), float), []
+    for seed in range(10):
+        labels = communities(adjacency, 1, 8, np.random.default_rng(seed))
+        ours = [set(np.flatnonzero(labels == label)) for label in set(labels)]
+        theirs = networkx.community.louvain_communities(graph, seed=seed)
+        gains.append(
+            np.subtract(*(networkx.community.modularity(graph, p) for p in (ours, theirs)))
+        )
+    assert np.mean(gains) >= 0
