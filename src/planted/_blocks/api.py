@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._core.inputs import MatrixLike, Seed, as_count, as_number
 from .._core.progress import Progress, ProgressCallback
@@ -21,6 +22,7 @@ from .polish import FINE, polished
 from .proof.certify import certify
 from .proof.prover import Proof
 from .results import Block, Blocks, ConvexSolution, StopReason
+from .rules.contrast import Extent
 from .setup import Setup, set_up
 
 
@@ -79,6 +81,7 @@ def find_blocks(
     theta: float | None = None,
     size: float = 1,
     weighting: str | None = None,
+    batch: ArrayLike | None = None,
     method: str = "auto",
     p_values: bool = False,
     prove: bool | float = True,
@@ -97,6 +100,7 @@ def find_blocks(
     Args:
         n_blocks: The most blocks to return. By default the run stops when the next block is no
             stronger than randomised data gives, at the 1% level.
+        batch: A label for each row. Differences between batches are then background.
         checkpoint: A folder in which to save each finished block. If it holds some already, the
             run goes on from there, to the same result as an unbroken one. It is never deleted.
 
@@ -111,7 +115,7 @@ def find_blocks(
     with serial_blas():
         run = set_up(
             A, theta=theta, size=size, weighting=weighting, method=method, p_values=p_values,
-            stop=stop, prove=prove, rng=rng, progress=progress,
+            batch=batch, stop=stop, prove=prove, rng=rng, progress=progress,
         )  # fmt: skip
         state, saved = run.first_state(), None
         if checkpoint is not None:
@@ -119,6 +123,7 @@ def find_blocks(
                 "theta": theta and float(theta), "size": float(size), "method": method,
                 "weighting": weighting, "prove": bool(prove), "stopping rule": stop,
                 "p_values": stop or bool(p_values), "rng": rng is not None and run.seeds,
+                "batch": run.data.excess and run.data.excess.batch_digest,
             }  # fmt: skip
             saved = Checkpoint(checkpoint, run.data.digest(), options)
             state = saved.restore(most, run.prover) or state
@@ -158,9 +163,10 @@ def theta_path(
     """
     path = []
     with serial_blas():
-        run = set_up(A, weighting=weighting, rng=rng, progress=progress)
+        run = set_up(A, theta=1, weighting=weighting, rng=rng, progress=progress)
         if thetas is None:
-            thetas = np.clip(run.rule.theta * np.geomspace(1 / 16, 16, 17), MIN_THETA, MAX_THETA)
+            usual = Extent(run.residual.matrix).usual_theta
+            thetas = np.clip(usual * np.geomspace(1 / 16, 16, 17), MIN_THETA, MAX_THETA)
         thetas = [as_number("theta", theta, MIN_THETA, MAX_THETA) for theta in thetas]
         matrix, search = run.residual.matrix, run.plain_search()
         for theta in thetas:

@@ -14,7 +14,7 @@ from .labels.model import fit_model
 from .polish import Pair
 from .prepare import Prepared
 from .proof.prover import Prover
-from .results import Block, Blocks, StopReason
+from .results import Block, Blocks, Outliers, StopReason
 
 
 def as_block(data: Prepared, step: Step, certificate: Certificate | None = None) -> Block:
@@ -22,6 +22,8 @@ def as_block(data: Prepared, step: Step, certificate: Certificate | None = None)
     choice, significance = step.choice, step.choice.significance
     proof = step.proof if certificate else None
     pair = proof.pair if proof else choice.pair
+    if data.excess and pair.value:
+        pair = data.excess.in_data(pair)
     if proof:
         status, objective = proof.ruling.status, proof.ruling.claim["objective"]
     elif pair.value:
@@ -43,6 +45,8 @@ def as_block(data: Prepared, step: Step, certificate: Certificate | None = None)
         lower_bound=proof.ruling.claim["lower_bound"] if proof else 0.0,
         p_value=significance.p_value if significance else None,
         background=choice.background,
+        sign=pair.sign,
+        separation=choice.separation,
         cleared=bool(step.deflation and step.deflation.cleared),
         null_strengths=significance.null_values * data.unit if significance else None,
     )
@@ -57,14 +61,18 @@ def as_blocks(data: Prepared, steps: list[Step], prover: Prover, stop_reason: St
     blocks = [as_block(data, step, prover.certificate(index)) for index, step in enumerate(steps)]
     deflations = [step.deflation for step in steps if step.deflation]
     rows, cols = data.matrix.shape
+    fits = [(part.w, part.h) for part in deflations]
+    if data.excess:
+        fits = [data.excess.padded(*fit) for fit in fits]
     return Blocks(
         status=weakest(block.status for block in blocks),
         gap=max((block.gap for block in blocks), default=math.inf),
         certificate=blocks[-1].certificate if blocks else None,
         blocks=tuple(blocks),
-        W=np.array([part.w for part in deflations]).reshape(-1, rows).T * data.unit,
-        H=np.array([part.h for part in deflations]).reshape(-1, cols),
+        W=np.array([w for w, _ in fits]).reshape(-1, rows).T * data.unit,
+        H=np.array([h for _, h in fits]).reshape(-1, cols),
         stop_reason=stop_reason,
+        outliers=data.excess.outliers if data.excess else Outliers.none(),
         _model="the run was interrupted; finish it",
     )
 

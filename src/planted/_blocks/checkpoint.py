@@ -14,6 +14,7 @@ import numpy as np
 
 from .._linalg.operators import LowRank
 from ..check import Certificate, InputError
+from ..check.blocks import Factor
 from .choose import Choice
 from .deflate import Deflation
 from .greedy import State, Step
@@ -21,7 +22,9 @@ from .null import NullModel, Significance
 from .polish import Pair
 from .proof.prover import Proof, Prover, WarmStart
 from .proof.referee import Ruling
-from .rules.automatic import AutomaticState
+from .rules.automatic.grid import Grid, Point
+from .rules.automatic.null import Null
+from .rules.automatic.rule import AutomaticState
 from .rules.given import GivenState
 from .rules.stopping import StoppingState
 from .search import Candidates, Search
@@ -33,7 +36,8 @@ _CLASSES = {
     kind.__name__: kind
     for kind in (
         *(State, Step, Choice, Pair, Significance, Deflation, Proof, Ruling, WarmStart, LowRank),
-        *(GivenState, AutomaticState, StoppingState, NullModel, Search, Candidates),
+        *(GivenState, StoppingState, NullModel, Search, Candidates),
+        *(AutomaticState, Grid, Point, Null, Factor),
     )
 }
 

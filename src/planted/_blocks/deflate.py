@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from .._linalg.operators import padded
+from ..check.blocks import Factor
 from .matrix.interface import Matrix
 from .polish import Pair, polish
 
@@ -15,13 +16,15 @@ _SAME_BLOCK = 0.8
 class Deflation:
     """The block's best rank-one fit w hᵀ, and whether to zero the block in place of subtracting.
 
-    `removed` is how much that takes from the sum of the entries.
+    `removed` is how much that takes from the sum of the entries. Above a background, `factor` is
+    what the fit adds to the residual.
     """
 
     w: np.ndarray
     h: np.ndarray
-    cleared: bool
-    removed: float
+    cleared: bool = False
+    removed: float = 0.0
+    factor: Factor | None = None
 
 
 @dataclass
@@ -51,7 +54,7 @@ def clearing(residual: Residual, pair: Pair, mean: float) -> Deflation:
     """As `subtraction`, but zero a nonnegative block if that leaves its shape, above `mean`.
 
     A block of counts is mostly zeros, where a subtraction is lost to the clip at zero, so it would
-    be found again.
+    be found again. Release 0.1 did this by default, and `planted prove` replays its results.
     """
     return _deflation(residual, pair, mean)
 

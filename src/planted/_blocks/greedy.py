@@ -2,7 +2,7 @@
 
 With a given θ this is the algorithm of Doan and Vavasis (2013), "Finding approximately rank-one
 submatrices with the nuclear norm and ℓ₁-norm". The rule that chooses never sees the prover, whose
-only say is to hand back a strictly better block at the same θ.
+only say is to hand back a strictly better block at the same θ. The default rule declines even that.
 """
 
 from collections.abc import Callable
@@ -75,6 +75,8 @@ def next_block(
     pair, proof, state.warm_start = prover.prove(
         residual.matrix, choice.theta, choice.pair, choice.runners_up, state.warm_start
     )
-    if pair is not choice.pair:
+    if pair is not choice.pair and rule.keeps_its_choice:
+        proof = prover.bound(residual.matrix, choice.theta, choice.pair, pair, state.warm_start)
+    elif pair is not choice.pair:
         choice = rule.test(residual, state.rule_state, choice.theta, pair)
     return choice if isinstance(choice, StopReason) else Step(choice, proof)

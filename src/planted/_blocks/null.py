@@ -38,8 +38,12 @@ class Significance:
         least_spread = max(_LEAST_SPREAD, 0.3 / pair.area)
         spread = max(float(logs.std(ddof=1)), least_spread) * (1 + 1 / count) ** 0.5
         score = (np.log(pair.value) - logs.mean()) / spread
-        gumbel = -np.expm1(-np.exp(-max(score, -5) * np.pi / 6**0.5 - np.euler_gamma))
-        return cls(float(max(stdtr(count - 1, -score), gumbel)), null_values)
+        return cls(max(float(stdtr(count - 1, -score)), gumbel_tail(score)), null_values)
+
+
+def gumbel_tail(score: float) -> float:
+    """The chance that a maximum lies this many standard deviations above its mean."""
+    return float(-np.expm1(-np.exp(-max(score, -5) * np.pi / 6**0.5 - np.euler_gamma)))
 
 
 @dataclass

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._core.inputs import MatrixLike, Table, as_chunked_table, named
 from .._core.suitability import warn_unless_counts
@@ -15,18 +16,22 @@ from .._data.chunks import ParallelChunks
 from .._data.device import adopt, as_real_matrix, on_device, to_device
 from .._linalg.operators import LowRank
 from ..check import Chunks
-from ..check.blocks import Residual
+from ..check.blocks import Excess, Residual
 from ..check.exports import Stored, digest, unit_exponent
 from .labels.weighting import FittedWeighting
 from .matrix.device import DeviceMatrix
 from .matrix.interface import Matrix
 from .matrix.storage import as_matrix
 from .proof.referee import Referee
+from .rules.automatic.prepare import AboveBackground
 
 
 @dataclass(frozen=True)
 class Prepared:
-    """`matrix` is the weighted data over `unit`. The functions work on the raw data, on demand."""
+    """`matrix` is the weighted data over `unit`. The functions work on the raw data, on demand.
+
+    With an `excess`, the matrix has no outliers, and gives only products.
+    """
 
     table: Table
     matrix: Matrix
@@ -36,53 +41,59 @@ class Prepared:
     referee: Referee | None
     digest: Callable[[], str]
     is_constant: Callable[[], bool]
+    excess: AboveBackground | None = None
 
 
-def prepare(data: MatrixLike, weighting: str | None, proving: bool) -> Prepared:
+def prepare(
+    data: MatrixLike,
+    weighting: str | None,
+    proving: bool,
+    above_background: bool = False,
+    batch: ArrayLike | None = None,
+) -> Prepared:
+    """A host gets a copy of a device's data only for the checker's code to work on."""
+    device = None
     if on_device(values_of(data)):
-        return _prepare_on_device(data, weighting, proving)
-    table = as_chunked_table(data)
-    if weighting == "counts":
-        warn_unless_counts(table)
-    raw_digest, first, fitted, referee = _for_the_checker(table.values, weighting, proving)
-    matrix = as_matrix(first.stored, LowRank(first.left, first.right), first.nonnegative)
-    return Prepared(
-        table, matrix, 2.0**first.exponent, first.nonnegative, fitted, referee, raw_digest,
-        lambda: _is_constant(table.values),
-    )  # fmt: skip
-
-
-def _prepare_on_device(data: MatrixLike, weighting: str | None, proving: bool) -> Prepared:
-    """The host gets a copy only to check proofs, or to weight it with the checker's code."""
-    raw, least, greatest = as_real_matrix(adopt(values_of(data)))
-    raw_digest: Callable[[], str] = cache(lambda: digest(as_stored(raw)))
-    fitted, referee = FittedWeighting.none(raw.shape[1]), None
-    if proving or weighting is not None:
-        on_host = ParallelChunks.whole(as_stored(raw))
-        raw_digest, first, fitted, referee = _for_the_checker(on_host, weighting, proving)
-    if weighting is None:
-        exponent, nonnegative = unit_exponent(max(greatest, -least)), least >= 0
-        values = raw * to_device(np.array([2.0**-exponent]), raw) if exponent else raw
+        device, least, greatest = as_real_matrix(adopt(values_of(data)))
+        table = named(data, device)
+        if not (proving or weighting or above_background):
+            exponent = unit_exponent(max(greatest, -least))
+            values = device * to_device(np.array([2.0**-exponent]), device) if exponent else device
+            return Prepared(
+                table, DeviceMatrix(values), 2.0**exponent, least >= 0,
+                FittedWeighting.none(device.shape[1]), None,
+                cache(lambda: digest(as_stored(device))), lambda: least == greatest != 0,
+            )  # fmt: skip
+        raw = ParallelChunks.whole(as_stored(device))
     else:
-        exponent, nonnegative = first.exponent, first.nonnegative
-        weighted = as_matrix(first.stored, LowRank(first.left, first.right), nonnegative)
-        values = to_device(weighted.to_dense(), raw)
-    return Prepared(
-        named(data, raw), DeviceMatrix(values), 2.0**exponent, nonnegative, fitted, referee,
-        raw_digest, lambda: least == greatest != 0,
-    )  # fmt: skip
+        table = as_chunked_table(data)
+        raw = table.values
+        if weighting == "counts":
+            warn_unless_counts(table)
 
-
-def _for_the_checker(
-    raw: ParallelChunks, weighting: str | None, proving: bool
-) -> tuple[Callable[[], str], Residual, FittedWeighting, Referee | None]:
     raw_digest: Callable[[], str] = cache(lambda: digest(raw))
     if proving and raw.in_memory:
         raw_digest = threads.start(raw.stored_entries, raw_digest)
     weighted = weigh(raw, weighting)
-    first = Residual.of(weighted.chunks, weighted.centres)
+    excess = (
+        AboveBackground.of(raw, weighted, weighting, batch, device) if above_background else None
+    )
+    first: Residual | Excess
+    if excess:
+        first, matrix, exponent = excess.checked, excess.weighted, excess.checked.searched.exponent
+        nonnegative = excess.residual.nonnegative
+    else:
+        first = Residual.of(weighted.chunks, weighted.centres)
+        exponent, nonnegative = first.exponent, first.nonnegative
+        matrix = as_matrix(first.stored, LowRank(first.left, first.right), nonnegative)
+        if device is not None:
+            is_same = weighting is None and not exponent
+            matrix = DeviceMatrix(device if is_same else to_device(matrix.to_dense(), device))
     referee = Referee(raw_digest, weighting, weighted.tables, first) if proving else None
-    return raw_digest, first, FittedWeighting.of(weighting, raw, weighted), referee
+    return Prepared(
+        table, matrix, 2.0**exponent, nonnegative, FittedWeighting.of(weighting, raw, weighted),
+        referee, raw_digest, partial(_is_constant, raw), excess,
+    )  # fmt: skip
 
 
 def _is_constant(raw: Chunks) -> bool:

@@ -1,7 +1,7 @@
 """What the block functions return."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from typing import TYPE_CHECKING, overload
@@ -30,6 +30,10 @@ class Block(Result):
         lower_bound: No X has a smaller objective; zero without a certificate.
         p_value: The chance of so strong a block in randomised data, or None if not measured.
         background: Whether row and column totals alone explain the block.
+        sign: 1 if the block is above its background, -1 if below (then u ≤ 0), and 0 if it may
+            have both signs, as with a given θ.
+        separation: How far the block's rows stand from the others, in standard deviations (d′).
+            A slice of a gradient has about 3, and a clear-cut block over 4. None with a given θ.
         cleared: Whether the block was set to zero for the later ones, in place of subtracting its
             factor.
         null_strengths: The strengths reached in randomised data, or None if not measured.
@@ -46,6 +50,8 @@ class Block(Result):
     lower_bound: float
     p_value: float | None = None
     background: bool = False
+    sign: int = 0
+    separation: float | None = None
     cleared: bool = False
     null_strengths: np.ndarray | None = None
 
@@ -58,6 +64,27 @@ class Block(Result):
         return f"{self.rows.size} x {self.cols.size}, theta={self.theta:.3g}"
 
 
+@dataclass(frozen=True)
+class Outliers:
+    """What was set aside, because one line or cell is not a block but would hide those that are.
+
+    Attributes:
+        rows, cols: Sorted indices of lines that are in no block.
+        cells: The row and the column of each cell that was replaced by its column's mean.
+    """
+
+    rows: np.ndarray
+    cols: np.ndarray
+    cells: np.ndarray
+
+    @classmethod
+    def none(cls) -> "Outliers":
+        return cls(np.empty(0, np.intp), np.empty(0, np.intp), np.empty((0, 2), np.intp))
+
+    def __bool__(self) -> bool:
+        return bool(self.rows.size or self.cols.size or self.cells.size)
+
+
 class StopReason(StrEnum):
     """Why `find_blocks` returned no more blocks. Programs compare the members, or their `code`."""
 
@@ -65,6 +92,7 @@ class StopReason(StrEnum):
     EXHAUSTED = "nothing is left of the matrix"
     NOISE = "the next block is no stronger than randomised data gives"
     BACKGROUND = "row and column totals explain the next block, as they did two before"
+    FAINT = "what is left has no clear edge, and is far weaker than the first such block"
     CONSTANT = "all the entries are equal"
     INTERRUPTED = "the run was interrupted"
 
@@ -83,12 +111,14 @@ class Blocks(Result, Sequence[Block]):
         W, H: Factors, rows x k and k x columns. Column j of W times row j of H, which has unit
             length, is the best rank-one fit to block j in the weighted matrix's residual.
         stop_reason: Why there are no more blocks.
+        outliers: The rows, columns and cells that were set aside. With a given θ there are none.
     """
 
     blocks: tuple[Block, ...]
     W: np.ndarray
     H: np.ndarray
     stop_reason: StopReason
+    outliers: Outliers = field(default_factory=Outliers.none)
     _model: "Model | str" = "this result was not made by find_blocks"
 
     def labels(self, k: int | None = None) -> np.ndarray:

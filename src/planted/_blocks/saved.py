@@ -1,10 +1,12 @@
 """Proves blocks that were found earlier. They stay as they are, even if a better one turns up."""
 
 import math
+from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._core.inputs import MatrixLike, Seed
 from .._core.progress import ProgressCallback
@@ -12,9 +14,9 @@ from .._data.threads import serial_blas
 from ..check import InputError
 from .assemble import as_blocks, with_labels
 from .choose import Choice
-from .deflate import Residual, clearing, subtraction
+from .deflate import Deflation, Residual, clearing, subtraction
 from .greedy import Step
-from .polish import FINE, Pair
+from .polish import FINE, Pair, polished
 from .prepare import Prepared
 from .results import Blocks, StopReason
 from .setup import set_up
@@ -34,6 +36,7 @@ class SavedBlock:
     objective: float
     background: bool
     cleared: bool | None
+    sign: int = 0
 
 
 def prove_saved(
@@ -42,6 +45,8 @@ def prove_saved(
     stop_reason: StopReason,
     *,
     weighting: str | None,
+    above_background: bool,
+    batch: ArrayLike | None = None,
     prove: bool | float,
     rng: Seed,
     progress: ProgressCallback | None,
@@ -52,10 +57,18 @@ def prove_saved(
         InputError: The blocks were not found in this data.
     """
     with serial_blas():
-        run = set_up(A, weighting=weighting, prove=prove, rng=rng, progress=progress)
+        run = set_up(
+            A,
+            theta=None if above_background else 1,
+            weighting=weighting,
+            batch=batch,
+            prove=prove,
+            rng=rng,
+            progress=progress,
+        )
         steps: list[Step] = []
         warm_start = None
-        for step in _rebuilt(run.data, blocks):
+        for step in (_refitted if run.data.excess else _rebuilt)(run.data, blocks):
             theta, pair, proof = step.choice.theta, step.choice.pair, None
             if run.prover.active:
                 run.residual.take_out([done.deflation for done in steps if done.deflation])
@@ -68,6 +81,38 @@ def prove_saved(
             steps.append(replace(step, proof=proof))
             run.report_finished(steps, len(blocks))
         return with_labels(run.data, as_blocks(run.data, steps, run.prover, stop_reason))
+
+
+def _refitted(data: Prepared, blocks: list[SavedBlock]) -> Iterator[Step]:
+    """The steps of a run above a background. Each is due once the one before has been used."""
+    assert data.excess
+    residual, searched = data.excess.residual, data.excess.checked.searched
+    deflations: list[Deflation] = []
+    for index, block in enumerate(blocks):
+        residual.take_out(deflations)
+        within = replace(block, u=block.u[searched.rows], v=block.v[searched.cols])
+        if not (pair := _as_saved(residual, within, data.unit)):
+            raise _other_data(index)
+        exact = polished(residual.matrix, block.theta, pair)
+        pair = exact if exact.has_support_of(pair) else pair
+        factor = residual.factor(block.theta, pair)
+        deflations.append(Deflation(factor.w, factor.h, factor=factor))
+        yield Step(Choice(block.theta, pair, block.background), None, deflations[-1])
+
+
+def _as_saved(residual: Residual, block: SavedBlock, unit: float) -> Pair | None:
+    """None unless the block has its saved objective in this residual."""
+    pair = Pair(block.u, block.v, 0.0, FINE, block.sign)
+    product = float(block.u @ residual.matrix.times(block.v[:, None])[:, 0])
+    pair = replace(pair, value=product / (1 + block.theta * pair.area))
+    return pair if abs(pair.value * unit * block.objective - 1) < _SAME_OBJECTIVE else None
+
+
+def _other_data(index: int) -> InputError:
+    return InputError(
+        f"block {index + 1} does not have its saved strength in this data; give the file that the "
+        "result was made from"
+    )
 
 
 def _rebuilt(data: Prepared, blocks: list[SavedBlock]) -> list[Step]:
@@ -90,10 +135,7 @@ def _rebuilt(data: Prepared, blocks: list[SavedBlock]) -> list[Step]:
                     steps, sharp = further, sharp | {index}
                     break
         else:
-            raise InputError(
-                f"block {len(steps) + 1} does not have its saved strength in this data; give the "
-                "file that the result was made from"
-            )
+            raise _other_data(len(steps))
     return steps
 
 
@@ -106,10 +148,7 @@ def _replayed(
     steps: list[Step] = []
     for index, block in enumerate(blocks):
         residual.take_out([step.deflation for step in steps if step.deflation])
-        pair = Pair(block.u, block.v, 0.0, FINE)
-        product = float(block.u @ residual.matrix.times(block.v[:, None])[:, 0])
-        pair = replace(pair, value=product / (1 + block.theta * pair.area))
-        if not abs(pair.value * data.unit * block.objective - 1) < _SAME_OBJECTIVE:
+        if not (pair := _as_saved(residual, block, data.unit)):
             break
         if block.cleared is None and (index in sharp or not block.background):
             deflation = clearing(residual, pair, total / entries)

@@ -16,9 +16,9 @@ from .shrink import shrink
 _BATCH = 16
 _CARRIED = 8
 _HEAVIEST = 3
-_LOOKAHEAD_STEPS = 6
+LOOKAHEAD_STEPS = 6
 _CLOSE = 0.9
-_SAME_DIRECTION = 0.98
+SAME_DIRECTION = 0.98
 # Blocks that truly tie settle in fewer steps than this. Noise takes hundreds.
 _RANKING_STEPS = 24
 
@@ -48,7 +48,7 @@ class Candidates:
     def distinct(self) -> np.ndarray:
         """The positions, best first, of those that no better candidate resembles."""
         order = np.argsort(-self.values, kind="stable")
-        alike = np.abs(self.v.T @ self.v)[order][:, order] > _SAME_DIRECTION
+        alike = np.abs(self.v.T @ self.v)[order][:, order] > SAME_DIRECTION
         return order[~np.triu(alike, 1).any(axis=0) & (self.values[order] > 0)]
 
 
@@ -77,7 +77,7 @@ def climb(
         order = batch.distinct()
         to_beat = max(to_beat, values.max())
         # Gains usually shrink geometrically, so a climb that this many would not save is lost.
-        can_win = (values + _LOOKAHEAD_STEPS * gains >= to_beat) & (gains > 1e-6 * values)
+        can_win = (values + LOOKAHEAD_STEPS * gains >= to_beat) & (gains > 1e-6 * values)
         moving = order[can_win[order]]
         if step == max_steps or not (values[moving] < to_beat).any():
             finished.append(batch[order])
@@ -127,14 +127,6 @@ class Search:
         self.ranked = False
         return self._choose(matrix, theta, found, None)
 
-    def follow(self, matrix: Matrix, theta: float, pair: Pair) -> Pair:
-        """The best block after a change of θ, starting from `pair` among others."""
-        self.runners_up = Candidates.joined(
-            _as_candidate(pair),
-            self.runners_up[np.arange(len(self.runners_up.values))[: _BATCH - 1]],
-        )
-        return self.best(matrix, theta) or pair
-
     def improve(self, matrix: Matrix, theta: float, pair: Pair, directions: np.ndarray) -> Pair:
         """A better block climbed to from these right vectors, or else `pair` itself."""
         if not directions.size:
@@ -148,6 +140,10 @@ class Search:
         found = Candidates.joined(climbed, self.runners_up)
         self.ranked = False
         return self._choose(matrix, theta, found[found.distinct()], pair) or pair
+
+    def best_of(self, matrix: Matrix, theta: float, known: Candidates) -> Pair | None:
+        """The best of these, which have been climbed already."""
+        return self._choose(matrix, theta, known[np.arange(known.values.size)], None)
 
     def runner_up(self) -> float:
         """The best value reached by another block."""
@@ -199,7 +195,7 @@ class Search:
 
     def _note(self, theta: float, best: Pair, found: Candidates) -> Pair:
         """Keep the other candidates as runners-up, best first."""
-        others = np.flatnonzero(np.abs(best.v.astype(np.float32) @ found.v) <= _SAME_DIRECTION)
+        others = np.flatnonzero(np.abs(best.v.astype(np.float32) @ found.v) <= SAME_DIRECTION)
         self.runners_up = found[others[np.argsort(-found.values[others], kind="stable")[:_BATCH]]]
         self.last = theta, best.value
         return best

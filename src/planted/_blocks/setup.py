@@ -4,6 +4,7 @@ from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._core.effort import Effort
 from .._core.inputs import MatrixLike, Seed, as_choice, as_generator, as_number
@@ -17,11 +18,10 @@ from .deflate import Residual
 from .greedy import State, Step
 from .prepare import Prepared, prepare
 from .proof.prover import Prover
-from .rules.automatic import AutomaticTheta
+from .rules.automatic.setup import automatic_rule
 from .rules.background import Totals
 from .rules.given import GivenTheta
 from .rules.stopping import Stopping
-from .rules.theta import ThetaRule
 from .search import Search
 
 
@@ -37,7 +37,7 @@ class Setup:
     progress: ProgressCallback
 
     def first_state(self) -> State:
-        return State(self.rule.start(self.data.matrix.shape, self.seeds))
+        return State(self.rule.start(self.residual.matrix.shape, self.seeds))
 
     def plain_search(self) -> Search:
         """A search to use without the rule."""
@@ -57,6 +57,7 @@ def set_up(
     theta: float | None = None,
     size: float = 1,
     weighting: str | None = None,
+    batch: ArrayLike | None = None,
     method: str = "auto",
     p_values: bool = False,
     stop: bool = False,
@@ -72,20 +73,25 @@ def set_up(
         theta = as_number("theta", theta, MIN_THETA, MAX_THETA)
         if size != 1:
             raise InputError("give theta or size, not both: size adjusts the automatic theta")
+        if batch is not None:
+            raise InputError("give theta or batch, not both: a given theta fits no background")
     searching, proving, testing = generator.integers(2**63, size=3).tolist()
 
-    data = prepare(A, weighting, proving=not effort.spent)
+    data = prepare(
+        A, weighting, proving=not effort.spent, above_background=theta is None, batch=batch
+    )
     prover = Prover(data.referee, effort, proving)
-    # The residual has its own view, so that the copies that a search makes go when it is deflated.
-    residual = Residual(copy(data.matrix), data.nonnegative)
     terminates = prover.terminates if prover.active else None
     finder = method_named(method, data.matrix.shape, progress, terminates)
-    stopping = Stopping(Totals(residual, data.matrix), bool(p_values), stop)
     rule: Rule
-    if theta is None:
-        thetas = ThetaRule(stopping.totals.extent, size)
-        rule = AutomaticTheta(thetas, finder, stopping, data.is_constant())
+    if data.excess:
+        residual: Residual = data.excess.residual
+        rule = automatic_rule(data, weighting, size, finder, bool(p_values), stop)
     else:
-        rule = GivenTheta(theta, finder, stopping)
+        # The residual has its own view, so that the copies that a search makes go with it.
+        residual = Residual(copy(data.matrix), data.nonnegative)
+        stopping = Stopping(Totals(residual, data.matrix), bool(p_values), stop)
+        # A zero matrix has no background, and no block at any θ.
+        rule = GivenTheta(theta or 1.0, finder, stopping)
     data = replace(data, referee=None)  # The prover alone holds the checker's residual.
     return Setup(data, residual, rule, prover, [searching, testing], progress)

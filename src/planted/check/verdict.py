@@ -14,7 +14,7 @@ class Verdict:
         reason: Why the certificate was rejected; empty otherwise.
         gap: No answer is better by more than this, relatively.
         delta: The claim is about data within this relative distance of the given data. For a
-            weighting, it is each table that lies so near its definition.
+            weighting or a background, it is each table that lies so near its definition.
         failure_probability: The chance that this check would accept a false claim. It is zero
             unless a norm was bounded by the randomised test, and never above 1e-12.
     """

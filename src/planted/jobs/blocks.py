@@ -60,6 +60,8 @@ def _answer(solved: Solved) -> Record:
             "theta": float(block.theta),
             "objective": finite(block.objective),
             "lower_bound": float(block.lower_bound),
+            "sign": int(block.sign),
+            "separation": finite(block.separation),
             "cleared": bool(block.cleared),
             "rows": block.rows.tolist(),
             "cols": block.cols.tolist(),
@@ -93,6 +95,8 @@ def _certified(certificate: Certificate, data: list[Table], record: Record) -> R
         entry["strength"] = 1 / claim["objective"]
         if any("cleared" in block for block in record["blocks"]):  # Release 0.1 did not save it.
             entry["cleared"] = claim["deflation"] == "clear"
+        if "sign" in claim or any("sign" in block for block in record["blocks"]):
+            entry["sign"] = {"high": 1, "low": -1, None: 0}[claim.get("sign")]
         for side, vector, names in (
             ("row", "u", data[0].row_names),
             ("col", "v", data[0].col_names),
@@ -146,6 +150,7 @@ def _kind(words: Words) -> JobKind:
             "blocks": f"unproved {words.block}s",
             "p_value": "p-values",
             "background": f"which {words.block}s are background",
+            "separation": "separations",
             "stop_reason": "why the search stopped",
             "stop_code": "why the search stopped",
         },

@@ -23,6 +23,8 @@ from .placement import Placement
 from .scope import Input
 from .sources import Source
 
+_SIGNS = {sign: sign for sign in (-1, 0, 1)}
+
 
 @dataclass(frozen=True)
 class SavedRun:
@@ -99,6 +101,9 @@ class SavedRun:
             self.blocks,
             self.stop_reason,
             weighting=settings.get("definition", settings["weighting"]),
+            above_background=any(
+                block.get("separation") is not None for block in self.record["blocks"]
+            ),
             prove=prove,
             rng=settings.get("rng", 0),
             progress=progress,
@@ -123,11 +128,20 @@ def _saved_block(block: Record, shape: tuple[int, int], automatic: bool) -> Save
             raise ValueError(f"the {side}_weights are not a unit vector on the {side}s")
     theta = as_number("theta", block["theta"], MIN_THETA, MAX_THETA)
     cleared = block.get("cleared", None if automatic else False)
-    return SavedBlock(theta, u, v, float(block["objective"]), bool(block["background"]), cleared)
+    return SavedBlock(
+        theta,
+        u,
+        v,
+        float(block["objective"]),
+        bool(block["background"]),
+        cleared,
+        _SIGNS[block.get("sign", 0)],
+    )
 
 
 def _kept(block: Record) -> dict[str, Any]:
     kept = {"p_value": None if block["p_value"] is None else float(block["p_value"])}
+    kept["separation"] = block.get("separation") and float(block["separation"])
     for side in ("row", "col"):
         names = block[f"{side}_names"]
         if names is not None and [*map(type, names)] != [str] * len(block[f"{side}s"]):

@@ -107,6 +107,8 @@ def _compare_summary(stored: dict[str, Any], certificate: Certificate) -> list[s
 
 def _unit(matrix: Any, certificate: Certificate) -> float:
     """What the certificate's factors are multiples of: the weighted matrix's power of two."""
+    if "background" in certificate.claim:
+        return 1.0
     tables = Fields(certificate.arrays, "the file").group("weighting")
     raw = as_chunked_table(matrix).values
     weighted = apply_weighting(raw, CLAIMED_WEIGHTINGS[certificate.claim["weighting"]], tables)

@@ -5,7 +5,6 @@ import numpy as np
 from ..._linalg.operators import LowRank
 from ..matrix.interface import Matrix
 from ..rules.contrast import Extent
-from ..rules.theta import ThetaRule
 from ..search import Search, climb
 from ..shrink import shrink
 
@@ -18,7 +17,7 @@ _DEPTH = 3
 
 def seed_blocks(matrix: Matrix, count: int, rng: np.random.Generator) -> LowRank:
     """Up to `count` nonnegative factors, each the fit to a block. The matrix is nonnegative."""
-    theta, search = ThetaRule(Extent(matrix), size=1).usual, Search.cold(matrix.shape, rng)
+    theta, search = Extent(matrix).usual_theta, Search.cold(matrix.shape, rng)
     seeds = LowRank.zero(matrix.shape)
     while True:
         starts = search.fresh_starts(matrix, theta, max(matrix.batch_width, 8))

@@ -55,10 +55,11 @@ class Referee:
         digest: Callable[[], str],
         weighting: str | None,
         tables: dict[str, np.ndarray],
-        first: theorem.Residual,
+        first: theorem.Residual | theorem.Excess,
     ) -> None:
         self._digest, self._weighting, self._tables = digest, weighting, tables
-        self._residual = first
+        self._excess = first if isinstance(first, theorem.Excess) else None
+        self._residual = first.residual() if isinstance(first, theorem.Excess) else first
         self._rulings: list[Ruling] = []
 
     def judge(
@@ -137,20 +138,45 @@ class Referee:
         None means that the checker refused the factor, so nothing later can be checked.
         """
         if deflation:
-            rows, cols = ruling.arrays["rows"], ruling.arrays["cols"]
-            w, h = deflation.w, deflation.h
-            rest = checked(lambda: self._residual.deflated(rows, cols, w, h, deflation.cleared))
-            if rest is None:
+            take_out = self._refit if self._excess else self._deflate
+            if not (closed := checked(lambda: take_out(ruling, deflation))):
                 return None
-            self._residual = rest
-            ruling = Ruling(
-                ruling.claim | {"deflation": "clear" if deflation.cleared else "subtract"},
-                ruling.arrays | {"w": w[rows], "h": h[cols]},
-            )
-        self._rulings.append(ruling)
+            ruling = closed
+        claim: dict[str, Any] = {"weighting": claimed_name(self._weighting)}
         arrays = {f"weighting/{name}": table for name, table in self._tables.items()}
+        if excess := self._excess:
+            claim["background"] = excess.model
+            arrays |= {f"background/{name}": table for name, table in excess.tables.items()}
+            lines = {"rows": excess.searched.rows, "cols": excess.searched.cols}
+            in_data = {side: lines[side][ruling.arrays[side]] for side in lines}
+            ruling = Ruling(ruling.claim, ruling.arrays | in_data)
+        self._rulings.append(ruling)
         for index, part in enumerate(self._rulings):
             arrays |= {f"block{index}/{name}": array for name, array in part.arrays.items()}
-        blocks = [dict(part.claim) for part in self._rulings]
-        claim = {"weighting": claimed_name(self._weighting), "blocks": blocks}
+        claim["blocks"] = [dict(part.claim) for part in self._rulings]
         return Certificate("blocks", self._digest(), claim, arrays)
+
+    def _deflate(self, ruling: Ruling, deflation: Deflation) -> Ruling:
+        rows, cols, w, h = ruling.arrays["rows"], ruling.arrays["cols"], deflation.w, deflation.h
+        self._residual = self._residual.deflated(rows, cols, w, h, deflation.cleared)
+        return Ruling(
+            ruling.claim | {"deflation": "clear" if deflation.cleared else "subtract"},
+            ruling.arrays | {"w": w[rows], "h": h[cols]},
+        )
+
+    def _refit(self, ruling: Ruling, deflation: Deflation) -> Ruling:
+        excess, factor = self._excess, deflation.factor
+        assert excess
+        assert factor
+        stated = Fields(ruling.claim, "claim"), Fields(ruling.arrays, "evidence")
+        solution = theorem.Solution.read(*stated, self._residual.shape)
+        fit = {
+            "w": factor.w[solution.rows] * 2.0**excess.searched.exponent,
+            "h": factor.h[solution.cols],
+            "left": factor.left,
+            "right": factor.right,
+            "amplitudes": factor.amplitudes,
+        }
+        self._excess = excess.refitted(solution, Fields(fit, "evidence"))
+        self._residual = self._excess.residual()
+        return Ruling(ruling.claim | {"deflation": "refit"}, ruling.arrays | fit)

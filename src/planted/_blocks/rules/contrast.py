@@ -16,7 +16,6 @@ _CONTRASTS = np.linspace(0.15, 0.75, 25)
 _NEAR = 0.1
 _MOST_CROWDING = 0.2
 _FEW_LINES = 10
-_NOISE_DEVIATIONS = 2.5
 
 
 class Extent:
@@ -25,6 +24,12 @@ class Extent:
     def __init__(self, matrix: Matrix) -> None:
         self.rows, self.cols = (np.flatnonzero(energies) for energies in matrix.energies(0.0))
         self.entries = max(self.rows.size * self.cols.size, 1)
+
+    @property
+    def usual_theta(self) -> float:
+        """1 / side for a block with a fifteenth of each dimension, or of side √M if more."""
+        side = self.entries**0.5
+        return min(15 / side, side**-0.5)
 
 
 def _few(length: int) -> int:
@@ -38,9 +43,8 @@ class Profile:
     def __init__(
         self, matrix: Matrix, extent: Extent, mean: float, theta: float, pair: Pair
     ) -> None:
-        self.matrix, self.extent, self.mean, self.theta = matrix, extent, mean, theta
         u_total, v_total = float(np.abs(pair.u).sum()), float(np.abs(pair.v).sum())
-        self._area, self._narrowest = pair.area, min(u_total, v_total)
+        self._area = pair.area
         inside = pair.value * (theta + 1 / self._area)
         self._outside = max(mean * float(pair.u.sum() * pair.v.sum()) / self._area, 0)
         self._span = max(inside - self._outside, 1e-6 * inside)
@@ -50,21 +54,6 @@ class Profile:
         self._sides = [
             np.sort(np.abs(means) - self._outside) / self._span for means in (row_means, col_means)
         ]
-        self.thin = pair.rows.size < _few(row_means.size) or pair.cols.size < _few(col_means.size)
-
-    def theta_at(self, contrast: float) -> float:
-        level = self._outside + contrast * self._span
-        return level / ((1 - contrast) * self._span * self._area)
-
-    def flat(self, least_contrast: float) -> bool:
-        """Whether the level is so near the matrix's mean that the block is mostly that mean."""
-        return self.contrast < least_contrast and self.contrast * self._span < self._outside
-
-    def noise(self) -> float:
-        """The contrast that few lines would pass if the entries were independent."""
-        square = float(self.matrix.energies(0.0)[0].sum()) / self.extent.entries
-        deviation = math.sqrt(max(square - self.mean**2, 0))
-        return _NOISE_DEVIATIONS * deviation / self._narrowest / self._span
 
     def separation(self) -> tuple[float, float] | None:
         """The contrasts between which the block's lines stay the same, if few lines lie near."""

@@ -26,6 +26,8 @@ class GivenTheta:
     method: Method | None
     stopping: Stopping
 
+    keeps_its_choice = False
+
     def start(self, shape: tuple[int, int], seeds: list[int]) -> GivenState:
         searching, testing = map(np.random.default_rng, seeds)
         return GivenState(Search.cold(shape, searching), StoppingState(NullModel(testing)))

@@ -1,17 +1,25 @@
 """The theorem for blocks: minimise ‖X‖* + θ‖X‖₁ subject to A•X ≥ 1. See docs/blocks-theorem.md."""
 
+from .background import Background, Factor
 from .bounds import Bounds, check_witness
 from .dual import max_clipped_zeros
 from .evidence import MAX_THETA, MIN_THETA, SIGN_NAMES, Solution, Witness
+from .excess import MAX_BATCHES, Excess
 from .residual import Residual
 from .run import check_blocks, check_claim, failure_share
+from .searched import Searched
 
 __all__ = [
+    "MAX_BATCHES",
     "MAX_THETA",
     "MIN_THETA",
     "SIGN_NAMES",
+    "Background",
     "Bounds",
+    "Excess",
+    "Factor",
     "Residual",
+    "Searched",
     "Solution",
     "Witness",
     "check_blocks",

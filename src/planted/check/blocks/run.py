@@ -12,9 +12,12 @@ from ..fields import Fields
 from ..norms import FAILURE_BUDGET
 from ..verdict import Verdict, relative_gap
 from ..weighting import CLAIMED_WEIGHTINGS, apply_weighting
+from .background import MODELS
 from .bounds import Bounds, check_witness
 from .evidence import SIGN_NAMES, Solution, Witness
+from .excess import Excess
 from .residual import Residual
+from .searched import AGREEMENT
 
 _OBJECTIVE_TOLERANCE = 1e-6
 
@@ -31,15 +34,22 @@ def check_blocks(data: Any, certificate: Certificate) -> Verdict:
     weighting = CLAIMED_WEIGHTINGS[claim.choice("weighting", CLAIMED_WEIGHTINGS)]
     blocks = claim.take("blocks")
     require(isinstance(blocks, list) and blocks, "the claim lists no blocks")
+    model = claim.choice("background", MODELS) if "background" in claim else None
     claim.finish()
 
     weighted = apply_weighting(matrix, weighting, arrays.group("weighting"))
-    residual, deflations = Residual.of(weighted.chunks, weighted.centres), []
-    statuses, signs, gap, risk = [], [], 0.0, 0.0
+    excess, ways = None, ["subtract", "clear"]
+    if model:
+        excess = Excess.read(weighted.chunks, weighting, model, arrays.group("background"))
+        residual, ways = excess.residual(), ["refit"]
+    else:
+        residual = Residual.of(weighted.chunks, weighted.centres)
+    statuses, signs, deflations, gap, risk = [], [], [], 0.0, 0.0
     for index, block in enumerate(blocks):
         try:
             scalars, evidence = Fields(block, "the claim"), arrays.group(f"block{index}")
-            solution = Solution.read(scalars, evidence, residual.shape)
+            solution = Solution.read(scalars, evidence, matrix.shape)
+            solution = excess.within(solution) if excess else solution
             signs.append(solution.sign)
             statuses.append(scalars.choice("status", ("proved", "bounded")))
             block_gap, bounds = check_claim(
@@ -47,27 +57,36 @@ def check_blocks(data: Any, certificate: Certificate) -> Verdict:
             )
             gap, risk = max(gap, block_gap), risk + bounds.failure_probability
             last = (None,) if index == len(blocks) - 1 else ()
-            deflations.append(scalars.choice("deflation", ("subtract", "clear", *last)))
+            deflations.append(scalars.choice("deflation", (*ways, *last)))
             # Only a lone convex solution, which nothing later depends on, may be anything else.
             require(
                 bounds.is_block or (len(blocks) == 1 and deflations[-1] is None),
                 "the solution has rank above one, or a row or column too weak to be in the block",
             )
-            if deflations[-1]:
+            if excess and deflations[-1]:
+                excess = excess.refitted(solution, evidence)
+                residual = excess.residual()
+            elif deflations[-1]:
                 residual = _deflate(residual, solution, evidence, deflations[-1] == "clear")
             scalars.finish()
             evidence.finish()
         except Rejected as rejection:
             raise Rejected(f"block {index + 1}: {rejection}") from None
     arrays.finish()
-    removal = ", clipped at zero" if residual.nonnegative else ""
+    subject = f"the {weighting}-weighted matrix" if weighting else "the matrix"
+    removal = "less the earlier blocks' leading singular pairs"
+    if excess:
+        subject, removal = f"{subject} less {excess.description()}", "and the earlier blocks' fits"
+    elif residual.nonnegative:
+        removal += ", clipped at zero"
     if cleared := deflations[:-1].count("clear"):
         removal += f", with {cleared} of those blocks set to zero"
-    sentence = _sentence(statuses, solution, bounds.is_block, gap, weighting, removal)
+    sentence = _sentence(statuses, solution, bounds.is_block, gap, subject, removal)
     sentence += _comparison(signs)
     # A false certificate is accepted only if the test of its first false part errs.
     risk = max(risk, residual.failure_probability)
-    return Verdict(True, sentence, gap=gap, delta=weighted.delta, failure_probability=risk)
+    delta = max(weighted.delta, 100 * AGREEMENT if excess else 0)
+    return Verdict(True, sentence, gap=gap, delta=delta, failure_probability=risk)
 
 
 def check_claim(
@@ -116,10 +135,9 @@ def _sentence(
     last: Solution,
     is_block: bool,
     gap: float,
-    weighting: str | None,
+    matrix: str,
     removal: str,
 ) -> str:
-    matrix = f"the {weighting}-weighted matrix" if weighting else "the matrix"
     proved, bounded = statuses.count("proved"), statuses.count("bounded")
     # Two digits can round down by 5%, and the sentence must not claim more than was checked.
     within = f"within {gap * 1.05:.2g} of the optimum, relatively"
@@ -142,6 +160,6 @@ def _sentence(
     if bounded:
         outcomes.append(f"{bounded} {within}")
     return (
-        f"Of {len(statuses)} blocks, each at its stated theta in {matrix} less the earlier blocks' "
-        f"leading singular pairs{removal}: {', and '.join(outcomes)}."
+        f"Of {len(statuses)} blocks, each at its stated theta in {matrix} {removal}: "
+        f"{', and '.join(outcomes)}."
     )

@@ -1,0 +1,52 @@
+"""Which background to fit to a matrix that has no weighting: the simplest that it needs.
+
+A richer one than that would take a large block for the effects of its rows and columns.
+"""
+
+import numpy as np
+from scipy.special import ndtri
+
+from ....check import Chunks
+from . import tuning
+
+_TERMS = 4
+
+
+def background_model(matrix: Chunks) -> str:
+    """One of the checker's `MODELS`. Additive effects are tested as by Tukey (1949)."""
+    rows, cols = matrix.shape
+    of_rows, of_cols = matrix.times(np.ones(cols)), matrix.transposed_times(np.ones(rows))
+    row_effects, col_effects = of_rows - of_rows.mean(), of_cols - of_cols.mean()
+    light, interaction = matrix.times(np.column_stack([_lighter_half(of_cols), col_effects])).T
+    has_rows = _agree(light, of_rows - light)
+    light = matrix.transposed_times(_lighter_half(of_rows))
+    has_cols = _agree(light, of_cols - light)
+    if has_rows and has_cols and matrix.survey.least >= 0:
+        predicted = (row_effects @ row_effects) * (col_effects @ col_effects) / of_rows.sum()
+        if predicted / 2 < row_effects @ interaction < 2 * predicted:
+            return "proportional"
+    return "additive" if has_rows or has_cols else "level"
+
+
+def explained_share(scores: np.ndarray, totals: np.ndarray) -> float:
+    """The adjusted R² of the scores, for a cubic in the totals' normal scores."""
+    if scores.size <= 2 * _TERMS or not scores.var():
+        return 0.0
+    ranks = np.searchsorted(np.sort(totals.astype(np.float32)), totals.astype(np.float32))
+    powers = np.vander(ndtri((ranks + 0.5) / ranks.size), _TERMS)
+    rest = scores - powers @ np.linalg.lstsq(powers, scores)[0]
+    return float(1 - rest.var(ddof=_TERMS) / scores.var(ddof=1))
+
+
+def _lighter_half(totals: np.ndarray) -> np.ndarray:
+    """A high block's lines are in the other half, so it cannot make the halves agree."""
+    half = np.zeros(totals.size)
+    half[np.argsort(totals.astype(np.float32), kind="stable")[: totals.size // 2]] = 1
+    return half
+
+
+def _agree(first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether the lines that are high in one half of the matrix are high in the other."""
+    first, second = first - first.mean(), second - second.mean()
+    lengths = np.linalg.norm(first) * np.linalg.norm(second)
+    return bool(first @ second * first.size**0.5 > tuning.EFFECT_SCORE * lengths)

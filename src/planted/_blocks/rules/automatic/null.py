@@ -1,0 +1,133 @@
+"""The strengths that the same search reaches in randomised copies of the residual.
+
+A copy keeps each column's values and variance, each row's fill and scale, and the lines that are
+mere duplicates. It gets a background of its own.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy.sparse as sp
+
+from ...._linalg.operators import LowRank, Operator
+from ....check.blocks import Background
+from ...matrix.composed import Difference
+from ...matrix.interface import Matrix
+from ...null import Significance, gumbel_tail
+from . import tuning
+from .climb import Starts, climb_together, from_lines
+from .grid import grid_thetas
+from .residual import ExcessResidual, column_energies
+
+_DRAWS, _STARTS, _STEPS = 3, 4, 24
+# Neighbouring θ give much the same test, so a whole grid counts as this many.
+_TESTS = 3
+_MOST_DUPLICATES = 3
+
+
+@dataclass(frozen=True)
+class Null:
+    """`logs` has the best values' logarithms, by draw, sign and θ, after `taken_out` blocks."""
+
+    thetas: np.ndarray
+    signs: tuple[int, ...]
+    logs: np.ndarray
+    taken_out: int
+
+    @classmethod
+    def draw(
+        cls, residual: ExcessResidual, signs: tuple[int, ...], rng: np.random.Generator
+    ) -> "Null":
+        grid = grid_thetas(residual.matrix.shape)
+        thetas, copy = np.unique(np.append(grid[::2], grid[-1])), _copier(residual)
+        logs = np.log([_best_values(*copy(rng), thetas, signs) + 1e-300 for _ in range(_DRAWS)])
+        return cls(thetas, signs, logs, len(residual.deflations))
+
+    def significance(self, theta: float, sign: int, value: float, area: float) -> Significance:
+        """By Gumbel's law for a maximum. A few draws fix its spread only when pooled."""
+
+        def at_theta(values: np.ndarray) -> float:
+            return float(np.interp(np.log(theta), np.log(self.thetas), values))
+
+        logs = np.array([at_theta(draw[self.signs.index(sign)]) for draw in self.logs])
+        variances = self.logs.var(axis=0, ddof=1).mean(axis=0)
+        pooled = np.convolve(np.pad(variances, 1, "edge"), [0.25, 0.5, 0.25], "valid")
+        # A block of a few entries can be a rare meeting of outliers, which a few draws would miss.
+        spread = max(at_theta(pooled) ** 0.5, tuning.LEAST_SPREAD, 0.3 / area)
+        score = (np.log(value) - logs.mean()) / (spread * (1 + 1 / _DRAWS) ** 0.5)
+        return Significance(min(1.0, _TESTS * gumbel_tail(score)), np.exp(logs))
+
+
+@dataclass(frozen=True)
+class _Copy:
+    """rows shuffledᵀ colsᵀ, where `rows` and `cols` repeat the duplicates and scale the columns."""
+
+    shuffled: Matrix
+    rows: sp.csr_array
+    cols: sp.csr_array
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rows.shape[0], self.cols.shape[0]
+
+    def times(self, x: np.ndarray) -> np.ndarray:
+        return self.rows @ self.shuffled.transposed_times(self.cols.T @ x)
+
+    def transposed_times(self, x: np.ndarray) -> np.ndarray:
+        return self.cols @ self.shuffled.times(self.rows.T @ x)
+
+
+def _copier(
+    residual: ExcessResidual,
+) -> Callable[[np.random.Generator], tuple[Operator, np.ndarray, np.ndarray]]:
+    """A source of copies less their backgrounds, each with rows and columns to start from."""
+    source, energies = residual.to_shuffle(), residual.column_energies()
+    # Fixed weights that no two different lines are likely to tie on.
+    weights = [np.cos(np.arange(side)[:, None] ** 1.5) for side in source.shape]
+    in_rows, rows = _without_duplicates(residual.base.times(weights[1])[:, 0])
+    in_cols, cols = _without_duplicates(residual.base.transposed_times(weights[0])[:, 0])
+    if (in_rows.size, in_cols.size) != source.shape:
+        source = source.restrict(in_rows, in_cols)
+    shuffle, places = source.shuffler(True), np.arange(_STARTS)
+
+    def fitted(copy: _Copy) -> LowRank:
+        fit = Background.fit(copy, 1.0, residual.model, residual.batches)
+        return LowRank(fit.left, fit.right)
+
+    def draw(rng: np.random.Generator) -> tuple[Operator, np.ndarray, np.ndarray]:
+        copy = _Copy(shuffle(rng), rows, cols)
+        plain = cols @ copy.shuffled.energies(0.0)[0] * (rows.shape[0] / rows.shape[1])
+        own = np.maximum(column_energies(copy, plain, fitted(copy)), 1e-4 * plain + 1e-300)
+        scales = np.sqrt(np.minimum(energies / own, 1e4)).astype(np.float32)
+        copy = replace(copy, cols=sp.csr_array(cols * scales[:, None]))
+        starts = Starts.of(copy.shuffled, transposed=True)
+        lines = rows @ starts.lines(0, places), (cols @ starts.lines(1, places))
+        unit = (side / np.linalg.norm(side, axis=0) for side in lines)
+        return Difference(copy, fitted(copy).astype(np.float32)), *unit
+
+    return draw
+
+
+def _without_duplicates(signatures: np.ndarray) -> tuple[np.ndarray, sp.csr_array]:
+    """The lines to keep, and the matrix that repeats them. More equal lines are a block."""
+    order = np.argsort(signatures, kind="stable")
+    is_new = np.diff(signatures[order], prepend=-np.inf) > 1e-13 * np.abs(signatures).max()
+    runs = np.cumsum(is_new) - 1
+    first = np.empty(order.size, np.intp)
+    first[order] = np.where(np.bincount(runs)[runs] <= _MOST_DUPLICATES, order[is_new][runs], order)
+    kept, places = np.unique(first, return_inverse=True)
+    ones = np.ones(order.size, np.float32)
+    return kept, sp.csr_array((ones, places, np.arange(order.size + 1)))
+
+
+def _best_values(
+    copy: Operator, rows: np.ndarray, cols: np.ndarray, thetas: np.ndarray, signs: tuple[int, ...]
+) -> np.ndarray:
+    values = []
+    groups = np.repeat(np.arange(thetas.size), 2 * _STARTS)
+    for sign in signs:
+        v = np.tile(from_lines(copy, rows, cols, np.full(_STARTS, sign)), thetas.size)
+        found = climb_together(copy, v, thetas[groups], np.full(groups.size, sign), groups, _STEPS)
+        values.append(found.values.reshape(thetas.size, -1).max(axis=1))
+    return np.array(values)

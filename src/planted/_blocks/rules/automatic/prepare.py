@@ -1,0 +1,167 @@
+"""Fits the background with the checker's code, so that both sides work on the same numbers."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...._data.device import DeviceArray, to_device
+from ...._linalg.operators import LowRank, Operator, padded
+from ....check import Chunks, InputError
+from ....check.blocks import MAX_BATCHES, Background, Excess, Searched
+from ....check.exports import Weighted
+from ...matrix.composed import Window
+from ...matrix.device import DeviceMatrix
+from ...matrix.offset import OffsetMatrix
+from ...matrix.storage import as_matrix
+from ...polish import Pair
+from ...results import Outliers
+from .model import background_model
+from .residual import ExcessResidual
+
+_MODELS = {
+    "tfidf": "proportional",
+    "counts": "additive",
+    "logged": "additive",
+    "zscore": "additive",
+}
+
+
+@dataclass(frozen=True)
+class AboveBackground:
+    """The residual has only the searched rows and columns of the data, whose shape is `shape`.
+
+    `totals` are those lines' raw totals, unless they can have no effect on a block.
+    `centres` are the weighting's, which the background takes in.
+    """
+
+    shape: tuple[int, int]
+    checked: Excess
+    residual: ExcessResidual
+    totals: tuple[np.ndarray, np.ndarray] | None
+    centres: np.ndarray | None
+
+    @classmethod
+    def of(
+        cls,
+        raw: Chunks,
+        weighted: Weighted,
+        weighting: str | None,
+        batch: ArrayLike | None,
+        device: DeviceArray | None,
+    ) -> "AboveBackground | None":
+        """None for a zero matrix. The search goes on `device`'s device, if there is one."""
+        with np.errstate(all="ignore"):
+            searched = Searched.of(weighted.chunks, weighting)
+        if not searched:
+            return None
+        chunks = searched.chunks
+        batches = None if batch is None else _numbered(batch, raw.shape[0])[searched.rows]
+        model = _MODELS[weighting] if weighting else background_model(chunks)
+        model = "additive" if model == "level" and batches is not None else model
+        background = Background.fit(chunks, searched.largest, model, batches)
+
+        centre, nothing = (
+            LowRank(background.left, background.right),
+            LowRank.zero(chunks.shape, np.float64),
+        )
+        if chunks.sparse:
+            base = sparse = as_matrix(chunks, nothing, nonnegative=True)
+        else:
+            # Taken off in float64, or a high level would drown the rest in float32.
+            base, centre, sparse = as_matrix(chunks, centre, nonnegative=False), nothing, None
+        if device is not None:
+            base = DeviceMatrix(to_device(base.to_dense(), device))
+        residual = ExcessResidual(
+            OffsetMatrix.of(base, centre), chunks.survey.least >= 0, base=base, centre=centre,
+            sparse=sparse, model=model, batches=batches, background=background,
+        )  # fmt: skip
+
+        totals = None
+        if model != "level" and weighting != "logged":
+            totals = raw.times(np.ones(raw.shape[1])), raw.transposed_times(np.ones(raw.shape[0]))
+            totals = totals[0][searched.rows], totals[1][searched.cols]
+        return cls(
+            raw.shape,
+            Excess(searched, model, batches, background),
+            residual,
+            totals,
+            weighted.centres,
+        )
+
+    @property
+    def batch_digest(self) -> str | None:
+        batches = self.checked.batches
+        return None if batches is None else hashlib.sha256(batches).hexdigest()
+
+    @property
+    def outliers(self) -> Outliers:
+        searched = self.checked.searched
+        return Outliers(searched.outlying_rows, searched.outlying_cols, searched.outlying_cells)
+
+    @property
+    def weighted(self) -> Any:
+        """The weighted data without its outliers, in the data's shape."""
+        fit, base, searched = self.checked.background, self.residual.base, self.checked.searched
+        offset = LowRank(-fit.left, fit.right)
+        if self.residual.sparse is not None:
+            offset = LowRank.zero(base.shape, np.float64)
+        if self.centres is not None:
+            centres = self.centres[searched.cols, None] * 2.0**-searched.exponent
+            offset += LowRank(np.ones((base.shape[0], 1)), centres)
+        return _InData(OffsetMatrix.of(base, offset), self)
+
+    def padded(self, of_rows: np.ndarray, of_cols: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Vectors for the searched lines, as vectors for the data's."""
+        searched, (rows, cols) = self.checked.searched, self.shape
+        return padded(of_rows, searched.rows, rows), padded(of_cols, searched.cols, cols)
+
+    def in_data(self, pair: Pair) -> Pair:
+        u, v = self.padded(pair.u, pair.v)
+        return replace(pair, u=u, v=v)
+
+
+def _numbered(batch: ArrayLike, rows: int) -> np.ndarray:
+    import pandas as pd
+
+    if np.shape(batch) != (rows,):
+        raise InputError(
+            f"batch has shape {np.shape(batch)}; give one label for each of {rows} rows"
+        )
+    numbers, labels = pd.factorize(pd.Series(batch))
+    if missing := int(np.count_nonzero(numbers < 0)):
+        raise InputError(f"batch has no label for {missing} rows; give them one, or drop them")
+    if labels.size > min(MAX_BATCHES, max(rows // 2, 1)):
+        raise InputError(
+            f"batch has {labels.size} labels for {rows} rows; it takes at most {MAX_BATCHES}, and "
+            "each must be shared by several rows"
+        )
+    return numbers.astype(np.int64)
+
+
+@dataclass(frozen=True)
+class _InData:
+    """Products with a searched matrix, without its caps, and with zeros in the other lines."""
+
+    matrix: Operator
+    owner: AboveBackground
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.owner.shape
+
+    def window(self, rows: np.ndarray, cols: np.ndarray) -> Operator:
+        return Window(self, self.shape, rows, cols)
+
+    def times(self, x: np.ndarray) -> np.ndarray:
+        searched = self.owner.checked.searched
+        x = x[searched.cols] / searched.col_scales[:, None].astype(x.dtype)
+        return padded(self.matrix.times(x), searched.rows, self.shape[0])
+
+    def transposed_times(self, x: np.ndarray) -> np.ndarray:
+        searched = self.owner.checked.searched
+        product = self.matrix.transposed_times(x[searched.rows])
+        product /= searched.col_scales[:, None].astype(x.dtype)
+        return padded(product, searched.cols, self.shape[1])

@@ -1,0 +1,75 @@
+"""What the default rule searches: the data less its background and the blocks found so far."""
+
+from copy import copy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...._linalg.operators import LowRank, Operator
+from ....check.blocks import Background, Factor
+from ...deflate import Deflation, Residual
+from ...matrix.interface import Matrix
+from ...matrix.offset import OffsetMatrix
+from ...polish import Pair
+
+
+@dataclass(kw_only=True)
+class ExcessResidual(Residual):
+    """`matrix` is `base` less `centre` less the blocks' factors.
+
+    Attributes:
+        base: Dense data less its background, or sparse data as it is.
+        centre: What `base` still holds of the background.
+        sparse: Sparse data on the host, whose pattern the null must keep; otherwise None.
+    """
+
+    base: Matrix
+    centre: LowRank
+    sparse: Any
+    model: str
+    batches: np.ndarray | None
+    background: Background
+
+    def take_out(self, deflations: list[Deflation]) -> None:
+        if fresh := deflations[len(self.deflations) :]:
+            for deflation in fresh:
+                assert deflation.factor
+                self.background = self.background.adding(deflation.factor)
+            self.deflations += fresh
+            self.matrix = OffsetMatrix.of(self.base, self._offset())
+
+    def factor(self, theta: float, pair: Pair) -> Factor:
+        excess = OffsetMatrix.of(self.base, self.centre)
+        return self.background.factor(excess.times, theta, pair.u, pair.v)
+
+    def subtracted_from(self, u: np.ndarray, v: np.ndarray) -> float:
+        """uᵀ (W H) v, for the earlier blocks."""
+        return float(sum((u @ done.w) * (v @ done.h) for done in self.deflations))
+
+    def column_energies(self) -> np.ndarray:
+        return column_energies(self.base, self.base.energies(0.0)[1], self._offset())
+
+    def to_shuffle(self) -> Matrix:
+        """The residual; or for sparse data, whose residual is dense, the data less the blocks."""
+        if self.sparse is None:
+            matrix, fits = copy(self.base), LowRank(*self.background.refitted())
+            for w, h in zip(fits.left.T.copy(), fits.right.T.copy(), strict=True):
+                matrix = matrix.deflated(w, h, False) if w.any() else matrix
+            return matrix
+        pattern = copy(self.sparse)
+        for done in self.deflations:
+            pattern = pattern.less_on_pattern(done.w, done.h, 0.0 if self.nonnegative else -np.inf)
+        return pattern
+
+    def _offset(self) -> LowRank:
+        return self.centre + LowRank(*self.background.refitted())
+
+
+def column_energies(base: Operator, of_base: np.ndarray, offset: LowRank) -> np.ndarray:
+    """Each column's sum of squares in base - offset, given those in base."""
+    if not offset.rank:
+        return of_base.astype(np.float64)
+    left, right = np.ascontiguousarray(offset.left), offset.right
+    changes = right @ (left.T @ left) - 2 * base.transposed_times(left)
+    return np.maximum(of_base + np.einsum("ij,ij->i", changes, right), 0)

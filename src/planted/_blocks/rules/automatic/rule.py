@@ -1,0 +1,263 @@
+"""Which block comes next by default, and when the run ends. docs/blocks.md explains each step.
+
+Each θ of a grid has a best block, of strength s. The next block is the one with the greatest s θ^γ,
+which is where its level is the share γ of its mean. No random number enters that choice: they only
+decide whether a block beats noise. So a run's blocks do not depend on its seed, bar the faintest.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...choose import Choice
+from ...convex.methods import Method
+from ...deflate import Deflation
+from ...null import LEVEL, Significance
+from ...polish import Pair, polish_block
+from ...results import StopReason
+from ...search import SAME_DIRECTION, Candidates, Search
+from . import tuning
+from .climb import Starts, thinness
+from .edge import best_edge, follow, row_scores, separation
+from .grid import Grid, Point
+from .model import explained_share
+from .null import Null
+from .residual import ExcessResidual
+
+_POINTS_AT_ONCE = 2
+_EXPLORING_ROUNDS = 3
+_EDGE_TRIES = 3
+# A search in float32 cannot see a block this much weaker than the first.
+_EXHAUSTED = 1e-5
+
+
+@dataclass
+class AutomaticState:
+    """`floor` is the value of rounding error.
+
+    Attributes:
+        strongest_slice: The best score so far of a block that is not clear-cut.
+        refused_faint: Whether a block was refused for being far weaker than that.
+    """
+
+    grid: Grid
+    rng: np.random.Generator
+    floor: float
+    null: Null | None = None
+    strongest_slice: float = 0.0
+    refused_faint: bool = False
+
+
+@dataclass(frozen=True)
+class AutomaticTheta:
+    """`p_values` measures each block's significance; `stop` ends the run where none has any.
+
+    Attributes:
+        contrast: γ.
+        variances: The columns', above the background.
+        totals: The rows' and the columns' raw totals, unless they can have no effect.
+    """
+
+    thetas: np.ndarray
+    contrast: float
+    signs: tuple[int, ...]
+    starts: Starts
+    variances: np.ndarray
+    totals: tuple[np.ndarray, np.ndarray] | None
+    floor: float
+    constant: bool
+    method: Method | None
+    p_values: bool
+    stop: bool
+
+    keeps_its_choice = True
+
+    @property
+    def theta(self) -> float:
+        return float(self.thetas[self.thetas.size // 2])
+
+    def start(self, shape: tuple[int, int], seeds: list[int]) -> AutomaticState:
+        grid = Grid.cold(shape, self.signs)
+        return AutomaticState(grid, np.random.default_rng(seeds[1]), self.floor)
+
+    def choose(self, residual: ExcessResidual, state: AutomaticState) -> Choice | StopReason:
+        if self.constant:
+            return StopReason.CONSTANT
+        state.refused_faint = False
+        if not state.grid.place:
+            state.grid.search(residual.matrix, self.starts, state.grid.points)
+        if not (best := self._best(residual, state)) and residual.deflations:
+            for point in state.grid.points:
+                point.closed = False
+            best = self._best(residual, state)
+        if not best and not self.stop:
+            best = self._best_of_any(residual, state)
+        if not best:
+            values = [point.known.values.max(initial=0) for point in state.grid.points]
+            is_noise = self.stop and max(values) > 100 * state.floor
+            if state.refused_faint:
+                return StopReason.FAINT
+            return StopReason.NOISE if is_noise else StopReason.EXHAUSTED
+        point, pair = self._at_best_edge(residual, state, *best)
+        pair = self._polished(residual, point, pair)
+        choice = self.test(residual, state, point.theta, pair)
+        if isinstance(choice, StopReason):
+            return choice
+        others = np.abs(pair.v @ point.known.v) <= SAME_DIRECTION
+        return replace(choice, runners_up=point.known[np.flatnonzero(others)])
+
+    def test(
+        self, residual: ExcessResidual, state: AutomaticState, theta: float, pair: Pair
+    ) -> Choice | StopReason:
+        if pair.value <= state.floor:
+            return StopReason.EXHAUSTED
+        measured = self.p_values or self.stop
+        significance = self._significance(residual, state, theta, pair) if measured else None
+        scores = row_scores(residual.matrix, pair)
+        apart = separation(scores, pair.u != 0)
+        background = apart < tuning.CLEAR_SEPARATION and self._follows_totals(
+            residual, pair, scores
+        )
+        return Choice(theta, pair, background, significance, separation=apart)
+
+    def deflation(
+        self, residual: ExcessResidual, state: AutomaticState, choice: Choice
+    ) -> Deflation:
+        if not residual.deflations:
+            state.floor = max(state.floor, _EXHAUSTED * choice.pair.value)
+        if not choice.background and (choice.separation or 0) < tuning.CLEAR_SEPARATION:
+            score = choice.pair.value * choice.theta**self.contrast
+            state.strongest_slice = max(state.strongest_slice, score)
+        factor = residual.factor(choice.theta, choice.pair)
+        return Deflation(factor.w, factor.h, factor=factor)
+
+    def _score(self, point: Point) -> float:
+        """As of the point's latest search. Taking out blocks seldom raises it."""
+        handicap = tuning.LOW_HANDICAP if point.sign < 0 else 1
+        theta = self.thetas[0] if point.thin else point.theta
+        return point.known.values.max(initial=0) * theta**self.contrast * handicap
+
+    def _best(self, residual: ExcessResidual, state: AutomaticState) -> tuple[Point, Pair] | None:
+        """The best-scoring point whose best block is a finding. It closes those that it refuses."""
+        grid, rounds = state.grid, 0
+        latest: dict[Point, Pair] = {}
+        while ranked := sorted((p for p in grid.points if not p.closed), key=self._score):
+            point = ranked[-1]
+            if point not in latest:
+                stale = [p for p in ranked if p not in latest][-_POINTS_AT_ONCE:]
+                latest |= zip(stale, grid.search(residual.matrix, self.starts, stale), strict=True)
+            elif not self._is_finding(residual, state, point.theta, latest[point]):
+                point.closed = True
+            elif point.unexplored and (rounds := rounds + 1) <= _EXPLORING_ROUNDS:
+                [latest[point]] = grid.search(residual.matrix, self.starts, [point], widely=True)
+            else:
+                return point, latest[point]
+        return None
+
+    def _best_of_any(
+        self, residual: ExcessResidual, state: AutomaticState
+    ) -> tuple[Point, Pair] | None:
+        """Where a number of blocks is demanded and only thin ones are left, the broadest."""
+        points = [p for p in state.grid.points if p.theta == self.thetas[0] and p.sign]
+        point = max(points, key=self._score)
+        [pair] = state.grid.search(residual.matrix, self.starts, [point])
+        return None if self._is_error(residual, state, point.theta, pair) else (point, pair)
+
+    def _is_finding(
+        self, residual: ExcessResidual, state: AutomaticState, theta: float, pair: Pair
+    ) -> bool:
+        if not self._is_block(residual, state, theta, pair):
+            return False
+        if not self.stop:
+            return True
+        if pair.value * theta**self.contrast < tuning.FAINT * state.strongest_slice:
+            scores = row_scores(residual.matrix, pair)
+            if separation(scores, pair.u != 0) < tuning.CLEAR_SEPARATION:
+                state.refused_faint = True
+                return False
+        return self._significance(residual, state, theta, pair).p_value < LEVEL
+
+    def _is_block(
+        self, residual: ExcessResidual, state: AutomaticState, theta: float, pair: Pair
+    ) -> bool:
+        is_line = thinness(pair.u, pair.v) > tuning.ONE_LINE
+        if is_line or self._is_error(residual, state, theta, pair):
+            return False
+        if pair.sign:
+            return True
+        # Taking off a background makes the outside of any block low, so a wide mixture is no sign.
+        shares = [np.square(side[side < 0]).sum() for side in (pair.u, pair.v)]
+        is_wide = 2 * pair.rows.size > pair.u.size or 2 * pair.cols.size > pair.v.size
+        return not is_wide and max(min(x, 1 - x) for x in shares) >= tuning.LEAST_MIXTURE
+
+    def _is_error(
+        self, residual: ExcessResidual, state: AutomaticState, theta: float, pair: Pair
+    ) -> bool:
+        """Whether the block is what rounding or an earlier fit left."""
+        fitted = abs(residual.subtracted_from(pair.u, pair.v))
+        product = pair.value * (1 + theta * pair.area)
+        return pair.value <= state.floor or product < tuning.LEFTOVER * fitted
+
+    def _significance(
+        self, residual: ExcessResidual, state: AutomaticState, theta: float, pair: Pair
+    ) -> Significance:
+        """Strong blocks inflate a null, so none fails against one that was drawn before them."""
+        if state.null:
+            result = self._compared(residual, state.null, theta, pair)
+            if result.p_value < LEVEL or state.null.taken_out == len(residual.deflations):
+                return result
+        state.null = Null.draw(residual, self.signs, state.rng)
+        return self._compared(residual, state.null, theta, pair)
+
+    def _compared(
+        self, residual: ExcessResidual, null: Null, theta: float, pair: Pair
+    ) -> Significance:
+        """At θ, or if that fails at a smaller one, where single lines weigh less in the null."""
+        result = null.significance(theta, pair.sign, pair.value, pair.area)
+        if result.p_value < LEVEL or not (smaller := self.thetas[self.thetas < theta]).size:
+            return result
+        found, same = follow(residual.matrix, pair, smaller, max_steps=6)
+        areas = np.abs(found.u).sum(axis=0) * np.abs(found.v).sum(axis=0)
+        for at in np.flatnonzero(same):
+            again = null.significance(smaller[at], pair.sign, found.values[at], areas[at])
+            if again.p_value < result.p_value:
+                scale = pair.value / found.values[at]
+                result = Significance(again.p_value, again.null_values * scale)
+        return result
+
+    def _at_best_edge(
+        self, residual: ExcessResidual, state: AutomaticState, point: Point, pair: Pair
+    ) -> tuple[Point, Pair]:
+        """Only the best block at its θ can be proved. If another wins there, it gets its turn."""
+        latest, winner = point, pair
+        for _ in range(_EDGE_TRIES):
+            theta, v = best_edge(residual.matrix, latest.theta, winner, self.variances)
+            if theta == latest.theta:
+                break
+            latest = Point(
+                theta, point.sign, Candidates(v[:, None], np.zeros(1)), Candidates.none(v.size)
+            )
+            [winner] = state.grid.search(residual.matrix, self.starts, [latest])
+            if latest.thin or not self._is_block(residual, state, theta, winner):
+                return point, pair
+            if abs(winner.v @ v) > tuning.SAME_BLOCK:
+                break
+        passes = latest is point or self._is_finding(residual, state, latest.theta, winner)
+        return (latest, winner) if passes else (point, pair)
+
+    def _polished(self, residual: ExcessResidual, point: Point, pair: Pair) -> Pair:
+        """To rounding level, since the block's fit is worked out from its vectors."""
+        matrix, theta = residual.matrix, point.theta
+        search = Search(np.random.default_rng(0), Candidates.none(pair.v.size), sign=point.sign)
+        if self.method:
+            pair = self.method(matrix, theta, search) or pair
+        else:
+            pair = search.best_of(matrix, theta, point.known) or pair
+        return polish_block(matrix, theta, pair.v, 0, sign=point.sign) if pair.change else pair
+
+    def _follows_totals(self, residual: ExcessResidual, pair: Pair, of_rows: np.ndarray) -> bool:
+        """Whether the block is an effect of its lines' totals, which the background missed."""
+        if self.totals is None:
+            return False
+        scores = of_rows, residual.matrix.transposed_times(pair.u[:, None])[:, 0]
+        return min(map(explained_share, scores, self.totals)) > tuning.FROM_TOTALS

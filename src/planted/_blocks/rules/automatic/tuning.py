@@ -1,0 +1,59 @@
+"""Every tuned number of the default rule. `benchmarks/blocks_default.py` switches each rule off.
+
+The rules that are part of a claim, for outliers and frequent words, are the checker's.
+"""
+
+CONTRAST = 0.35
+"""The level that a member must pass, as a share of its block's mean. A half would be the midpoint
+between the block and nothing, but real members differ, and the weaker ones belong too."""
+
+TEXT_CONTRAST = 0.25
+"""The same for words, whose frequencies fall off so fast that a topic would shrink to a phrase."""
+
+LOW_HANDICAP = 0.9
+"""What a low block's score is multiplied by. Of two classes, one's high block is the other's low
+one, and people name what is present."""
+
+THIN = 0.4
+"""A block with Σu⁴ or Σv⁴ over this is thin, and waits for broader ones. Two equal lines give 1/2,
+and three give 1/3."""
+
+ONE_LINE = 0.75
+"""With Σu⁴ or Σv⁴ over this it is one row or column, and no block at all."""
+
+LEAST_MIXTURE = 0.1
+"""The share of its weight that a mixed block has on its lesser sign. With less it has one sign."""
+
+LEFTOVER = 0.25
+"""A block under this share of what was subtracted from its own cells is that fit's error."""
+
+SAME_BLOCK = 0.7
+"""The cosine, on each side, above which blocks at two θ are one block."""
+
+CLEAR_CUT = 0.1
+"""The edge is clear if it has this few lines near it for each member. Near is within this share of
+the block's mean."""
+
+CLEAR_ROWS = 0.25
+"""The same for the rows alone, where their edge is only a valley between two humps."""
+
+NOISE_ROWS = 0.1
+"""The share of a block's rows that may be expected to have passed its level by chance."""
+
+LEAST_SPREAD = 0.015
+"""The null's relative spread is taken to be at least this, since two searches of one matrix can
+differ by as much."""
+
+CLEAR_SEPARATION = 4.0
+"""The d′ above which a block's rows are clear-cut. A slice of a gradient has about 3."""
+
+FAINT = 1 / 3
+"""A block that is not clear-cut must have this share of the best such block's score. Smooth data,
+such as images, has ever fainter structure without end."""
+
+FROM_TOTALS = 0.25
+"""A block that is not clear-cut is background if totals explain this share of the variance of its
+rows' scores, and of its columns'."""
+
+EFFECT_SCORE = 3.0
+"""The z-score at which row or column effects are real enough to be fitted."""

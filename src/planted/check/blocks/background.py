@@ -1,0 +1,190 @@
+"""The fitted background, and the residual that it and the earlier blocks leave.
+
+With P and Q the projections that remove the background from the rows' and the columns' side, the
+residual is P (A - Σ c w hᵀ) Q, where the amplitudes c are fitted together by least squares. So a
+large block neither shifts the background nor leaves a ghost beside itself. Every factor is a
+function of the data and of the blocks. A certificate states them only because rounding differs
+between machines, and its claim is about the matrix that the stated ones give.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+
+from ..errors import require
+from ..fields import Fields
+from .searched import AGREEMENT, agreed
+
+MODELS = {
+    "level": "a constant level",
+    "additive": "row and column effects",
+    "proportional": "row and column effects, and effects in proportion to the totals",
+}
+"""The backgrounds that a claim may name, and what a verdict calls them."""
+
+# Totals that vary less than this, relatively, give no direction that two machines would agree on.
+_LEAST_VARIATION = 1e-4
+_SHAPE_RIDGE, _AMPLITUDE_RIDGE = 1e-4, 1e-9
+
+
+class Products(Protocol):
+    @property
+    def shape(self) -> tuple[int, int]: ...
+
+    def times(self, x: np.ndarray) -> np.ndarray: ...
+
+    def transposed_times(self, x: np.ndarray) -> np.ndarray: ...
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A block's fit w hᵀ, with h of unit length, and what it adds to the residual's factors.
+
+    Attributes:
+        left, right: P w and Q h, at unit length.
+        correlation: leftᵀ (A less the background) right.
+        amplitudes: The least squares weights of all the factors so far, this one last.
+    """
+
+    w: np.ndarray
+    h: np.ndarray
+    left: np.ndarray
+    right: np.ndarray
+    correlation: float
+    amplitudes: np.ndarray
+
+
+@dataclass(frozen=True)
+class Background:
+    """A - left rightᵀ is what the background leaves. `size` is the largest size of an entry of A.
+
+    P and Q project away from the orthonormal columns of `row_basis` and `col_basis`. A level has
+    none: it is the first of the `factors`, and is refitted with the blocks.
+    """
+
+    row_basis: np.ndarray
+    col_basis: np.ndarray
+    left: np.ndarray
+    right: np.ndarray
+    size: float
+    factors: tuple[Factor, ...] = ()
+
+    @classmethod
+    def fit(
+        cls,
+        matrix: Products,
+        size: float,
+        model: str,
+        batches: np.ndarray | None = None,
+        stated: Fields | None = None,
+    ) -> "Background":
+        """`batches` numbers each row's batch. Each batch gets column effects of its own."""
+        rows, cols = matrix.shape
+        if batches is None:
+            members = np.ones((rows, 1))
+        else:
+            require(model != "level", "a constant level has no batches")
+            members = (batches[:, None] == np.unique(batches)) * 1.0
+        row_basis, col_basis = (
+            members / np.sqrt(members.sum(axis=0)),
+            np.ones((cols, 1)) / cols**0.5,
+        )
+        of_rows, of_cols = matrix.times(col_basis), matrix.transposed_times(row_basis)
+        if model == "proportional":
+            totals = of_cols @ row_basis.sum(axis=0)[:, None]
+            row_basis, col_basis = _extended(row_basis, of_rows), _extended(col_basis, totals)
+            of_rows, of_cols = matrix.times(col_basis), matrix.transposed_times(row_basis)
+        if model == "level":
+            left, right = row_basis, col_basis * (row_basis.T @ of_rows)
+            scales = [1.0], [size * rows**0.5]
+        else:
+            left = np.hstack([row_basis, _projected(of_rows, row_basis)])
+            right = np.hstack([of_cols, col_basis])
+            counts = row_basis.shape[1], col_basis.shape[1]
+            scales = (
+                [1.0] * counts[0] + [size * cols**0.5] * counts[1],
+                [size * rows**0.5] * counts[0] + [1.0] * counts[1],
+            )
+        left, right = (
+            agreed(stated, "left", left, scales[0]),
+            agreed(stated, "right", right, scales[1]),
+        )
+        if model != "level":
+            return cls(row_basis, col_basis, left, right, size)
+        # Both are exactly the same on every machine.
+        g, f = np.ones(rows) / np.sqrt(rows), np.ones(cols) / np.sqrt(cols)
+        level = Factor(0 * g, f, g, f, 0.0, np.zeros(1))
+        return cls(row_basis[:, :0], col_basis[:, :0], left, right, size, (level,))
+
+    def factor(
+        self,
+        times: Callable[[np.ndarray], np.ndarray],
+        theta: float,
+        u: np.ndarray,
+        v: np.ndarray,
+        stated: Fields | None = None,
+    ) -> Factor:
+        """The fit to the block with unit vectors u and v, which was found in the residual.
+
+        `times` multiplies by A - left rightᵀ.
+        """
+        w = _shape(u, theta * np.abs(v).sum(), self.row_basis)
+        h = _shape(v, theta * np.abs(u).sum(), self.col_basis)
+        left, right = _projected(w, self.row_basis), _projected(h, self.col_basis)
+        lengths = float(np.linalg.norm(left)), float(np.linalg.norm(right))
+        require(min(lengths) > 1e-3, "the block is part of the background")
+        left = agreed(stated, "left", left / lengths[0], 1)
+        right = agreed(stated, "right", right / lengths[1], 1)
+
+        # That matrix is unchanged by Q, so only the block's columns are read.
+        correlation = float(left @ times(h[:, None])[:, 0]) / lengths[1]
+        lefts, rights = self._columns(left, right)
+        gram = (lefts.T @ lefts) * (rights.T @ rights) + _AMPLITUDE_RIDGE * np.eye(lefts.shape[1])
+        targets = np.array([*(factor.correlation for factor in self.factors), correlation])
+        if stated is None:
+            amplitudes = np.linalg.solve(gram, targets)
+        else:
+            # Like factors leave their weights ill-determined, but not the sum that they give.
+            amplitudes = stated.floats("amplitudes", targets.size)
+            allowed = 100 * AGREEMENT * np.abs(targets).max() + AGREEMENT * self.size
+            fits = np.abs(gram @ amplitudes - targets) <= allowed
+            require(fits.all(), "the amplitudes are not the least squares fit")
+        w *= amplitudes[-1] / (lengths[0] * lengths[1])
+        return Factor(w, h, left, right, correlation, amplitudes)
+
+    def adding(self, factor: Factor) -> "Background":
+        return replace(self, factors=(*self.factors, factor))
+
+    def refitted(self) -> tuple[np.ndarray, np.ndarray]:
+        """The residual is A less left rightᵀ, less the product of these two."""
+        lefts, rights = self._columns()
+        return lefts * self.factors[-1].amplitudes if self.factors else lefts, rights
+
+    def _columns(self, *last: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        lefts = [self.left[:, :0], *(factor.left for factor in self.factors), *last[:1]]
+        rights = [self.right[:, :0], *(factor.right for factor in self.factors), *last[1:]]
+        return np.column_stack(lefts), np.column_stack(rights)
+
+
+def _projected(x: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    return x - basis @ (basis.T @ x)
+
+
+def _extended(basis: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    rest = _projected(totals, basis)
+    length = np.linalg.norm(rest)
+    varies = length > _LEAST_VARIATION * np.linalg.norm(totals)
+    return np.hstack([basis, rest / length]) if varies else basis
+
+
+def _shape(weights: np.ndarray, threshold: float, basis: np.ndarray) -> np.ndarray:
+    """The unit vector on the weights' support whose projection best fits the residual's product.
+
+    At a stationary block, that product is the weights with their soft threshold added back.
+    """
+    product, inside = weights + threshold * np.sign(weights), basis * (weights != 0)[:, None]
+    outside = (1 + _SHAPE_RIDGE) * np.eye(basis.shape[1]) - inside.T @ inside
+    shape = product + inside @ np.linalg.solve(outside, inside.T @ product)
+    return shape / np.linalg.norm(shape)

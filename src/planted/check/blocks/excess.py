@@ -1,0 +1,91 @@
+"""The residual of a run that searches above a background, as the checker rebuilds it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..chunks import Chunks
+from ..errors import require
+from ..fields import Fields
+from .background import MODELS, Background
+from .evidence import Solution, max_rank
+from .residual import Residual
+from .searched import Searched, agreed
+
+MAX_BATCHES = 256
+
+
+@dataclass(frozen=True)
+class Excess:
+    """What the searched matrix has beyond its background and the blocks so far."""
+
+    searched: Searched
+    model: str
+    batches: np.ndarray | None
+    background: Background
+
+    @classmethod
+    def read(cls, weighted: Chunks, weighting: str | None, model: str, stated: Fields) -> "Excess":
+        searched = Searched.of(weighted, weighting, stated)
+        require(searched, "the matrix is zero")
+        assert searched
+        batches = stated.array("batches", "i", (None,))
+        require(batches.size in (0, searched.rows.size), "the batches are not one for each row")
+        require(np.unique(batches).size <= MAX_BATCHES, "there are too many batches")
+        given = batches if batches.size else None
+        background = Background.fit(searched.chunks, searched.largest, model, given, stated)
+        stated.finish()
+        return cls(searched, model, given, background)
+
+    @property
+    def tables(self) -> dict[str, np.ndarray]:
+        batches = np.empty(0, np.int64) if self.batches is None else self.batches
+        fit = {"left": self.background.left, "right": self.background.right, "batches": batches}
+        return self.searched.tables | fit
+
+    def residual(self) -> Residual:
+        chunks, fit = self.searched.chunks, self.background
+        left, right = map(np.hstack, zip((fit.left, fit.right), fit.refitted(), strict=True))
+        count = chunks.survey.stored_entries
+        room = max_rank(chunks.shape) + count // sum(chunks.shape) + MAX_BATCHES
+        require(left.shape[1] < room, "there are too many factors to hold")
+        return Residual(chunks, count, left, right, False, self.searched.exponent)
+
+    def within(self, solution: Solution) -> Solution:
+        """A solution for the data, as one for the searched rows and columns."""
+        u, v = solution.u[self.searched.rows], solution.v[self.searched.cols]
+        rows, cols = np.flatnonzero(u.any(axis=1)), np.flatnonzero(v.any(axis=1))
+        whole = (rows.size, cols.size) == (solution.rows.size, solution.cols.size)
+        require(whole, "the block has a row or a column that is empty, or was set aside")
+        return replace(solution, rows=rows, cols=cols, u=u, v=v)
+
+    def refitted(self, solution: Solution, evidence: Fields) -> "Excess":
+        """The next residual. The solution has rank one, and is for the searched lines."""
+        u, v = (side[:, 0] / np.linalg.norm(side) for side in (solution.u, solution.v))
+        factor = self.background.factor(self._times, solution.theta, u, v, evidence)
+        # Only readers use these two. w is in the weighted data's units.
+        w = factor.w[solution.rows] * 2.0**self.searched.exponent
+        stated = evidence.floats("w", w.size, limit=np.finfo(np.float64).max)
+        require(np.abs(stated - w).max() <= 1e-6 * np.abs(w).max(), "w is not the block's fit")
+        agreed(evidence, "h", factor.h[solution.cols], 100)
+        return replace(self, background=self.background.adding(factor))
+
+    def _times(self, x: np.ndarray) -> np.ndarray:
+        return self.searched.chunks.times(x) - self.background.left @ (self.background.right.T @ x)
+
+    def description(self) -> str:
+        """What was taken off the matrix, for a verdict."""
+        searched, text = self.searched, f"its fitted background ({MODELS[self.model]}"
+        if self.batches is not None:
+            count = np.unique(self.batches).size
+            text += f", apart for {count} batches of rows that the author chose"
+        counts = {
+            "rows": searched.outlying_rows.size,
+            "columns": searched.outlying_cols.size,
+            "cells": len(searched.outlying_cells),
+        }
+        if aside := [f"{name}: {count:,}" for name, count in counts.items() if count]:
+            text += f"; set aside as outliers, {', '.join(aside)}"
+        if (searched.col_scales != 1).any():
+            text += "; frequent columns capped"
+        return f"{text})"

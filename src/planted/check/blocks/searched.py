@@ -1,0 +1,145 @@
+"""The matrix in which the default search looks, before its background is fitted.
+
+It is the weighted matrix without its empty lines and its outliers, and with a cap on the weight of
+a frequent word. Its values alone decide whether it is held dense, so every storage takes one path.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy.sparse as sp
+
+from ..chunks import Chunks, unchanged
+from ..data import Stored, entries, times_power_of_two, unit_exponent, with_entries
+from ..errors import require
+from ..fields import Fields
+from ..weighting import column_moments, rescale
+from .outliers import Cells, column_sums, outlying_cells, outlying_lines
+
+AGREEMENT = 1e-8
+"""How near a stated table must be to its definition, relative to the size of its terms."""
+
+_CAPPED_SHARE = 0.1
+# These weightings bound every entry, so nothing in them can be an outlier.
+_BOUNDED = ("tfidf", "counts")
+
+
+def agreed(stated: Fields | None, name: str, definition: np.ndarray, scale: object) -> np.ndarray:
+    """The stated table, once it matches the definition; or the definition, if none is stated."""
+    if stated is None:
+        return definition
+    table = stated.floats(name, *definition.shape)
+    close = np.abs(table - definition) <= AGREEMENT * np.asarray(scale)
+    require(close.all(), f"the table {name!r} does not match its definition")
+    return table
+
+
+@dataclass(frozen=True)
+class Searched:
+    """`chunks` is the weighted matrix on `rows` x `cols`, times `col_scales`, over 2**exponent.
+
+    `outlying_rows`, `outlying_cols` and `cells` were set aside. All indices are the data's.
+    """
+
+    chunks: Chunks
+    exponent: int
+    rows: np.ndarray
+    cols: np.ndarray
+    col_scales: np.ndarray
+    outlying_rows: np.ndarray
+    outlying_cols: np.ndarray
+    cells: Cells
+
+    @property
+    def largest(self) -> float:
+        return max(self.chunks.survey.greatest, -self.chunks.survey.least)
+
+    @property
+    def outlying_cells(self) -> np.ndarray:
+        """The row and the column of each replaced cell that is not in an outlying line."""
+        cells = np.column_stack([self.cells.rows, self.cells.cols])
+        return cells[np.isin(cells[:, 0], self.rows) & np.isin(cells[:, 1], self.cols)]
+
+    @property
+    def tables(self) -> dict[str, np.ndarray]:
+        return {"col_scales": self.col_scales, "cell_values": self.cells.values}
+
+    @classmethod
+    def of(
+        cls, weighted: Chunks, weighting: str | None, stated: Fields | None = None
+    ) -> "Searched | None":
+        """None for a zero matrix."""
+        counts = list(weighted.each(_nonzeros))
+        in_rows = np.concatenate([of_rows for of_rows, _ in counts])
+        rows, cols = np.flatnonzero(in_rows), np.flatnonzero(sum(part for _, part in counts))
+        if not rows.size:
+            return None
+        sparse = bool(2 * in_rows.sum() <= rows.size * cols.size)
+        matrix, exponent = _in_units(_held(_restricted(weighted, rows, cols), sparse))
+        cells, bad_rows, bad_cols = Cells.none(), rows < 0, cols < 0
+        if weighting not in _BOUNDED:
+            means = column_sums(matrix) / rows.size
+            cells = outlying_cells(matrix, means)
+        size = _column_sizes(matrix, cells) if cells.rows.size else 0
+        cells = replace(cells, values=agreed(stated, "cell_values", cells.values, size))
+        if weighting not in _BOUNDED:
+            if cells.rows.size:
+                matrix = cells.replaced_in(matrix)
+                means = column_sums(matrix) / rows.size
+            bad_rows, bad_cols = outlying_lines(matrix, means, cells)
+            matrix = _restricted(matrix, np.flatnonzero(~bad_rows), np.flatnonzero(~bad_cols))
+        scales = _word_caps(matrix) if weighting == "tfidf" else np.ones(matrix.shape[1])
+        scales = agreed(stated, "col_scales", scales, scales)
+        if (scales != 1).any():
+            matrix = matrix.derived(rescale, None, scales)
+        matrix, further = _in_units(matrix)
+        return cls(
+            matrix, exponent + further, rows[~bad_rows], cols[~bad_cols], scales,
+            rows[bad_rows], cols[bad_cols], Cells(rows[cells.rows], cols[cells.cols], cells.values),
+        )  # fmt: skip
+
+
+def _word_caps(matrix: Chunks) -> np.ndarray:
+    """Scales that bring the most varying columns down to one deviation.
+
+    A frequent word is as strong alone in shuffled texts. Once all such words are equal, a topic's
+    strength measures what its words share.
+    """
+    deviations = column_moments(matrix)[1]
+    cap = np.sort(deviations)[::-1][int(_CAPPED_SHARE * deviations.size)]
+    return cap / np.maximum(deviations, cap) if cap else np.ones(deviations.size)
+
+
+def _column_sizes(matrix: Chunks, cells: Cells) -> np.ndarray:
+    """For each outlying cell, the mean size of the others in its column."""
+    others = replace(cells, values=0 * cells.values).replaced_in(matrix)
+    return column_sums(others.then(abs))[cells.cols] / matrix.shape[0]
+
+
+def _in_units(matrix: Chunks) -> tuple[Chunks, int]:
+    exponent = unit_exponent(max(matrix.survey.greatest, -matrix.survey.least))
+    return matrix.derived(times_power_of_two, -exponent) if exponent else matrix, exponent
+
+
+def _restricted(matrix: Chunks, rows: np.ndarray, cols: np.ndarray) -> Chunks:
+    is_whole = (rows.size, cols.size) == matrix.shape
+    return matrix if is_whole else matrix.restricted(rows, cols).derived(unchanged)
+
+
+def _held(matrix: Chunks, sparse: bool) -> Chunks:
+    if matrix.sparse == sparse:
+        return matrix
+    return replace(matrix.derived(sp.csr_array if sparse else _dense), sparse=sparse)
+
+
+# The rest are tasks on one chunk.
+
+
+def _dense(chunk: sp.csr_array) -> np.ndarray:
+    return chunk.toarray()
+
+
+def _nonzeros(chunk: Stored) -> tuple[np.ndarray, np.ndarray]:
+    """In each row, and in each column."""
+    filled = with_entries(chunk, entries(chunk) != 0)
+    return filled.sum(axis=1), filled.sum(axis=0)
