@@ -83,7 +83,7 @@ class Starts:
         typical = float(plain[0].sum(dtype=np.float64) / max(matrix.stored_entries, 1)) ** 0.5
         peaks = matrix.energies(typical), matrix.energies(matrix.largest() / 2)
         weights = [
-            sum(part / (part.sum(dtype=np.float64) or 1) for part in parts)
+            np.sum([part / (part.sum(dtype=np.float64) or 1) for part in parts], axis=0)
             for parts in zip(plain, *peaks, strict=True)
         ][:: -1 if transposed else 1]
         orders = tuple(np.argsort(-side, kind="stable") for side in weights)

@@ -103,8 +103,8 @@ def _copier(
         copy = replace(copy, cols=sp.csr_array(cols * scales[:, None]))
         starts = Starts.of(copy.shuffled, transposed=True)
         lines = rows @ starts.lines(0, places), (cols @ starts.lines(1, places))
-        unit = (side / np.linalg.norm(side, axis=0) for side in lines)
-        return Difference(copy, fitted(copy).astype(np.float32)), *unit
+        of_rows, of_cols = (side / np.linalg.norm(side, axis=0) for side in lines)
+        return Difference(copy, fitted(copy).astype(np.float32)), of_rows, of_cols
 
     return draw
 

@@ -94,7 +94,7 @@ class AboveBackground:
     @property
     def batch_digest(self) -> str | None:
         batches = self.checked.batches
-        return None if batches is None else hashlib.sha256(batches).hexdigest()
+        return None if batches is None else hashlib.sha256(batches.tobytes()).hexdigest()
 
     @property
     def outliers(self) -> Outliers:
