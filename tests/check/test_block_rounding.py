@@ -1,5 +1,6 @@
 """Each quantity that the theorem for blocks needs, against exact arithmetic."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from fractions import Fraction
 
@@ -339,15 +340,16 @@ def test_each_condition_of_the_theorem_is_enforced(which, second, changes, reaso
         require_exact_optimum(replace(measured, second=second, **{which: replace(SIDE, **changes)}))
 
 
-@pytest.mark.parametrize("which", ["rows", "cols"])
 @pytest.mark.parametrize(
-    ("changes", "reason"),
-    [({"smallest": 3e-13}, "joining"), ({"smallest": 1e-3, "leak": 1e-3}, "exact witness")],
+    ("changes", "mixed", "one_sided"),
+    [
+        ({"smallest": 1e-3, "leak": 1e-3}, None, "exact witness"),
+        ({"outside_peak": 0.25 * 1.9 - 4e-13}, "exact witness", "joining"),
+        ({"outside_peak": 0.25 * 1.9 - 8e-13}, "exact witness", None),
+    ],
 )
-def test_a_small_weight_costs_a_one_sided_proof_more(which, changes, reason):
+def test_a_sign_changes_the_conditions_on_the_lines_outside(changes, mixed, one_sided):
     side = replace(SIDE, **changes)
-    measured = Measured(0.25, 0.5, replace(SIDE, leak=side.leak), replace(SIDE, leak=side.leak))
-    measured = replace(measured, **{which: side})
-    require_exact_optimum(measured)
-    with pytest.raises(Rejected, match=reason):
-        require_exact_optimum(replace(measured, one_sided=True))
+    for has_sign, reason in ((False, mixed), (True, one_sided)):
+        with pytest.raises(Rejected, match=reason) if reason else nullcontext():
+            require_exact_optimum(Measured(0.25, 0.5, side, side, has_sign))

@@ -13,7 +13,7 @@ from ..._linalg.arrays import clipped
 from ..._linalg.operators import LowRank, Operator
 from .box import Box
 from .dense import DenseMatrix
-from .kernels import ROOT_STEPS, root_tolerance
+from .kernels import FLAT_SLOPES, ROOT_STEPS, root_tolerance
 from .shuffle import RowTraits
 
 # Elementwise work makes temporaries, so it goes by tiles: large ones, since each costs launches.
@@ -155,7 +155,7 @@ class DeviceMatrix:
                 inside = clipped(offsets, *box.limits)
                 free = xp.astype(inside == offsets, direction.dtype)
                 value, slope = self._down(xp.stack([inside @ direction, free @ direction**2]))
-                error, flat = constant + value, slope <= 1e-9
+                error, flat = constant + value, slope <= FLAT_SLOPES[dtype == np.float64]
                 high, low = np.where(error > 0, root, high), np.where(error > 0, low, root)
                 proposal = root - error / np.where(flat, least_slope, slope)
                 moving = (np.abs(error) > tolerance) & (least_slope >= 1e-7)

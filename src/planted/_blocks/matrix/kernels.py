@@ -25,6 +25,9 @@ PANEL = 4 * LANES
 
 ROOT_STEPS = 80
 
+FLAT_SLOPES = (1e-9, 1e-14)
+"""Slopes that count as zero, in float32 and float64. The last may be one small weight squared."""
+
 
 @kernel
 def scatter_one(pointers: Array, indices: Array, values: Array, x: Array, out: Array) -> None:
@@ -231,6 +234,7 @@ def clip_root(
     real = guess.dtype.type
     least, most = real(limits[0]), real(limits[1])
     low, high, least_slope = -np.inf, np.inf, 0.1
+    flat = FLAT_SLOPES[0] if guess.itemsize == 4 else FLAT_SLOPES[1]
     for _ in range(ROOT_STEPS):
         shift, value, derivative = real(root), real(0), real(0)
         for at in range(count):
@@ -245,7 +249,7 @@ def clip_root(
             high = root
         else:
             low = root
-        if slope + derivative > 1e-9:
+        if slope + derivative > flat:
             proposal = root - error / (slope + derivative)
         else:
             proposal, least_slope = root - error / least_slope, least_slope / 4

@@ -150,8 +150,8 @@ def _repair_size(measured: Measured, own: Side, other: Side, radius: float) -> f
     theta = measured.theta
     width = above(theta * math.sqrt(other.count))
     allowed = below(below(theta * other.total[0]) - above(radius * width))
-    drift = above(2 * radius / other.smallest) if measured.one_sided else radius
-    reached = above((1 + radius) * (own.outside_peak + drift * (1 + width)))
+    row_norm = above(1 + width + measured.one_sided * math.sqrt(other.count))
+    reached = above((1 + radius) * (own.outside_peak + radius * row_norm))
     slack = below(allowed - reached)
     require(slack > 0, "a row or column outside the block is on the point of joining it")
     strip_norm = above(1 + width * math.sqrt(own.length))
