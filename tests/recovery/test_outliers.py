@@ -12,6 +12,7 @@ from scipy.sparse.linalg import aslinearoperator
 
 import planted
 from planted import Certificate, InputError, models
+from planted._recovery.outliers import without_outliers
 from planted.check.recovery.measurements import Entries, Grid
 from planted.check.recovery.system import System
 from planted.estimators import CompletionImputer, RobustPCA
@@ -81,6 +82,44 @@ def test_huge_values_that_are_the_signal_are_kept():
         for matrix in (block, units):
             assert not solve(matrix, prove=False).outliers.size
     assert planted.basis_pursuit(np.eye(12), [1e9, *range(1, 12)], noise=0).x[0] == 1e9
+
+
+def large_data():
+    rng = np.random.default_rng(0)
+    factor, stars = rng.normal(size=(20, 2)), rng.integers(1, 6, (40, 9))
+    factor[0] *= 1e5
+    yield "a variance", factor @ factor.T
+    yield "prices", np.column_stack([stars, rng.choice([1e6, 2e6, 5e6], 40)])
+    yield "a date", np.column_stack([stars, np.full(40, 20240101.0)])
+    bell = np.exp(-(np.arange(-20, 20) ** 2) / 8)
+    yield "a peak", 1e12 * np.outer(bell, bell) + 1e-3 * rng.normal(size=(40, 40))
+    block = 1e-7 * rng.normal(size=(30, 30))
+    block[:10, :10] = 1e10 * np.outer(*rng.uniform(1, 2, (2, 10)))
+    yield "a block", block
+
+
+@pytest.mark.parametrize("matrix", [pytest.param(m, id=name) for name, m in large_data()])
+def test_large_data_is_kept_and_a_fill_value_beside_it_is_not(matrix):
+    for kind, lam in ((Entries, None), (Grid, max(matrix.shape) ** -0.5)):
+        assert not without_outliers(kind(matrix), lam).outliers.size
+        filled = matrix.copy()
+        filled.flat[-2] = 9.96921e36
+        assert without_outliers(kind(filled), lam).outliers.tolist() == [matrix.size - 2]
+
+
+def test_blurred_spikes_are_kept_in_any_units():
+    blur = np.exp(-(np.subtract.outer(*[np.arange(200)] * 2) ** 2) / 8)
+    assert not without_outliers(System(blur, 1e10 * (blur[:, 40] + blur[:, 55]))).outliers.size
+
+
+@pytest.mark.parametrize(("size", "fill"), [(1, -999), (15, -9999), (15, np.float32(-9999.9))])
+def test_a_usual_marker_among_ratings_or_temperatures_is_missing(size, fill):
+    truth = size * np.outer(*np.random.default_rng(0).uniform(1, 2.2, (2, 16)))
+    matrix = truth.copy()
+    matrix[3, 4] = fill
+    result = planted.complete_matrix(matrix)
+    np.testing.assert_allclose(result.to_dense(), truth, rtol=1e-9)
+    assert planted.verify(matrix, result.certificate)
 
 
 def test_only_huge_measurements_can_be_left_out():

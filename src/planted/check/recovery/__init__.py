@@ -4,7 +4,7 @@ Each minimises a norm subject to linear measurements, or plus a penalty on their
 proofs are in docs/recovery-theorems.md.
 """
 
-from .claim import OUTLIER_RATIO, SINGLE_LEVEL, Claim, Data, Finding
+from .claim import OUTLIER_RATIO, OUTLIER_STEP, SINGLE_LEVEL, Claim, Data, Finding
 from .data import largest, made_dense, with_gaps
 from .face import MAX_PROVED_RANK
 from .low_rank import (
@@ -22,6 +22,7 @@ from .system import ImplicitSystem, System, as_system, gram
 __all__ = [
     "MAX_PROVED_RANK",
     "OUTLIER_RATIO",
+    "OUTLIER_STEP",
     "SINGLE_LEVEL",
     "Claim",
     "Data",

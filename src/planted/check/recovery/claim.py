@@ -25,8 +25,8 @@ PROOF_ALLOWANCE = 2.0**-26
 MARGIN = 16
 """A nonzero must exceed, by this factor, what a change of delta can move it."""
 
-OUTLIER_RATIO = 1000
-"""A measurement may be set aside only if it is this many times the others' median size."""
+OUTLIER_RATIO, OUTLIER_STEP = 1000, 100
+"""A measurement that is set aside is this many times the others' median size, or their largest."""
 
 NOT_ZERO = "the status is nothing, but the solution is not zero"
 
@@ -88,8 +88,10 @@ class Data:
         kept = np.ones(self.given_b.size, bool)
         kept[outliers] = False
         cutoff, others = float(np.abs(self.given_b[outliers]).min()), self.given_b[kept]
+        peak = largest(others)
         require(
-            cutoff > largest(others) and 0 < median_size(others) <= cutoff / OUTLIER_RATIO,
+            0 < peak < cutoff
+            and (peak <= cutoff / OUTLIER_STEP or median_size(others) <= cutoff / OUTLIER_RATIO),
             "a measurement that is set aside is not far larger than the others",
         )
         rest = self._keeping(kept)
