@@ -253,8 +253,16 @@ def test_bad_input_is_refused(solve, T, message):
         solve(T)
 
 
-def test_a_decomposition_refuses_a_fill_value_that_would_make_any_fit_exact():
+def test_a_bound_that_one_value_has_emptied_says_so():
+    tensor = np.einsum("i,j,k->ijk", *[np.arange(1.0, 5)] * 3)
+    tensor[0, 1, 1] = tensor[1, 0, 1] = tensor[1, 1, 0] = 1e8
+    assert "says little" in verify(tensor, tensor_pca(tensor).certificate).claim
+
+
+def test_a_fill_value_that_would_drown_the_rest_is_refused():
     tensor = np.ones((4, 4, 4))
     tensor[0, 0, 0] = 1e20
+    with pytest.raises(InputError, match="missing data"):
+        tensor_pca(tensor)
     with pytest.raises(InputError, match="missing data"):
         decompose_tensor(tensor, 2)

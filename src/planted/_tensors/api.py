@@ -48,6 +48,7 @@ def tensor_pca(
     Effort.of(prove)
     as_choice("method", method, ("auto", "partial-trace"))
     generator, report, tensor = as_generator(rng), as_callback(progress), Tensor.of(T)
+    refuse_fill_values(tensor.given, "the tensor")
     vector, value, ruling = np.zeros(len(tensor.values)), 0.0, NOTHING
     if tensor.single.any():
         referee = referee_for(tensor) if prove else None

@@ -1,6 +1,7 @@
 """T(x, x, x) is at most the norm of T's unfolding, for unit x. See docs/graph-theorems.md."""
 
 import sys
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from ..errors import require
 from ..fields import Fields
 from ..norms import is_positive_definite
 from ..rounding import HUGE, UNIT, above, below, gamma, norm_above
+from ..scale import range_warning
 from ..verdict import Verdict, relative_gap
 from .tensor import in_units, unfolding
 
@@ -26,7 +28,8 @@ def cubic_form(matrix: np.ndarray, x: np.ndarray) -> tuple[float, float]:
 def check_tensor_pca(data: Any, certificate: Certificate) -> Verdict:
     matrix = unfolding(data)
     require(digest(matrix) == str(certificate.digest), "the certificate is for other data")
-    return judge_tensor_pca(*in_units(matrix), certificate)
+    verdict = judge_tensor_pca(*in_units(matrix), certificate)
+    return replace(verdict, claim=verdict.claim + range_warning(matrix.ravel(), verdict.gap))
 
 
 def judge_tensor_pca(matrix: np.ndarray, unit: float, certificate: Certificate) -> Verdict:
