@@ -174,6 +174,18 @@ def test_one_wrong_offset_is_pointed_out():
     assert "offsets lie far from the data in 1 of" in planted.verify(matrix, fake).claim
 
 
+def test_offsets_that_turn_the_data_upside_down_are_pointed_out():
+    effects = np.linspace(-0.2, 0.2, 16)
+    matrix, empty = np.add.outer(effects, np.full(16, 0.7)), np.empty((16, 0))
+    arrays = {"row_offsets": -effects / 2, "col_offsets": np.full(16, 0.7)}
+    arrays |= {"u": empty, "s": np.empty(0), "v": empty, "y": np.repeat(1.5 * effects, 16) / 4}
+    claim = {"status": "bounded", "penalty": 4.0, "norm": 1.0, "gap": 1e-9}
+    verdict = planted.verify(
+        matrix, Certificate("completion", Entries(matrix).digest(), claim, arrays)
+    )
+    assert "further from the data than the data's mean" in verdict.claim
+
+
 @pytest.mark.parametrize("name", ["pursuit", "low-rank"])
 def test_a_fill_value_in_the_map_is_refused(name):
     A, b = CASES[name].arguments

@@ -82,12 +82,15 @@ def _offsets_warning(data: Entries, arrays: dict[str, np.ndarray]) -> str:
     for lines, sizes in zip((data.rows, data.cols), data.line_counts(), strict=True):
         before, after = (np.abs(np.bincount(lines, b, sizes.size)) for b in (plain, centred))
         count += int(np.count_nonzero(after > before + deviation * (sizes + 4 * np.sqrt(sizes))))
-    if not count:
-        return ""
-    return (
-        f" The offsets lie far from the data in {count:,} of its rows and columns, whose missing "
-        "entries may follow them and not the data."
-    )
+    if count:
+        return (
+            f" The offsets lie far from the data in {count:,} of its rows and columns, whose "
+            "missing entries may follow them and not the data."
+        )
+    u, s, v = (arrays[name].astype(np.float64) for name in "usv")
+    if norm_above(centred - data.measure(u * s, v)) > 1.01 * deviation * plain.size**0.5:
+        return " With these offsets, the fit is further from the data than the data's mean is."
+    return ""
 
 
 def proved_corrupt(y: np.ndarray, lam: float) -> np.ndarray:
