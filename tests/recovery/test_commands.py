@@ -179,3 +179,33 @@ def test_the_listed_singular_values_are_the_matrixs(run):
     replace(true, arrays=arrays).save("out/certificate.npz")
     rewritten(lambda r: r.update(U=arrays["u"].tolist(), s=[4 * s for s in r["s"]]))
     assert "not a singular value decomposition" in run("verify data.npy out").out
+
+
+@pytest.mark.parametrize(
+    ("least", "largest", "verdict"),
+    [(0.02, 100, "leaves out a corruption"), (0.003, 0.2, "that all corruptions are listed")],
+)
+def test_faint_components_cannot_excuse_unlisted_corruptions(run, least, largest, verdict):
+    rng = np.random.default_rng(0)
+    matrix = 1000 + 30 * np.outer(*rng.normal(size=(2, 40)))
+    matrix.flat[50::97] += np.geomspace(least, largest, 16)
+    np.save("data.npy", matrix.astype(np.float32))
+    run("robust-pca data.npy -o out")
+    assert "Not checked: the noise level; the author" in run("verify data.npy out").out
+    true, ones = Certificate.load("out/certificate.npz"), np.full((40, 30), 2.0)
+    arrays = true.arrays | {name: np.hstack([true.arrays[name], ones]) for name in "uv"}
+    arrays["s"] = np.r_[arrays["s"], np.full(30, 2.0**-80)]
+    claim = true.claim | {"status": "bounded", "norm": 1.0001, "gap": 1e-3}
+    replace(true, claim=claim, arrays=arrays).save("out/certificate.npz")
+    factors = {"U": arrays["u"].tolist(), "V": arrays["v"].tolist(), "rank": arrays["s"].size}
+    none = {"corrupt": 0, "corrupt_rows": [], "corrupt_cols": [], "corrupt_values": []}
+    values = (2**11 * arrays["s"]).tolist()
+    rewritten(lambda r: r.update(factors | none, s=values, status="bounded", gap=1e-3))
+    assert verdict in run("verify data.npy out").out
+
+
+def test_an_exact_split_of_float32_data_adds_up_to_it():
+    rng = np.random.default_rng(3)
+    matrix = np.outer(*rng.normal(size=(2, 30))) + 1e-4 * rng.normal(size=(30, 30))
+    found = robust_pca(matrix := matrix.astype(np.float32), noise=0)
+    assert np.linalg.norm(matrix - found.low_rank - found.sparse) < 4e-6 * np.linalg.norm(matrix)

@@ -19,6 +19,7 @@ from .recovery_corruptions import checked_corruptions, listed_corruptions
 
 _LINE_FIELDS = ("offsets", "groups")
 _UNCHECKED = {"noise": "the noise level"}
+_INCOMPLETE = "that all corruptions are listed, since other entries miss by more than rounding"
 
 
 def _solve_robust(data: list[Table], settings: Settings, progress: ProgressCallback | None) -> Any:
@@ -170,7 +171,7 @@ ROBUST_PCA = JobKind(
     answer=_robust_answer,
     tables=tables.robust_tables,
     certified=_robust_certified,
-    unchecked=_UNCHECKED,
+    unchecked=_UNCHECKED | {"corrupt": _INCOMPLETE},
     lead=report.matrix_lead,
     summary=report.matrix_summary,
     present=report.present_robust,

@@ -25,6 +25,8 @@ def checked_corruptions(
 ) -> Record:
     """The record's own fields, unless they are not what the certificate gives for the data.
 
+    Their number is left out, and so unchecked, if the entries that are not listed fit badly.
+
     Args:
         grid: The `given` data less its outliers.
     """
@@ -47,7 +49,20 @@ def checked_corruptions(
         np.count_nonzero(surely) <= record["corrupt"] <= np.count_nonzero(perhaps),
         "the number of corruptions in result.json is not that of the certificate",
     )
-    return {name: record[name] for name in _FIELDS}
+    doubtful = places.size < MOST_CORRUPTIONS and _misses_others(grid, certificate, sparse, places)
+    return {name: record[name] for name in _FIELDS if not (doubtful and name == "corrupt")}
+
+
+def _misses_others(
+    grid: Grid, certificate: Certificate, sparse: np.ndarray, listed: np.ndarray
+) -> bool:
+    """Whether an exact fit misses the entries that are not listed by more than their rounding."""
+    rest = np.ldexp(np.delete(sparse, listed), -grid.exponent)
+    size = max(
+        norm_above(certificate.arrays["s"].astype(np.float64)),
+        norm_above(np.delete(grid.b, listed)),
+    )
+    return not certificate.claim["penalty"] and norm_above(rest) > 4 * grid.allowed_level * size
 
 
 def _corruptions(given: Grid, grid: Grid, certificate: Certificate) -> tuple[np.ndarray, ...]:
@@ -67,6 +82,8 @@ def _corruptions(given: Grid, grid: Grid, certificate: Certificate) -> tuple[np.
         perhaps = sizes > grid.level / 2 * scale
         surely = sizes > 2 * grid.allowed_level * scale
         # In float32 data, the smallest corruptions cannot be told from the fit's own errors.
+        # Faint components need not be orthonormal, but no row of true singular vectors exceeds 1.
+        u, v = (x / np.maximum(np.linalg.norm(x, axis=1, keepdims=True), 1) for x in (u, v))
         for _ in range(3 if grid.allowed_level == SINGLE_LEVEL else 0):
             clean = sizes * ~surely
             limits = doubtful_sizes(u, v, largest(clean), norm_above(clean))

@@ -93,6 +93,8 @@ class Problem:
             lost = self.grid.within(residual, *(beside(1.1 * side, errors) for side in limits))
             if not count_true(lost & ~within):
                 break
+            if length(self.grid.xp.where(lost, residual, 0.0)) > self.level * length(x.values):
+                break  # Together they are more than rounding errors.
             within |= lost
         return self._fit_within(x, residual, within)
 
