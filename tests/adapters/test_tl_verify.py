@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 
-from planted import tl
+from planted import InputError, tl
 
 
 def counts():
@@ -113,3 +113,11 @@ def test_every_label_has_two_cells_or_more():
     # As version 0.1 stored them.
     adata.obs["blocks"] = pd.Categorical.from_codes([0] * 6 + [-1] * 5 + [1], ["1", "2", "3"])
     assert tl.verify(adata).ok
+
+
+@pytest.mark.parametrize("header", ["{", "[]", '{"problem": "blocks"}'])
+def test_a_damaged_certificate_is_bad_input(found, header):
+    adata = found.copy()
+    adata.uns["blocks"]["certificate"]["header"] = header
+    with pytest.raises(InputError, match="damaged"):
+        tl.verify(adata)

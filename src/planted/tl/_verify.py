@@ -48,8 +48,13 @@ def verify(adata: "AnnData", key: str = "blocks", *, memory: float | str = "auto
     stored = adata.uns.get(key, {})
     if "certificate" not in stored:
         raise InputError(f"adata.uns[{key!r}] has no certificate; run tl.blocks with proofs")
-    arrays = {name.replace(":", "/"): part for name, part in stored["certificate"].items()}
-    certificate = Certificate(**json.loads(arrays.pop("header")), arrays=arrays)
+    try:
+        arrays = {name.replace(":", "/"): part for name, part in stored["certificate"].items()}
+        certificate = Certificate(**json.loads(arrays.pop("header")), arrays=arrays)
+    except (AttributeError, KeyError, TypeError, ValueError) as cause:
+        raise InputError(
+            f"the certificate in adata.uns[{key!r}] is damaged; run tl.blocks again"
+        ) from cause
     try:
         require(set(_STORED) <= set(stored), f"uns[{key!r}] lacks one of {', '.join(_STORED)}")
         require(certificate.problem == "blocks", "the certificate is not about blocks")
