@@ -21,7 +21,7 @@ def ledgers(top):
 
 
 @pytest.mark.parametrize("top", [3 * 10**6, 10**7])
-@pytest.mark.parametrize("unit", [0.5, 2.0**-30, 64])
+@pytest.mark.parametrize("unit", [0.5, 2.0**-30, 64, (1, 0.5, 1, 1, 1), (4, 1, 0.125, 2, 2)])
 @pytest.mark.parametrize("kind", [np.float64, np.float32])
 def test_a_power_of_two_changes_no_sparsest_vector(top, unit, kind):
     basis = (ledgers(top) * unit).astype(kind)
@@ -43,6 +43,7 @@ def test_a_move_that_no_rounding_explains_is_called_one():
     [
         (np.random.default_rng(0).normal(size=200), True),
         (np.random.default_rng(0).uniform(280, 310, 200), True),
+        (np.random.default_rng(0).lognormal(25, 4, 200), True),
         (np.array([0.3, 0.6, 0.9, 1]), True),
         (np.array([1, -1, 0.5, 2, 0]), False),
         (ledgers(10**7).ravel() / 4, False),

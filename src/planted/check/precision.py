@@ -8,6 +8,8 @@ import numpy as np
 _LEAST_EVIDENCE = 8
 """A rounded value uses its last bit half the time, so this many that do not are no accident."""
 
+_COARSE_STEP = 2.0**-10
+
 
 @dataclass(frozen=True)
 class Precision:
@@ -16,12 +18,14 @@ class Precision:
     Attributes:
         single: Whether all are float32 numbers.
         whole: Whether all are whole numbers up to 2²⁴.
+        coarse: Whether all are multiples of 2⁻¹⁰.
         endings: The distinct values of 256 times a float32's exponent plus its last byte, where
             that byte is not zero.
     """
 
     single: bool = True
     whole: bool = True
+    coarse: bool = True
     endings: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint16))
 
     @classmethod
@@ -42,15 +46,20 @@ class Precision:
     @classmethod
     def _of_singles(cls, values: np.ndarray) -> "Precision":
         whole = bool(((np.rint(values) == values) & (np.abs(values) <= 2**24)).all())
+        steps = values.astype(np.float64) / _COARSE_STEP
+        coarse = whole or bool((np.rint(steps) == steps).all())
         bits = values.view(np.uint32)
         bits = bits[(bits & 255) > 0]
         counts = np.bincount((bits >> 15) & 0xFF00 | bits & 255)
-        return cls(True, whole, np.flatnonzero(counts).astype(np.uint16))
+        return cls(True, whole, coarse, np.flatnonzero(counts).astype(np.uint16))
 
     @classmethod
     def joined(cls, parts: Sequence["Precision"]) -> "Precision":
         endings = np.unique(np.concatenate([part.endings for part in parts]))
-        return cls(all(part.single for part in parts), all(part.whole for part in parts), endings)
+        single, whole, coarse = map(
+            all, zip(*((p.single, p.whole, p.coarse) for p in parts), strict=True)
+        )
+        return cls(single, whole, coarse, endings)
 
     @property
     def may_be_rounded(self) -> bool:
@@ -60,12 +69,16 @@ class Precision:
     @property
     def is_rounded(self) -> bool:
         """Whether the values show it. Exact ones, such as whole numbers times a power of two, use
-        their last bit at one exponent at most, and leave it spare at the others.
+        their last bit at one exponent at most, and leave it spare at the others. If only some
+        were halved, they use it at several, and leave it spare below those.
         """
         if not (self.may_be_rounded and self.endings.size):
             return False
-        spare = np.count_nonzero(~np.isin(self.endings >> 8, self._full_exponents))
-        return self._is_surely_rounded or bool(spare < _LEAST_EVIDENCE)
+        exponents, full = self.endings >> 8, self._full_exponents
+        if full.size > 1:
+            spare = np.count_nonzero(exponents < full[0])
+            return not self.coarse or bool(spare < 2 * _LEAST_EVIDENCE)
+        return bool(np.count_nonzero(~np.isin(exponents, full)) < _LEAST_EVIDENCE)
 
     @property
     def _full_exponents(self) -> np.ndarray:
@@ -74,4 +87,4 @@ class Precision:
 
     @property
     def _is_surely_rounded(self) -> bool:
-        return not self.whole and self._full_exponents.size > 1
+        return not self.coarse and self._full_exponents.size > 1
