@@ -26,21 +26,24 @@ def solves_whole(matrix: Matrix) -> bool:
     return matrix.shape[0] * matrix.shape[1] <= _SPLITTING_ENTRIES
 
 
-def bound(problem: Problem, pair: Pair) -> tuple[Pair, Ruling | None]:
-    """The best block that the convex optimum points to, and a bound on all others."""
-    duals, directions = bounding_duals(problem, pair)
+def bound(problem: Problem, pair: Pair, miss: float = 0) -> tuple[Pair, Ruling | None]:
+    """The best block that the convex optimum points to, and a bound on all others.
+
+    `miss` is how far above the block's value a pinned witness's norm stalled, relatively.
+    """
+    duals, directions = bounding_duals(problem, pair, miss)
     pair = problem.improve(pair, directions)
     return pair, first_ruling(problem, pair, duals)
 
 
-def bounding_duals(problem: Problem, best: Pair) -> tuple[list[Dual], np.ndarray]:
+def bounding_duals(problem: Problem, best: Pair, miss: float = 0) -> tuple[list[Dual], np.ndarray]:
     """Witnesses that bound every block, tightest first, and right vectors that may beat `best`."""
     if solves_whole(problem.matrix):
         values = problem.matrix.to_dense()
         splitting = Splitting(values, problem.theta, best.factors, problem.rng, problem.sign)
         iterate = splitting.solve(1e-5, problem.effort.steps(_SPLITTING_STEPS))
         return iterate.duals(), iterate.solution.right
-    return box_duals(problem, best.value), problem.dual_search.basis
+    return box_duals(problem, best.value, miss), problem.dual_search.basis
 
 
 def first_ruling(problem: Problem, pair: Pair, duals: list[Dual]) -> Ruling | None:
@@ -51,11 +54,13 @@ def first_accepted(duals: Iterable[Dual], judge: Callable[[Dual], Ruling | None]
     return next(filter(None, map(judge, duals)), None)
 
 
-def box_duals(problem: Problem, level: float) -> list[Dual]:
+def box_duals(problem: Problem, level: float, miss: float = 0) -> list[Dual]:
     """One witness with ever safer bounds on its norm. `level` is a value known to be reached.
 
     The best level is where the least norm in its box meets it, so it rises when the norm stalls.
+    It is at least about a fifth of a pinned witness's `miss` higher. A wide gap needs fewer digits.
     """
+    level, tolerance = level * (1 + miss / 5), max(_TOLERANCE, miss / 16)
     search, theta = problem.dual_search, problem.theta
     search.restart(level)
     search.look_along(problem.search.close_runners_up(level))
@@ -63,10 +68,10 @@ def box_duals(problem: Problem, level: float) -> list[Dual]:
     try:
         for step in problem.effort.steps(_ROUNDS):
             box = partial(box_overflow, problem.matrix, Box(theta * level, problem.sign))
-            norm = search.observe(box, 0.97 * level, best[0] if best else np.inf, _TOLERANCE / 2)
+            norm = search.observe(box, 0.97 * level, best[0] if best else np.inf, tolerance / 2)
             if not best or max(norm, level) < best[0]:
                 best = max(norm, level), theta * level, search.guess
-            if norm < level * (1 + _TOLERANCE):
+            if norm < level * (1 + tolerance):
                 break
             search.advance(0.96 * level)
             if step % 3 == 2:
@@ -79,7 +84,8 @@ def box_duals(problem: Problem, level: float) -> list[Dual]:
         return []
     norm, tau, guess = best
     fine = LowRank.zero(problem.matrix.shape, np.float64)
-    return [Dual(tau, False, norm * (1 + extra), guess, fine) for extra in _NORM_ALLOWANCES]
+    extras = (extra for extra in _NORM_ALLOWANCES if 3 * extra > min(tolerance, 0.1))
+    return [Dual(tau, False, norm * (1 + extra), guess, fine) for extra in extras]
 
 
 def _zero_dual(problem: Problem) -> Dual:

@@ -5,6 +5,7 @@ method. docs/blocks-theorem.md states it.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from ..._core.result import Status
 from ..._linalg.operators import LowRank
 from ..matrix.interface import TooDense
 from ..polish import Pair
-from .bound import bound, solves_whole
+from .bound import bound, first_accepted, solves_whole
+from .dual_search import COSTLY_RANK, DualSearch
 from .problem import Problem
 from .referee import Ruling, stronger
 from .witness import Dual, PinnedSet
@@ -23,10 +25,11 @@ _SUBMISSIONS = 4
 _FEEDBACK_ROUNDS = (5, 15, 40)
 
 # Norms and margins are fractions of the block's value, which the witness must get under.
-_RHO = 0.94
+_RHO, _CROWDED_RHO, _CROWDED_RANK = 0.94, 0.98, 24
 _LEAST_MARGIN = 1e-5
 _AMPLE_MARGIN = 0.003
-_NEAR_MISS = 0.01
+_NEAR_MISS = 0.05
+_OVERSHOOT = 0.003
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,11 @@ class _Attempt:
     ruling: Ruling | None = None
     nearest: tuple[float, PinnedSet, LowRank] | None = None
 
+    @property
+    def miss(self) -> float:
+        """How far above the block's value the nearest witness's norm is, relatively."""
+        return max(-self.nearest[0], 0) if self.nearest else 0.0
+
 
 def certify(problem: Problem, pair: Pair) -> tuple[Pair, Ruling | None]:
     """`pair` or a strictly better block, and the strongest claim that the checker accepts of it."""
@@ -44,7 +52,7 @@ def certify(problem: Problem, pair: Pair) -> tuple[Pair, Ruling | None]:
         attempt = _find_witness(problem, pair)
         better, ruling = attempt.pair, attempt.ruling
         if better is pair and not (ruling := ruling or _near_miss(problem, attempt)):
-            better, ruling = bound(problem, pair)
+            better, ruling = bound(problem, pair, attempt.miss)
         if better is pair:
             return pair, ruling
         pair = better
@@ -55,11 +63,14 @@ def _near_miss(problem: Problem, attempt: _Attempt) -> Ruling | None:
     """A pinned witness that is just too large still gives a bound."""
     if attempt.nearest is None or solves_whole(problem.matrix):
         return None
-    margin, pinned, guess = attempt.nearest
-    if margin < -_NEAR_MISS:
+    if attempt.miss > _NEAR_MISS:
         return None
-    dual = pinned_dual(pinned, guess, attempt.pair.value, 0)
-    return problem.judge(attempt.pair, replace(dual, norm_bound=dual.norm_bound * (1.001 - margin)))
+    dual = pinned_dual(*attempt.nearest[1:], attempt.pair.value, 0)
+    # The norm is known from below, and the check takes longer the less room it is given.
+    room = 1e-3 + attempt.miss / 4
+    bounds = (dual.norm_bound * (1 + attempt.miss + extra) for extra in (room, room + 0.01))
+    duals = (replace(dual, norm_bound=norm_bound) for norm_bound in bounds)
+    return first_accepted(duals, partial(problem.judge, attempt.pair))
 
 
 def pinned_dual(pinned: PinnedSet, guess: LowRank, level: float, margin: float) -> Dual:
@@ -82,8 +93,13 @@ def _find_witness(problem: Problem, pair: Pair) -> _Attempt:
     aim, last_margin, nearest = _Aim(), -np.inf, None
     ruling, least_margin, submissions = None, _LEAST_MARGIN, 0
     for step in problem.effort.steps(_ROUNDS):
+        # Each singular value above rho adds to the rank, and so to every round and the certificate.
+        crowded = search.current.rank >= _CROWDED_RANK
+        rho = _CROWDED_RHO if crowded else _RHO
         try:
-            margin = 1 - search.observe(pinned.overflow, _RHO * level, level) / level
+            margin = 1 - search.observe(pinned.overflow, rho * level, level) / level
+            if crowded and margin > least_margin:
+                margin = min(margin, _explored_margin(search, pinned, level, margin))
         except TooDense:
             break
         if not nearest or margin > nearest[0]:
@@ -98,26 +114,36 @@ def _find_witness(problem: Problem, pair: Pair) -> _Attempt:
             if settled or submissions == _SUBMISSIONS:
                 break
             # Either the margin is too thin for the theorem, or the estimate missed a direction.
-            if latest or 1 - search.explore(pinned.overflow) / level > margin / 2:
+            if latest or _explored_margin(search, pinned, level, margin) > margin / 2:
                 least_margin = min(2 * margin, (margin + room) / 2)
+        overshot = crowded and margin < last_margin - _OVERSHOOT
         last_margin = margin
         if margin < 0 and step in _FEEDBACK_ROUNDS:
             if (better := problem.improve(pair, search.basis)) is not pair:
                 return _Attempt(better)
             room = 1 - problem.search.runner_up() / level
         search.advance(aim.value * level)
-        if aim.stalled(margin):
+        if aim.stalled(margin, hurried=search.current.rank >= COSTLY_RANK):
             search.restart(3 * level)
+        elif overshot and aim.stage:
+            search.drop_momentum()
         if aim.spent or room < _LEAST_MARGIN:
             break
     return _Attempt(pair, ruling, nearest)
 
 
+def _explored_margin(search: DualSearch, pinned: PinnedSet, level: float, margin: float) -> float:
+    return 1 - search.explore(pinned.overflow, max(1 - margin, 0.5) * level) / level
+
+
 class _Aim:
     """A low aim is fastest, but it trades overlapping runners-up for each other. So it rises."""
 
-    # Each stage's aim; its least rounds; and how many times its latest gain may be left to go.
-    STAGES = ((0.86, 6, 3), (0.96, 8, 6), (0.987, 14, 20))
+    # Each stage's aim; its least rounds; how many times its latest gain may be left to go; and the
+    # largest miss that later stages can make up. Beyond that, the relaxation is not tight.
+    STAGES = ((0.86, 6, 3, 0.15), (0.96, 8, 6, 0.07), (0.987, 14, 20, 0))
+    # Caps on the middle two, where rounds are costly. There a near miss ends the first stage.
+    HURRIED = 4, 8
 
     def __init__(self) -> None:
         self.stage = 0
@@ -131,15 +157,24 @@ class _Aim:
     def spent(self) -> bool:
         return self.stage == len(self.STAGES)
 
-    def stalled(self, margin: float) -> bool:
+    def stalled(self, margin: float, hurried: bool) -> bool:
         """Note a round's margin, and move on to the next stage if this one is too slow."""
         self.margins.append(margin)
-        _, least_rounds, horizon = self.STAGES[self.stage]
+        _, least_rounds, horizon, largest_miss = self.STAGES[self.stage]
+        if hurried and not self.stage and margin > -_NEAR_MISS / 2:
+            self.stage, self.margins = 1, []
+            return True
+        if hurried:
+            least_rounds, horizon = (
+                min(least_rounds, self.HURRIED[0]),
+                min(horizon, self.HURRIED[1]),
+            )
         if len(self.margins) <= least_rounds:
             return False
         recent, earlier = max(self.margins[-3:]), max(self.margins[:-3])
         slipping = recent <= earlier - (1e-3 if recent > 0 else 0)
         if recent + horizon * max(recent - earlier, 0) > 0 and not slipping:
             return False
-        self.stage, self.margins = self.stage + 1, []
+        self.stage = self.stage + 1 if recent > -largest_miss else len(self.STAGES)
+        self.margins = []
         return True

@@ -22,6 +22,9 @@ from ..._linalg.spectral import Triplets, subspace_step, widened
 from ..matrix.composed import Difference
 
 MAX_RANK = 192
+COSTLY_RANK = 64
+"""From this rank, rounds take most of a run's time."""
+
 _WIDTH_STEP = 16
 _SPARE_DIRECTIONS = 5
 _WARM_SIZE = 4
@@ -34,20 +37,24 @@ Overflow = Callable[[LowRank], Operator]
 class DualSearch:
     """Keeps L and its subspace from one set to the next, so that a similar set starts warm."""
 
-    def __init__(self, shape: tuple[int, int], rng: np.random.Generator) -> None:
-        self.rng = rng
+    def __init__(self, shape: tuple[int, int], rng: np.random.Generator, sign: int = 0) -> None:
+        self.rng, self.sign = rng, sign
         self.max_rank = min(MAX_RANK, *shape)
         self.current = self.guess = LowRank.zero(shape)
         self.basis = self.probe = self._extra_directions = self.current.right
         self._age = 0
 
     def restart(self, level: float) -> None:
-        """Drop the momentum, and cut what L has built up to a few times `level`."""
-        sizes = np.sqrt(np.einsum("ij,ij->j", self.current.left, self.current.left))
-        limit = np.float32(_WARM_SIZE * level)
-        left = self.current.left * (limit / np.maximum(sizes, limit))
-        self.current = self.guess = LowRank(left, self.current.right)
-        self._age = 0
+        """Drop the momentum, and cut what L has built up to a few times `level`.
+
+        A one-sided box does not clip what L's terms cancel in each other, so they stay as they are.
+        """
+        if not self.sign:
+            sizes = np.sqrt(np.einsum("ij,ij->j", self.current.left, self.current.left))
+            limit = np.float32(_WARM_SIZE * level)
+            left = self.current.left * (limit / np.maximum(sizes, limit))
+            self.current = LowRank(left, self.current.right)
+        self.drop_momentum()
 
     def look_along(self, directions: np.ndarray) -> None:
         """Have the next round look along these right vectors too."""
@@ -71,7 +78,8 @@ class DualSearch:
 
     def _spectrum(self, overflow: Operator, rho: float) -> Triplets:
         """Triplets that reach down to rho, as far as the rank limit allows."""
-        basis, needed = self.basis, self.current.rank + _SPARE_DIRECTIONS
+        # Where the spectrum is crowded, a few spare directions would take many rounds to converge.
+        basis, needed = self.basis, self.current.rank * 5 // 4 + _SPARE_DIRECTIONS
         if self._extra_directions.size:
             basis = np.concatenate([basis[:, :needed], self._extra_directions], axis=1)
             needed, self._extra_directions = (
@@ -113,16 +121,25 @@ class DualSearch:
             self.look_along(self.probe[:, :2])
         return norm
 
-    def explore(self, overflow: Overflow) -> float:
-        """‖W‖₂ from a fresh start, for when the warm subspace has missed a direction."""
-        witness, probe = self.witness(overflow), self.basis[:, :0]
+    def explore(self, overflow: Overflow, known: float) -> float:
+        """‖W‖₂ from a fresh start, for when the warm subspace may have missed a direction.
+
+        A Chebyshev polynomial brings out the singular values above the `known` one.
+        """
+        witness, scale = self.witness(overflow), np.float32(4 / known**2)
+        probe = widened(self.basis[:, :0], min(_WIDTH_STEP, self.max_rank), self.rng)
+        last = None
         for _ in range(_ESTIMATE_STEPS):
-            found = subspace_step(
-                witness, widened(probe, min(_WIDTH_STEP, self.max_rank), self.rng)
-            )
-            probe = found.v
-        self.look_along(probe[:, : _WIDTH_STEP // 2])
+            image = scale * witness.transposed_times(witness.times(probe)) - 2 * probe
+            following = image / 2 if last is None else image - last
+            length = np.linalg.norm(following) or np.float32(1)
+            last, probe = probe / length, following / length
+        found = subspace_step(witness, probe)
+        self.look_along(found.v[:, : _WIDTH_STEP // 2])
         return found.top
+
+    def drop_momentum(self) -> None:
+        self.guess, self._age = self.current, 0
 
     def advance(self, aim: float) -> None:
         """Take one step, holding the directions that L has had to build up to `aim`, not rho.

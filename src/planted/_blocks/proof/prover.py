@@ -14,7 +14,7 @@ from ..polish import Pair, polished
 from ..search import TIE, Candidates, Search
 from .bound import bounding_duals, first_ruling
 from .certify import certify, pinned_dual
-from .dual_search import DualSearch
+from .dual_search import COSTLY_RANK, DualSearch
 from .problem import Problem
 from .referee import Referee, Ruling
 from .witness import PinnedSet
@@ -34,6 +34,11 @@ class WarmStart:
 
     dual: LowRank
     basis: np.ndarray
+    sign: int = 0
+
+    def suits(self, sign: int) -> bool:
+        """A one-sided witness is slow to unlearn, which pays only if it was slower to build."""
+        return sign == self.sign and (not sign or self.dual.rank >= COSTLY_RANK)
 
 
 class Prover:
@@ -67,7 +72,7 @@ class Prover:
         problem = self.problem(matrix, theta, runners_up, warm_start, pair.sign)
         best, ruling = certify(problem, polished(matrix, theta, pair))
         same = best.has_support_of(pair) and best.value <= pair.value * (1 + TIE)
-        ended = WarmStart(problem.dual_search.current, problem.dual_search.basis)
+        ended = WarmStart(problem.dual_search.current, problem.dual_search.basis, pair.sign)
         return pair if same else best, Proof(best, ruling) if ruling else None, ended
 
     def bound(
@@ -106,8 +111,8 @@ class Prover:
         """The next block's problem, with random numbers that depend only on its place."""
         assert self._referee
         rng = np.random.default_rng([self._seed, len(self._certificates)])
-        dual_search = DualSearch(matrix.shape, rng)
-        if warm_start:
+        dual_search = DualSearch(matrix.shape, rng, sign)
+        if warm_start and warm_start.suits(sign):
             dual_search.current, dual_search.basis = warm_start.dual, warm_start.basis
         search = Search(rng, runners_up or Candidates.none(matrix.shape[1]), sign=sign)
         return Problem(matrix, theta, search, dual_search, self._referee, self._effort, rng)
