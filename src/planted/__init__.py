@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from .check import InputError as InputError
     from .check import Verdict as Verdict
     from .io import read_matrix as read_matrix
+    from .jobs.load import load as load
 
 # Names load on first use, so that `planted --help` and `verify` never wait for Numba.
 _NAMES = {
@@ -65,6 +66,7 @@ _NAMES = {
     "._tensors.results": ("Decomposition", "TensorComponent"),
     ".check": ("Certificate", "InputError", "Verdict"),
     ".io": ("read_matrix",),
+    ".jobs.load": ("load",),
 }
 _HOMES = {name: home for home, names in _NAMES.items() for name in names}
 _MODULES = ("check", "estimators", "io", "models", "plot", "tl")

@@ -25,8 +25,9 @@ def test_results_are_written_in_place(adata):
     before = adata.X.copy()
     assert tl.blocks(adata, **SEARCH) is None
     found = planted.find_blocks(before, **SEARCH)
-    assert adata.obs["blocks"].cat.codes.tolist() == [0] * 8 + [-1] * 2 + [1] * 6 + [-1] * 8
-    assert list(adata.obs["blocks"].cat.categories) == ["1", "2"]
+    assert adata.obs["blocks"].cat.codes.tolist() == [1] * 8 + [0] * 2 + [2] * 6 + [0] * 8
+    assert list(adata.obs["blocks"].cat.categories) == ["1", "2", "3"]
+    assert adata.uns["blocks"]["summary"]["group"].tolist() == ["2", "3"]
     np.testing.assert_allclose(adata.obsm["X_blocks"] @ adata.varm["blocks"].T, found.W @ found.H)
     assert adata.uns["blocks"]["summary"]["n_genes"].tolist() == [6, 5]
     assert adata.uns["blocks"]["params"]["theta"] == 0.15
@@ -43,6 +44,22 @@ def test_it_saves_to_h5ad_and_can_be_rechecked_from_there(adata, tmp_path, optio
     assert not tl.verify(loaded[:, :10]).ok
     loaded.X.data[0] += 1
     assert not tl.verify(loaded).ok
+
+
+def test_markers_and_new_cells_after_saving(adata, tmp_path):
+    tl.blocks(adata, **SEARCH, mask_var=np.arange(16) > 0)
+    adata.write_h5ad(tmp_path / "a.h5ad")
+    loaded = anndata.read_h5ad(tmp_path / "a.h5ad")
+    top = loaded.uns["blocks"]["top"].query("block == '1'")
+    assert (
+        top["column"].tolist() == np.argsort(-adata.varm["blocks"][:, 0], stable=True)[:5].tolist()
+    )
+    assert top["name"].tolist() == adata.var_names[top["column"]].tolist()
+    assert np.flatnonzero(loaded.var["blocks_left_out"]).tolist() == [0]
+    new = anndata.AnnData(adata.X[:, ::-1], var=adata.var.iloc[::-1, :0])
+    tl.apply(new, loaded)
+    assert new.obs["blocks"].equals(adata.obs["blocks"])
+    assert new.obsm["X_blocks"].shape == (24, 2)
 
 
 def test_no_block_can_be_saved_too(tmp_path):

@@ -41,9 +41,9 @@ def add_block(adata):
 
 EDITS = {
     "obs reversed": lambda a: reverse(a.obs, "blocks"),
-    "obs swapped": lambda a: a.obs.update(a.obs["blocks"].map({"1": "2", "2": "1"})),
+    "obs swapped": lambda a: a.obs.update(a.obs["blocks"].map({"1": "2", "2": "1", "3": "3"})),
     "a cell unlabelled": lambda a: a.obs.loc.__setitem__(("0", "blocks"), np.nan),
-    "a cell labelled": lambda a: a.obs.loc.__setitem__(("59", "blocks"), "1"),
+    "a cell relabelled": lambda a: a.obs.loc.__setitem__(("59", "blocks"), "2"),
     "no obs": lambda a: a.obs.pop("blocks"),
     "obsm reversed": lambda a: reverse(a.obsm, "X_blocks"),
     "obsm doubled": lambda a: scale(a.obsm, "X_blocks", 2),
@@ -79,7 +79,14 @@ def test_the_claim_lists_what_no_proof_covers(found):
     summary(forged)["cell_type"] = ["T", "B"]
     claim, unchecked = tl.verify(forged).claim.split(" Not checked: ")
     assert claim.startswith("Of 2 blocks")
-    for phrase in ("p-values", "background", "'cell_type'", "stopped", "names of cells"):
+    for phrase in (
+        "p-values",
+        "background",
+        "'cell_type'",
+        "stopped",
+        "labels in obs",
+        "names of cells",
+    ):
         assert phrase in unchecked
 
 
@@ -108,9 +115,10 @@ def test_every_label_has_two_cells_or_more():
     adata = anndata.AnnData(values)
     tl.blocks(adata, 3, theta=0.3)
     assert summary(adata)["n_cells"].tolist() == [6, 1, 4]
-    assert adata.obs["blocks"].value_counts().to_dict() == {"1": 6}
+    assert adata.obs["blocks"].value_counts().to_dict() == {"1": 5, "2": 4, "3": 2}
     assert tl.verify(adata).ok
     # As version 0.1 stored them.
+    del adata.uns["blocks"]["labels"]
     adata.obs["blocks"] = pd.Categorical.from_codes([0] * 6 + [-1] * 5 + [1], ["1", "2", "3"])
     assert tl.verify(adata).ok
 

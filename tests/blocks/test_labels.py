@@ -9,11 +9,13 @@ import scipy.sparse as sp
 from blocks.storages import Counted, on_strict_device
 from scipy.optimize import nnls
 from sklearn.metrics import adjusted_rand_score as agreement
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import planted
 from planted import InputError, find_blocks
 from planted._blocks.labels import embedding
 from planted._blocks.labels.graph import communities
+from planted.estimators import BlockClustering
 from planted.models import planted_blocks
 
 
@@ -171,3 +173,40 @@ def test_communities_reach_networkx_s_modularity():
             np.subtract(*(networkx.community.modularity(graph, p) for p in (ours, theirs)))
         )
     assert np.mean(gains) >= 0
+
+
+@pytest.mark.parametrize("storage", [np.asarray, sp.csr_array, on_strict_device])
+def test_top_columns_compare_a_block_s_rows_with_the_others(storage):
+    values = cells([60, 40, 30])[0] * 1.0
+    values[:, -1] = 0
+    found = find_blocks(storage(values), 3, theta=0.02, weighting="counts", prove=False)
+    assert found.left_out.tolist() == [299]
+    shares = values / values.sum(axis=1, keepdims=True)
+    top, markers = found.top(5), found.markers(storage(values), 5)
+    assert top["rank"].tolist() == markers["rank"].tolist() == [1, 2, 3, 4, 5] * 3
+    assert top["column"].tolist() == np.argsort(-found.H)[:, :5].ravel().tolist()
+    assert (markers["column"] // 30 == markers["group"]).all()
+    for table, members in ((top, found.W != 0), (markers, np.eye(3, dtype=bool)[found.labels()])):
+        for line in table.itertuples(index=False):
+            inside, col = members[:, line[0]], line.column
+            if inside.all():
+                assert np.isnan(line.fold_change)
+                continue
+            fold = shares[inside, col].mean() / shares[~inside, col].mean()
+            expected = fold, np.mean(values[inside, col] > 0), np.mean(values[~inside, col] > 0)
+            assert (line.fold_change, line.share_inside, line.share_outside) == pytest.approx(
+                expected
+            )
+
+
+@parametrize_with_checks([BlockClustering()])
+def test_the_estimator_follows_scikit_learn(estimator, check):
+    check(estimator)
+
+
+def test_the_estimator_needs_no_k():
+    model = planted_blocks((120, 100), (40, 25), 3, strength=3, noise="gaussian")
+    estimator = BlockClustering().fit(model.matrix[:100])
+    labels = [*estimator.labels_, *estimator.predict(model.matrix[100:])]
+    assert agreement(labels, classes(model)) == 1
+    assert estimator.transform(model.matrix).shape == (120, len(estimator.blocks_))

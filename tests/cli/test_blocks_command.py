@@ -38,11 +38,17 @@ def test_the_result_folder(saved):
         "blocks.csv",
         "rows.csv",
         "columns.csv",
+        "labels.csv",
+        "groups.csv",
+        "markers.csv",
+        "group_markers.csv",
+        "blocks.gmt",
+        "model.npz",
     }
     assert {path.name for path in saved.iterdir()} == set(record["files"]) == files
     assert (record["format"], record["version"], record["status"]) == (
         "planted-result",
-        1,
+        2,
         "proved",
     )
     assert record["blocks"][1]["cols"] == [8, 9, 10, 11, 12]
@@ -102,6 +108,7 @@ def test_options_reach_the_library(planted, frame):
     record = json.loads(planted(line).out)
     assert record["settings"] == {
         "n_blocks": 1,
+        "groups": None,
         "size": 2,
         "theta": None,
         "weighting": "zscore",

@@ -13,8 +13,16 @@ from cli.results import COMMANDS, data_files, forge
 from planted.io.options import ReadOptions, TextOptions
 from planted.jobs.scope import _typed
 
-ALWAYS = ["the author's notes and other settings", "the file 'report.html'"]
-BLOCKS = ["which blocks are background", "why the search stopped"]
+NOTES, GROUPS = (
+    "the author's notes and other settings",
+    "the groups and labels, which are estimates",
+)
+ALWAYS = [
+    NOTES,
+    "the files 'blocks.gmt', 'group_markers.csv', 'groups.csv', 'labels.csv', 'markers.csv', "
+    "'model.npz', 'report.html'",
+]
+BLOCKS = ["which blocks are background", "why the search stopped", GROUPS]
 
 
 def accepted(planted, files="data.csv", *options):
@@ -40,14 +48,16 @@ def test_every_kind_states_its_options_and_what_it_leaves_out(planted, command, 
     assert planted(f"{command} {files} {option} -o out").status == 0
     honest = accepted(planted, files)
     assert honest["claim"].startswith(f"For {files.split()[0]} read with {option}: ")
-    assert honest["unchecked"][-2:] == ALWAYS
+    assert honest["unchecked"][-2] == NOTES
+    assert "'report.html'" in honest["unchecked"][-1]
     assert "the field" not in honest["claim"], "the kind lacks a line in `unchecked`"
 
     forge(lambda record: record.update(conclusion="causal", files=[]))
-    Path("out/labels.csv").write_text("row,label\n")
+    Path("out/notes.csv").write_text("row,label\n")
+    listed = honest["unchecked"][-1].split(" ", 2)[2]
     assert set(accepted(planted, files)["unchecked"]) - set(honest["unchecked"]) == {
         "the field 'conclusion'",
-        "the files 'labels.csv', 'report.html'",
+        f"the files {listed}".replace("'report", "'notes.csv', 'report"),
     }
 
 
@@ -86,6 +96,7 @@ def test_an_option_that_the_format_lacks_is_not_stated(planted, frame):
         "which blocks are background",
         "row names",
         "column names",
+        GROUPS,
         *ALWAYS,
     ]
 

@@ -136,7 +136,7 @@ def test_a_missing_or_empty_file_is_not_a_false_proof(planted, saved, name):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda record: record.update(version=2), "upgrade planted"),
+        (lambda record: record.update(version=3), "upgrade planted"),
         (lambda record: record.update(kind="future"), "upgrade planted"),
         (lambda record: record.update(inputs=None), "does not follow the format"),
         (lambda record: record["inputs"][0].update(options={"turn": 1}), "'turn'"),

@@ -79,5 +79,4 @@ def as_blocks(data: Prepared, steps: list[Step], prover: Prover, stop_reason: St
 
 def with_labels(data: Prepared, blocks: Blocks) -> Blocks:
     """The blocks with what their labels and scores need, which takes a few passes."""
-    findings = np.array([not block.background for block in blocks], bool)
-    return replace(blocks, _model=fit_model(data, blocks.W, blocks.H, findings))
+    return replace(blocks, _model=fit_model(data, blocks))

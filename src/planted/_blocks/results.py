@@ -14,6 +14,8 @@ from .._core.result import Result
 from ..check import InputError
 
 if TYPE_CHECKING:
+    from pandas import DataFrame
+
     from .labels.model import Model
 
 
@@ -157,6 +159,37 @@ class Blocks(Result, Sequence[Block]):
     def predict(self, new: MatrixLike, k: int | None = None) -> np.ndarray:
         """The group among `labels(k)` of each new row, which is given as for `transform`."""
         return self._fitted.predict(new, _as_k(k))
+
+    def top(self, n: int = 10) -> "DataFrame":
+        """Each block's n leading columns, by the size of their `weight` in `H`.
+
+        A line has the `block`'s index, the `rank` from 1, and the `column`'s index and `name`. It
+        compares the block's rows with the others in the raw data, counts being scaled to one depth:
+        `mean_inside` and `mean_outside`; `share_inside` and `share_outside`, of nonzeros; and
+        `fold_change`, the ratio of the means, which is NaN for logarithms and negative means.
+        """
+        from .labels.markers import of_blocks
+
+        return of_blocks(self._fitted, [block.cols for block in self], self.H, as_count("n", n))
+
+    def markers(self, A: MatrixLike, n: int = 10, k: int | None = None) -> "DataFrame":
+        """As `top`, for each `group` of `labels(k)`. `A` is the data that the blocks were found in.
+
+        A column's `weight` is its weighted mean in the group, less that in the other rows.
+        """
+        from .labels.markers import of_groups
+
+        return of_groups(self._fitted, A, self.labels(k), as_count("n", n))
+
+    @property
+    def left_out(self) -> np.ndarray:
+        """The indices of the columns that the weighting left out, and no block could have."""
+        return np.flatnonzero(self._fitted.projection.weighting.scales == 0)
+
+    @property
+    def has_labels(self) -> bool:
+        """False after an interrupted run, or for a folder of release 0.1: they have only blocks."""
+        return not isinstance(self._model, str)
 
     @property
     def _fitted(self) -> "Model":

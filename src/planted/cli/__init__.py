@@ -19,6 +19,8 @@ COMMANDS = (
     "demo",
     "blocks",
     "topics",
+    "apply",
+    "nmf",
     "sparse-vector",
     "sparse-basis",
     "pursuit",

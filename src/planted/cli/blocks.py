@@ -28,22 +28,21 @@ class BlockOptions:
     """How to search for blocks.
 
     Attributes:
-        k: The most blocks to find. By default, all that are stronger than chance.
         size: Above 1 for larger blocks, below 1 for smaller.
         theta: The penalty on size, instead of --size: about 1 / sqrt(rows x columns) of a block.
-        p_values: Test each block against randomised data even though -k is given.
+        p_values: Test each block against randomised data even though their number is given.
         method: The other methods are the original paper's, and far slower.
     """
 
-    k: Annotated[int | None, Parameter(name=("-k", "--n-blocks"))] = None
     size: float = 1
     theta: float | None = None
     p_values: Switch = False
     method: Literal["auto", "proximal-point", "sdp"] = "auto"
 
-    def settings(self, weighting: str) -> dict[str, Any]:
+    def settings(self, n_blocks: int | None, groups: int | None, weighting: str) -> dict[str, Any]:
         return {
-            "n_blocks": self.k,
+            "n_blocks": n_blocks,
+            "groups": groups,
             "size": self.size,
             "theta": self.theta,
             "weighting": None if weighting == "none" else weighting,
@@ -53,7 +52,10 @@ class BlockOptions:
 
 
 Search = Annotated[BlockOptions, Parameter(name="*", group=SEARCH)]
-Weighting = Annotated[Literal["none", "tfidf", "counts", "zscore"], Parameter(group=SEARCH)]
+Weighting = Annotated[
+    Literal["none", "tfidf", "counts", "logged", "zscore"], Parameter(group=SEARCH)
+]
+Count = Annotated[int | None, Parameter(group=SEARCH)]
 DEFAULT_SEARCH = BlockOptions()
 
 
@@ -61,6 +63,8 @@ def blocks(
     file: Path,
     /,
     *,
+    k: Annotated[int | None, Parameter(name=("-k", "--n-blocks"), group=SEARCH)] = None,
+    groups: Count = None,
     search: Search = DEFAULT_SEARCH,
     weighting: Weighting = "none",
     image_shape: Annotated[str | None, Parameter(group=SEARCH)] = None,
@@ -76,15 +80,17 @@ def blocks(
     Args:
         file: A table (CSV, TSV, Excel, Parquet, GCT, GEO), an array (.npy, .npz, .mat, .mtx,
             Zarr), single-cell data (.h5ad, 10x) or a graph.
-        weighting: tfidf for documents x words, counts for cells x genes, and zscore for
-            columns in different units.
+        k: The most blocks to find. By default, all that are stronger than chance.
+        groups: The number of groups of rows. By default, as many as the blocks tell apart.
+        weighting: tfidf for documents x words, counts for cells x genes, logged for expression on
+            a log scale, and zscore for columns in different units.
         image_shape: HEIGHTxWIDTH, if the rows or the columns are images. Writes features.png.
     """
     from ..jobs.placement import Placement
     from ..jobs.weighted_source import WeightedSource
     from .run import run
 
-    settings = search.settings(weighting) | effort.settings()
+    settings = search.settings(k, groups, weighting) | effort.settings()
     if image_shape is not None:
         settings["image_shape"] = parse_shape(image_shape)
         output = output if resume else output.with_folder("planted-blocks")

@@ -105,7 +105,8 @@ def deliver(
                 job.save(destination, extras)
     finally:  # The answer is shown even if it could not be saved.
         kind, record = job.kind, job.record
-        answer(as_text(kind.summary(record), kind.lead(record)) if as_table else as_json(record))
+        listings = [kind.summary(record), *kind.details(record)]
+        answer(as_text(listings, kind.lead(record)) if as_table else as_json(record))
     if destination is None:
         note("Give -o FOLDER to save a report, the tables and the certificate.")
         return

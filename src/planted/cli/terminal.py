@@ -48,7 +48,12 @@ def answer(text: str) -> None:
             raise InputError(f"cannot write the output: {cause.strerror}") from cause
 
 
-def as_text(listing: "Listing", lead: str) -> str:
+def as_text(listings: list["Listing"], lead: str) -> str:
+    tables = "\n".join(_aligned(listing) for listing in listings if listing.rows)
+    return f"{tables}{printable(lead)}\n"
+
+
+def _aligned(listing: "Listing") -> str:
     """A listing as aligned columns, with the names cut to the terminal's width."""
     from rich.cells import cell_len, set_cell_size
 
@@ -64,7 +69,7 @@ def as_text(listing: "Listing", lead: str) -> str:
         return cell.rjust(width) if heading in listing.numeric else set_cell_size(cell, width)
 
     lines = ["  ".join(map(fitted, row, listing.headings, widths)).rstrip() for row in rows]
-    return "\n".join([*(lines if listing.rows else []), printable(lead), ""])
+    return "\n".join([*lines, ""])
 
 
 @contextmanager

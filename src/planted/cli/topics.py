@@ -1,15 +1,30 @@
 """`planted topics`."""
 
 from pathlib import Path
+from typing import Annotated
 
-from .blocks import DEFAULT_SEARCH, Search, Weighting
-from .options import EFFORT, OUTPUT, TEXT_READING, Device, Effort, Output, Resume, TextReading
+from cyclopts import Parameter
+
+from .blocks import DEFAULT_SEARCH, Count, Search, Weighting
+from .options import (
+    EFFORT,
+    OUTPUT,
+    SEARCH,
+    TEXT_READING,
+    Device,
+    Effort,
+    Output,
+    Resume,
+    TextReading,
+)
 
 
 def topics(
     texts: Path,
     /,
     *,
+    k: Annotated[int | None, Parameter(name=("-k", "--groups"), group=SEARCH)] = None,
+    n_blocks: Count = None,
     search: Search = DEFAULT_SEARCH,
     weighting: Weighting = "tfidf",
     effort: Effort = EFFORT,
@@ -23,12 +38,18 @@ def topics(
     Args:
         texts: A folder of .txt or .md files, a CSV or TSV file with a column of texts, or a .txt
             file with a text on each line.
+        k: The number of groups, which cover the texts and have the finer topics inside them. By
+            default, as many as the topics tell apart.
+        n_blocks: The most topics. By default, all that are stronger than chance; or with --theta,
+            as many as -k.
         weighting: How to weigh the word counts. The default is tfidf.
     """
     from ..jobs.placement import Placement
     from ..jobs.sources import Source
     from .run import run
 
-    settings = search.settings(weighting) | effort.settings()
+    if n_blocks is None and search.theta is not None:
+        n_blocks = k
+    settings = search.settings(n_blocks, k, weighting) | effort.settings()
     placement = Placement(device=device)
     return run("topics", [Source(texts, reading)], settings, output, placement, resume=resume)

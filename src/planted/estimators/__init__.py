@@ -1,7 +1,15 @@
 """scikit-learn estimators."""
 
+from .block_clustering import BlockClustering
 from .block_nmf import BlockNMF
 from .recovery import CompletionImputer, RobustPCA
 from .sparse_basis import ExactDictionary, SparseRotationPCA
 
-__all__ = ["BlockNMF", "CompletionImputer", "ExactDictionary", "RobustPCA", "SparseRotationPCA"]
+__all__ = [
+    "BlockClustering",
+    "BlockNMF",
+    "CompletionImputer",
+    "ExactDictionary",
+    "RobustPCA",
+    "SparseRotationPCA",
+]

@@ -47,7 +47,7 @@ def read_texts(path: str | os.PathLike[str], **options: Any) -> Table:
     else:
         with reading(path, "a table of texts"):
             names, texts, notes = read_text_column(path, chosen)
-    if len(texts) < 2:
+    if len(texts) < (1 if chosen.min_documents == 1 else 2):
         raise InputError(f"{path} has {len(texts)} text{'s' * (not texts)}; topics need several")
     return _count_words(names, texts, notes, chosen)
 

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from .._blocks.results import StopReason
-from .._core.inputs import Table, names_at
+from .._core.inputs import Table, as_count, names_at
 from .._core.progress import ProgressCallback
 from .._core.result import Status, weakest
 from .._core.suitability import WeightingWarning
 from ..check import Certificate
 from ..check.exports import asked_name, relative_gap, require
-from . import blocks_report
+from . import blocks_groups, blocks_report
 from .blocks_report import FEATURES, Words, heaviest_first
 from .job import finite
 from .kind import JobKind, Record, Settings, Solved
@@ -35,13 +35,25 @@ def _solve(data: list[Table], settings: Settings, progress: ProgressCallback | N
     from .._blocks.api import find_blocks
 
     options = dict(settings)
+    if (groups := options.pop("groups", None)) is not None:
+        as_count("the number of groups", groups)
     if image_shape := options.pop("image_shape", None):
         from ..plot._features import pixel_axis
 
         pixel_axis(data[0].values.shape, image_shape)  # A wrong shape fails before the search.
     # The notes on the file have said the same, in the commands' words.
     with warnings.catch_warnings(action="ignore", category=WeightingWarning):
-        return find_blocks(data[0], progress=progress, **options)
+        found = find_blocks(data[0], progress=progress, **options)
+        if groups and options["n_blocks"] is None and _findings(found) < groups:
+            # Each group needs a block to describe it, even one that chance could explain.
+            options |= {"n_blocks": len(found) - _findings(found) + groups, "p_values": True}
+            options.pop("checkpoint", None)
+            found = find_blocks(data[0], progress=progress, **options)
+    return found
+
+
+def _findings(blocks: Any) -> int:
+    return sum(not block.background for block in blocks)
 
 
 def _certificate(blocks: Any) -> Certificate | None:
@@ -69,11 +81,13 @@ def _answer(solved: Solved) -> Record:
             "col_names": block.col_names,
             "row_weights": _unit(block.u[block.rows]),
             "col_weights": _unit(block.v[block.cols]),
+            "col_loadings": h[block.cols].tolist(),
         }
-        for block in solved.result
+        for block, h in zip(solved.result, solved.result.H, strict=True)
     ]
     reason = solved.result.stop_reason
-    return {"stop_reason": str(reason), "stop_code": reason.code, "blocks": entries}
+    found = {"stop_reason": str(reason), "stop_code": reason.code, "blocks": entries}
+    return found | blocks_groups.answer(solved)
 
 
 def stop_reason_of(record: Record) -> StopReason:
@@ -97,6 +111,8 @@ def _certified(certificate: Certificate, data: list[Table], record: Record) -> R
             entry["cleared"] = claim["deflation"] == "clear"
         if "sign" in claim or any("sign" in block for block in record["blocks"]):
             entry["sign"] = {"high": 1, "low": -1, None: 0}[claim.get("sign")]
+        if record["version"] > 1:
+            entry["col_loadings"] = certificate.arrays[f"block{index}/h"].tolist()
         for side, vector, names in (
             ("row", "u", data[0].row_names),
             ("col", "v", data[0].col_names),
@@ -141,21 +157,31 @@ def _tables(words: Words, record: Record) -> dict[str, Rows]:
 def _kind(words: Words) -> JobKind:
     return JobKind(
         name=f"{words.block}s",
-        files=(*(f"{noun}s.csv" for noun in (words.block, words.row, words.col)), FEATURES),
+        version=2,
+        files=(
+            *(f"{noun}s.csv" for noun in (words.block, words.row, words.col)),
+            FEATURES,
+            *blocks_groups.files(words),
+        ),
         solve=_solve,
         answer=_answer,
         tables=partial(_tables, words),
+        extras=partial(blocks_groups.extras, words),
         certified=_certified,
         unchecked={
             "blocks": f"unproved {words.block}s",
             "p_value": "p-values",
             "background": f"which {words.block}s are background",
             "separation": "separations",
+            "groups": "the groups and labels, which are estimates",
+            "labels": "the groups and labels, which are estimates",
+            "left_out": f"how many {words.col}s the weighting left out",
             "stop_reason": "why the search stopped",
             "stop_code": "why the search stopped",
         },
         lead=partial(blocks_report.lead, words),
         summary=partial(blocks_report.summary, words),
+        details=partial(blocks_groups.listings, words),
         present=partial(blocks_report.present, words),
         certificate=_certificate,
         reader="matrix" if words.block == "block" else "texts",

@@ -10,6 +10,10 @@ from ..report import Group, Listing, Members, Picture, Ranking, Section
 from .kind import Presentation, Record, Solved
 
 FEATURES = "features.png"
+_TRY_A_WEIGHTING = (
+    " If the data is raw, try --weighting counts (cells x genes), tfidf (texts x words), logged "
+    "(expression on a log scale) or zscore (columns in different units)."
+)
 
 
 @dataclass(frozen=True)
@@ -27,15 +31,22 @@ def heaviest_first(
     """The index, name and weight of a block's rows, for `side` "row", or columns, for "col"."""
     indices = block[f"{side}s"]
     names = block[f"{side}_names"] or [None] * len(indices)
-    members = zip(indices, names, block[f"{side}_weights"], strict=True)
+    weights = block[f"{side}_weights"]
+    if side == "col":  # Version 1 had no loadings.
+        weights = block.get("col_loadings", weights)
+    members = zip(indices, names, weights, strict=True)
     return nlargest(most or len(indices), members, key=lambda member: abs(member[2]))
 
 
 def lead(words: Words, record: Record) -> str:
     blocks, (rows, cols) = record["blocks"], record["inputs"][0]["shape"]
     matrix = f"{counted(rows, words.row)} and {counted(cols, words.col)}"
-    if not blocks:
-        return f"No {words.block} in {matrix}: {record['stop_reason']}."
+    if left_out := record.get("left_out"):
+        matrix += f" (the weighting left out {left_out:,})"
+    if all(block["background"] for block in blocks):
+        cause = "only background was found" if blocks else record["stop_reason"]
+        advice = "" if record["settings"].get("weighting") else _TRY_A_WEIGHTING
+        return f"No {words.block} in {matrix}: {cause}.{advice}"
     statuses = Counter(block["status"] for block in blocks)
     parts = [f"{count} {status}" for status, count in statuses.items()]
     if len(parts) == 1:

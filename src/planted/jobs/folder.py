@@ -11,11 +11,11 @@ from pathlib import Path
 
 from ..check import InputError
 from ..io.files import listed, reading
-from .kind import KINDS, Record
+from .kind import KINDS, Record, kind_named
 
 FORMAT = "planted-result"
-VERSION = 1
 RESULT, REPORT, CERTIFICATE = "result.json", "report.html", "certificate.npz"
+_MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 
 def read_record(folder: Path) -> Record:
@@ -26,12 +26,26 @@ def read_record(folder: Path) -> Record:
         record = json.loads((folder / RESULT).read_bytes(), object_pairs_hook=_without_repeats)
         if not isinstance(record, dict) or record.get("format") != FORMAT:
             raise InputError("it was not written by planted")
-        if record.get("version") != VERSION or record.get("kind") not in list(KINDS):
+        newest = kind_named(record["kind"]).version if record.get("kind") in list(KINDS) else 0
+        if record.get("version") not in range(1, newest + 1):
             raise InputError(
                 f"it has version {record.get('version')!r} and kind {record.get('kind')!r}, which "
                 "this release does not know; upgrade planted"
             )
     return record
+
+
+@contextmanager
+def relying_on(result: Path) -> Iterator[None]:
+    """Around code that takes the fields of result.json to be there, with their types."""
+    try:
+        yield
+    except InputError:
+        raise
+    except _MALFORMED as cause:
+        raise InputError(
+            f"{result} does not follow the format of its version: {cause!r}"
+        ) from cause
 
 
 def _without_repeats(fields: list[tuple[str, object]]) -> Record:

@@ -13,7 +13,7 @@ from typing import Any
 
 from .._text import printable
 from ..report import Page, picture_file, render
-from .folder import CERTIFICATE, FORMAT, REPORT, RESULT, VERSION, Destination
+from .folder import CERTIFICATE, FORMAT, REPORT, RESULT, Destination
 from .kind import JobKind, Record, Solved
 from .scope import flag
 from .sources import LABEL_FILES, Source, describe
@@ -49,7 +49,7 @@ class Job:
         inputs = zip(self.sources, self.solved.data, strict=True)
         return {
             "format": FORMAT,
-            "version": VERSION,
+            "version": self.kind.version,
             "planted": version("planted"),
             "kind": self.kind.name,
             "inputs": [source.record(table) for source, table in inputs],
@@ -69,14 +69,14 @@ class Job:
         presentation = kind.present(self.solved, record)
         files = {name: table_bytes(rows) for name, rows in kind.tables(record).items()}
         files |= {name: picture_file(p, "png") for name, p in presentation.pictures.items()}
-        files |= extras or {}
+        files |= kind.extras(self.solved, record) | (extras or {})
         certificate = kind.certificate(self.solved.result)
         names = [RESULT, REPORT, *[CERTIFICATE] * self.has_certificate, *files]
         inputs = list(zip(self.sources, self.solved.data, strict=True))
         page = Page(
             title=f"{kind.name.replace('-', ' ').capitalize()} in {self.sources[0].name}",
             lead=kind.lead(record),
-            sections=[kind.summary(record), *presentation.sections],
+            sections=[kind.summary(record), *kind.details(record), *presentation.sections],
             inputs=[(describe(source.name, table), table.notes) for source, table in inputs],
             settings={
                 _SETTING_NAMES.get(name, name.replace("_", " ")): _in_words(value)

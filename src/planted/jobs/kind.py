@@ -1,5 +1,6 @@
 """What the shared machinery needs to know about a kind of result."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
@@ -7,7 +8,9 @@ from typing import Any, TypeAlias
 
 from .._core.inputs import Table
 from .._core.progress import ProgressCallback
+from .._core.result import Status
 from ..check import Certificate
+from ..check.exports import Rejected
 from ..report import Listing, Picture, Section
 from . import sources
 from .tables import Labelled, Rows
@@ -15,6 +18,8 @@ from .tables import Labelled, Rows
 KINDS = {
     "blocks": "blocks:BLOCKS",
     "topics": "blocks:TOPICS",
+    "labels": "apply:APPLIED",
+    "factors": "nmf:NMF",
     "sparse-vector": "subspace:SPARSE_VECTOR",
     "sparse-basis": "subspace:SPARSE_BASIS",
     "pursuit": "recovery:PURSUIT",
@@ -36,11 +41,25 @@ Solver: TypeAlias = Callable[[list[Table], Settings, ProgressCallback | None], A
 
 @dataclass(frozen=True)
 class Solved:
-    """A library call's result, with the data and the settings that it was given."""
+    """A library call's result, with the data and the settings that it was given.
+
+    `cache` is for what its kind works out from the data once, and uses twice.
+    """
 
     data: list[Table]
     settings: Settings
     result: Any
+    cache: dict[str, Any] = field(default_factory=dict)
+
+
+class Estimate:
+    """A result of a kind that has no proofs."""
+
+    status, gap, certificate = Status.UNPROVED, math.inf, None
+
+
+def _never_certified(certificate: Certificate, data: list[Table], record: Record) -> Record:
+    raise Rejected("no certificate covers this kind of result")
 
 
 @dataclass(frozen=True)
@@ -57,16 +76,19 @@ class JobKind:
 
     Attributes:
         name: Its key in `KINDS`, stored in result.json.
-        files: Every CSV table and picture that it can write.
+        version: That of its result.json. The earlier ones still open.
+        files: Every other file that it can write.
         solve: Makes the library call, with a progress callback.
         answer: The kind's own fields of result.json.
         tables: The CSV tables, by file name. They are made from result.json alone, so that
             `verify` can make them again.
+        extras: The contents of other files, by name. `verify` lists them as not checked.
         certified: What an accepted certificate and the data say that result.json must hold,
             `status` and `gap` included. The verdict lists every other field as not checked.
         unchecked: What the verdict calls those other fields, by key. Each estimate has a line.
         lead: The answer in a sentence or two.
         summary: The short table for the terminal, which also opens the report.
+        details: Any further tables for both.
         present: The rest of the report.
         certificate: The certificate to save.
         reader: The reader that its entries in result.json name.
@@ -75,15 +97,18 @@ class JobKind:
     """
 
     name: str
+    version: int = 1
     files: tuple[str, ...]
     solve: Solver
     answer: Callable[[Solved], Record]
-    tables: Callable[[Record], Mapping[str, Rows | Labelled]]
-    certified: Callable[[Certificate, list[Table], Record], Record]
+    tables: Callable[[Record], Mapping[str, Rows | Labelled]] = lambda record: {}
+    extras: Callable[[Solved, Record], dict[str, bytes]] = lambda solved, record: {}
+    certified: Callable[[Certificate, list[Table], Record], Record] = _never_certified
     unchecked: Mapping[str, str] = field(default_factory=dict)
     lead: Callable[[Record], str]
     summary: Callable[[Record], Listing]
-    present: Callable[[Solved, Record], Presentation]
+    details: Callable[[Record], list[Listing]] = lambda record: []
+    present: Callable[[Solved, Record], Presentation] = lambda solved, record: Presentation([])
     certificate: Callable[[Any], Certificate | None] = lambda result: result.certificate
     reader: str = "matrix"
     read_again: Callable[..., Table] = sources.read_again

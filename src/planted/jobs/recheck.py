@@ -1,8 +1,8 @@
 """Rechecks a result folder: certificate against data, result.json against both, tables last."""
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from .._core.verify import verify
 from .._text import qualified
 from ..check import Certificate, InputError, Verdict
 from ..check.exports import Rejected, require
-from .folder import CERTIFICATE, RESULT, read_record
+from .folder import CERTIFICATE, RESULT, read_record, relying_on
 from .kind import JobKind, Record, kind_named
 from .placement import IN_MEMORY, Placement
 from .scope import Input, unchecked_fields, unchecked_files
@@ -22,7 +22,6 @@ from .tables import Labelled, Rows, as_stored, read_table
 
 # Enough for a table that a spreadsheet saved again, and for another machine's rounding.
 _TOLERANCE = 1e-9
-_MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,7 +58,7 @@ def recheck(paths: list[Path], folder: Path, placement: Placement, **labels: str
             )
         placement = IN_MEMORY
     try:
-        with _relying_on(folder / RESULT):
+        with relying_on(folder / RESULT):
             _require_evidence(record, paths, folder)
             certificate = Certificate.load(folder / CERTIFICATE)
             inputs = [
@@ -69,7 +68,7 @@ def recheck(paths: list[Path], folder: Path, placement: Placement, **labels: str
         data = [given.without_replaced_names() for given in inputs]
         verdict = verify(data[0] if len(data) == 1 else tuple(data), certificate)
         require(verdict.ok, verdict.reason)
-        with _relying_on(folder / RESULT):
+        with relying_on(folder / RESULT):
             unchecked = _compare_record(kind, record, certificate, inputs)
             tables = kind.tables(record)
             for name, rows in tables.items():
@@ -83,19 +82,6 @@ def recheck(paths: list[Path], folder: Path, placement: Placement, **labels: str
     verdict = replace(verdict, claim=qualified(verdict.claim, readings, unchecked))
     entries = [given.entry() for given in inputs]
     return FolderVerdict(**asdict(verdict), inputs=entries, unchecked=unchecked)
-
-
-@contextmanager
-def _relying_on(result: Path) -> Iterator[None]:
-    """Around code that takes the fields of result.json to be there, with their types."""
-    try:
-        yield
-    except InputError:
-        raise
-    except _MALFORMED as cause:
-        raise InputError(
-            f"{result} does not follow the format of its version: {cause!r}"
-        ) from cause
 
 
 def _require_evidence(record: Record, paths: list[Path], folder: Path) -> None:

@@ -75,8 +75,11 @@ def heatmap(
     weighted = weigh(table.values, weighting)
     sizes, (height, width) = weighted.chunks.then(abs), table.values.shape
     rows = _Bands.of([block.u for block in blocks.values()], sizes.times(np.ones(width)) > 0)
+    # A run's columns are ranked by its factor H, here as in its tables.
+    has_factors = isinstance(result, Blocks) and result.H.any()
+    loadings = result.H if has_factors else [block.v for block in every]  # type: ignore[union-attr]
     cols = _Bands.of(
-        [block.v for block in blocks.values()], sizes.transposed_times(np.ones(height)) > 0
+        [loadings[number - 1] for number in blocks], sizes.transposed_times(np.ones(height)) > 0
     )
     shown = _sample(weighted.chunks, rows.indices, cols.indices)
     if weighted.centres is not None:

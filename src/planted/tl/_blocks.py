@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from .._blocks.api import find_blocks
+from .._blocks.labels.stored import as_arrays
 from .._blocks.results import Blocks
-from .._core.inputs import Seed
+from .._core.inputs import Seed, as_count
 from .._core.result import Interrupted
 from ..check import Chunks, InputError
 from ._matrix import chosen_matrix, gene_mask
@@ -16,11 +17,14 @@ from ._matrix import chosen_matrix, gene_mask
 if TYPE_CHECKING:
     from anndata import AnnData
 
+_TOP = 50
+
 
 def blocks(
     adata: "AnnData",
     n_blocks: int | None = None,
     *,
+    n_groups: int | None = None,
     layer: str | None = None,
     use_raw: bool = False,
     mask_var: str | np.ndarray | None = None,
@@ -32,18 +36,20 @@ def blocks(
 ) -> "AnnData | None":
     """Find blocks of cells and genes, and store them in `adata`.
 
-    With the default `key_added`, and blocks numbered from "1", it sets:
+    With the default `key_added`, and blocks and groups numbered from "1", it sets:
 
-    - `obs["blocks"]`: each cell's strongest block, or missing for a cell that is in none.
-      Background blocks are passed over. Every label has at least two cells, as scanpy's tests
-      need, so a cell that would be alone has none;
+    - `obs["blocks"]`: each cell's group, as `Blocks.labels` estimates it. Every label has at least
+      two cells, as scanpy's tests need, so a cell that would be alone has none;
+    - `var["blocks_left_out"]`: the genes that `mask_var` or the weighting left out;
     - `obsm["X_blocks"]` and `varm["blocks"]`: the factors W and Hᵀ, nonzero only on each block's
       cells and genes;
-    - `uns["blocks"]`: `params`, a `summary` table, the `status`, and the `certificate` that
-      `planted.tl.verify` rechecks.
+    - `uns["blocks"]`: `params`, a `summary` table with each block's group, the blocks' `top` genes
+      and the groups' `markers`, the `status`, the `certificate` that `planted.tl.verify` rechecks,
+      and the `model` that `planted.tl.apply` uses.
 
     Args:
         n_blocks: The most blocks to find. By default, all that are stronger than chance.
+        n_groups: The number of groups. By default, as many as the blocks tell apart.
         layer: The layer to use instead of `X`.
         use_raw: Use `adata.raw`'s values for the genes of `adata`.
         mask_var: The genes to use: a boolean array, or the name of a column of `var`.
@@ -52,14 +58,16 @@ def blocks(
             read in chunks. A Dask array always is, on its own scheduler.
         options: Those of `planted.find_blocks`, such as `weighting="counts"` for raw counts.
     """
+    if n_groups is not None:
+        as_count("n_groups", n_groups)
     mask = gene_mask(adata, mask_var)
     matrix = chosen_matrix(adata, layer, use_raw, mask, memory)
     if copy:
         if adata.isbacked and isinstance(matrix, Chunks):
             raise InputError("copy=True would load a file that is too large for `memory`; omit it")
         adata = adata.to_memory(copy=True) if adata.isbacked else adata.copy()
-    params = {"n_blocks": n_blocks, "layer": layer, "use_raw": use_raw, **options}
-    params |= {"mask_var": mask_var if isinstance(mask_var, str) else None}
+    params = {"n_blocks": n_blocks, "n_groups": n_groups, "layer": layer, "use_raw": use_raw}
+    params |= options | {"mask_var": mask_var if isinstance(mask_var, str) else None}
     options.setdefault("rng", random_state)
     params["random_state"] = options["rng"]
     try:
@@ -69,6 +77,7 @@ def blocks(
             _store(adata, key_added, interrupt.result, mask, params)
         raise
     _store(adata, key_added, found, mask, params)
+    _store_groups(adata, key_added, found, matrix, n_groups)
     return adata if copy else None
 
 
@@ -96,15 +105,32 @@ def _store(adata: "AnnData", key: str, found: Blocks, mask: np.ndarray, params: 
         header = {name: getattr(certificate, name) for name in ("problem", "digest", "claim")}
         arrays = {name.replace("/", ":"): part for name, part in certificate.arrays.items()}
         stored["certificate"] = {"header": json.dumps(header), **arrays}
-    adata.obs[key] = without_lone_cells(strongest_blocks(found.W, stored["summary"]))
+    adata.obs.drop(columns=key, errors="ignore", inplace=True)
     adata.obsm[f"X_{key}"], adata.varm[key], adata.uns[key] = found.W, loadings, stored
 
 
-def strongest_blocks(W: np.ndarray, summary: pd.DataFrame) -> pd.Categorical:
-    """For each cell, the block in which it weighs most, background aside."""
-    scores = np.abs(W) * ~summary["background"].to_numpy(bool)
-    codes = np.column_stack([np.zeros(len(W)), scores]).argmax(axis=1) - 1
-    return pd.Categorical.from_codes(codes, pd.Index(summary.index, dtype=object))
+def _store_groups(adata: "AnnData", key: str, found: Blocks, matrix: Any, k: int | None) -> None:
+    stored, labels = adata.uns[key], found.labels(k)
+    genes = np.flatnonzero(stored["genes_used"])
+    names = adata.var_names[genes].astype(str).to_numpy(object)
+    homes = np.full(len(found), -1)
+    for label, indices in enumerate(found.groups(k)):
+        homes[indices] = label
+    stored["summary"]["group"] = numbered(homes)
+    for name, table in (("top", found.top(_TOP)), ("markers", found.markers(matrix, _TOP, k))):
+        table[table.columns[0]] = numbered(table.iloc[:, 0].to_numpy())
+        stored[name] = table.assign(name=names[table["column"]], column=genes[table["column"]])
+    stored["labels"] = labels
+    stored["model"] = as_arrays(found._fitted.with_names(names.tolist()), found.W, found.H)
+    left_out = ~stored["genes_used"]
+    left_out[genes[found.left_out]] = True
+    adata.obs[key], adata.var[f"{key}_left_out"] = without_lone_cells(numbered(labels)), left_out
+
+
+def numbered(labels: np.ndarray) -> pd.Categorical:
+    """Labels from 0 as categories from "1", none of them empty. -1 is missing."""
+    names = pd.Index([str(label + 1) for label in range(labels.max(initial=-1) + 1)], dtype=object)
+    return pd.Categorical.from_codes(labels, names).remove_unused_categories()
 
 
 def without_lone_cells(labels: pd.Categorical) -> pd.Categorical:

@@ -22,7 +22,7 @@ from ..check.exports import (
     relative_gap,
     require,
 )
-from ._blocks import strongest_blocks, without_lone_cells
+from ._blocks import numbered, without_lone_cells
 from ._matrix import chosen_matrix, gene_mask
 
 if TYPE_CHECKING:
@@ -33,7 +33,11 @@ _STORED = ("certificate", "genes_used", "params", "status", "summary")
 # What the verdict calls each entry of `uns`, or column of its summary, that no proof covers.
 _UNCHECKED = {
     "p_value": "p-values",
-    "background": "which blocks are background, and so label no cell",
+    "background": "which blocks are background",
+    **dict.fromkeys(
+        ("group", "labels", "markers", "top", "model"),
+        "the labels in obs, the groups, the markers and the model, which are estimates",
+    ),
     "stop_reason": "why the search stopped",
 }
 
@@ -41,9 +45,10 @@ _UNCHECKED = {
 def verify(adata: "AnnData", key: str = "blocks", *, memory: float | str = "auto") -> Verdict:
     """Recheck what `blocks` stored in `adata`.
 
-    The certificate must hold for the values that were used, and the labels in `obs`, the factors in
-    `obsm` and `varm`, and the summary must agree with it. The claim states any layer or choice of
-    genes, and all that was not checked.
+    The certificate must hold for the values that were used, and the factors in `obsm` and
+    `varm` and the summary must agree with it. The labels in `obs` must be as they were stored, but
+    no proof covers them. The claim states any layer or choice of genes, and all that was not
+    checked.
     """
     stored = adata.uns.get(key, {})
     if "certificate" not in stored:
@@ -72,7 +77,7 @@ def verify(adata: "AnnData", key: str = "blocks", *, memory: float | str = "auto
 
     others = [name for name in stored["summary"].dropna(axis=1, how="all") if name not in compared]
     others += [name for name in stored if name not in _STORED]
-    unchecked = [_UNCHECKED.get(name, f"the field {name!r}") for name in others]
+    unchecked = list(dict.fromkeys(_UNCHECKED.get(n, f"the field {n!r}") for n in others))
     unchecked += ["the names of cells and genes", "the other params"]
     readings = ["adata.raw"] if use_raw else [] if layer is None else [f"the layer {layer!r}"]
     if not mask.all():
@@ -136,12 +141,20 @@ def _compare_factors(
 
 
 def _compare_labels(adata: "AnnData", key: str) -> None:
-    """A cell that is alone under its label may keep it, since that is no less true."""
-    true = strongest_blocks(np.asarray(adata.obsm[f"X_{key}"]), adata.uns[key]["summary"])
+    """Groups are estimates, so only an edit can be seen. A lone cell may keep its label."""
+    stored = adata.uns[key]
+    if "labels" in stored:
+        true, what = numbered(np.asarray(stored["labels"])), "the groups that were stored"
+    elif key in adata.obs:  # Release 0.1 had no groups.
+        scores = np.abs(adata.obsm[f"X_{key}"]) * ~stored["summary"]["background"].to_numpy(bool)
+        true = numbered(np.column_stack([np.zeros(len(scores)), scores]).argmax(axis=1) - 1)
+        what = "each cell's strongest block"
+    else:  # Nor has an interrupted run.
+        return
     saved = list(map(str, adata.obs.get(key, ())))
     require(
         any(saved == list(map(str, labels)) for labels in (without_lone_cells(true), true)),
-        f"obs[{key!r}] does not give each cell's strongest block",
+        f"obs[{key!r}] does not give {what}",
     )
 
 

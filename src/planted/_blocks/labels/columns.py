@@ -15,6 +15,10 @@ from .weighting import FittedWeighting
 _MOST_MISSING = 0.5
 
 
+class MissingColumnsWarning(UserWarning):
+    """New rows lack some of the columns that a result uses."""
+
+
 @dataclass(frozen=True)
 class Match:
     """For each fitted column, its place among the new ones, or -1; and what to tell the user."""

@@ -14,7 +14,9 @@ from ...check import Chunks
 from ...check.exports import Stored
 from ..nmf.factorise import loadings
 from ..prepare import Prepared
-from .columns import Match, match_columns
+from ..results import Blocks
+from .columns import Match, MissingColumnsWarning, match_columns
+from .contrasts import Contrasts, pairs_of
 from .embedding import directions, spread_sample, unit_rows
 from .partition import Partition, by_membership, by_neighbours
 from .sides import clear_cuts, sides_of
@@ -54,7 +56,7 @@ class Projection:
     def products(self, new: MatrixLike, vectors: np.ndarray) -> np.ndarray:
         chunks, match = self.matched(new)
         if match.note:
-            warnings.warn(match.note, stacklevel=4)
+            warnings.warn(match.note, MissingColumnsWarning, stacklevel=4)
         shift = -self.weighting.centres / self.unit
         if self.weighting.name != "tfidf":
             shift = np.where(match.present, shift, self.means)
@@ -89,16 +91,23 @@ class Model:
         vectors: Columns x (dimensions + sides): the embedding's directions, and then for clear-cut
             blocks the discriminant of each side.
         levels: What each discriminant must pass. It is empty unless all the blocks are clear-cut.
+        findings: Which blocks are not background.
         sides: The fitted rows x the findings' sides, true for members.
         fitted: The fitted rows' coordinates.
+        figures: For each column of each block in turn, the `FIGURES` of `Contrasts`.
     """
 
     projection: Projection
     vectors: np.ndarray
     levels: np.ndarray
+    findings: np.ndarray
     sides: sp.csc_array
     fitted: Coordinates
-    _groupings: dict[int | None, "_Grouping"] = field(default_factory=dict, init=False)
+    figures: np.ndarray
+    groupings: dict[int | None, "Grouping"] = field(default_factory=dict)
+
+    def with_names(self, col_names: list[str]) -> "Model":
+        return replace(self, projection=replace(self.projection, col_names=col_names))
 
     def labels(self, k: int | None) -> np.ndarray:
         return self._grouping(k).labels.copy()
@@ -119,16 +128,16 @@ class Model:
         products = self.projection.products(new, H.T)
         return loadings(products @ signs, signs.T @ H) @ signs.T * self.projection.unit
 
-    def _grouping(self, k: int | None) -> "_Grouping":
-        if k not in self._groupings:
+    def _grouping(self, k: int | None) -> "Grouping":
+        if k not in self.groupings:
             with serial_blas():
                 partition, by_signs = self._partition(k)
                 labels = self.fitted.labelled(partition, by_signs)
             sizes = np.bincount(labels[labels >= 0], minlength=partition.labels.max() + 1)
             numbers = np.append(np.argsort(np.argsort(-sizes, kind="stable")), -1)
             partition = replace(partition, labels=numbers[partition.labels])
-            self._groupings[k] = _Grouping(partition, by_signs, numbers[labels])
-        return self._groupings[k]
+            self.groupings[k] = Grouping(partition, by_signs, numbers[labels])
+        return self.groupings[k]
 
     def _partition(self, k: int | None) -> tuple[Partition, bool]:
         points, signs, empty = self.fitted
@@ -153,14 +162,14 @@ class Model:
         return sample[np.argsort(keys[sample], kind="stable")]
 
 
-class _Grouping(NamedTuple):
+class Grouping(NamedTuple):
     partition: Partition
     by_signs: bool
     labels: np.ndarray
 
 
-def fit_model(data: Prepared, W: np.ndarray, H: np.ndarray, findings: np.ndarray) -> Model:
-    """`findings` marks the blocks that are not background."""
+def fit_model(data: Prepared, blocks: Blocks) -> Model:
+    W, H, findings = blocks.W, blocks.H, np.array([not b.background for b in blocks], bool)
     matrix, rows, is_text = data.matrix, len(W), data.weighting.name == "tfidf"
     weights, sides = W[:, findings] / data.unit, sides_of(W[:, findings])
     sums = matrix.transposed_times(np.column_stack([np.ones(rows), weights]))
@@ -173,6 +182,9 @@ def fit_model(data: Prepared, W: np.ndarray, H: np.ndarray, findings: np.ndarray
     levels = np.empty(0)
     if not is_text and (cuts := clear_cuts(features, sides)):
         vectors, levels = np.hstack([vectors, patterns @ cuts[0]]), cuts[1]
+    vectors = vectors.astype(np.float32).astype(float)  # As they are saved.
     projection = Projection(data.weighting, data.table.col_names, data.unit, means)
     fitted = projection.coordinates(matrix.times(vectors), vectors, levels)
-    return Model(projection, vectors, levels, sides, fitted)
+    contrasts = Contrasts.of(data.table.values, sp.csr_array(W != 0, dtype=float), data.weighting)
+    figures = contrasts.at(*pairs_of([block.cols for block in blocks]))
+    return Model(projection, vectors, levels, findings, sides, fitted, figures)

@@ -39,12 +39,20 @@ class FittedWeighting:
             depths = raw.transposed_times(rows)[:, 0] / max(np.count_nonzero(rows), 1)
         return cls(name, tables["col_scales"], tables.get("centres", zeros), depths)
 
+    def depth_scales(
+        self, totals: np.ndarray, present: np.ndarray | slice = slice(None)
+    ) -> np.ndarray:
+        """What brings rows with these totals to the fitted depth. Only counts have one."""
+        if self.name != "counts":
+            return np.ones(totals.shape)
+        return self.depths[present].sum() * _reciprocals(totals)
+
     def rescaled(self, chunk: Stored, present: np.ndarray) -> Stored:
         """New rows in the fitted columns, of which only those `present` were measured."""
         values = entries(chunk)
         if self.name == "counts":
             self._require_counts(values[values < 0])
-            scales = self.depths[present].sum() * _reciprocals(chunk.sum(axis=1))
+            scales = self.depth_scales(chunk.sum(axis=1), present)
             chunk = with_entries(chunk, np.log1p(entries(rescale(chunk, scales))))
         elif self.name == "tfidf":
             self._require_counts(values[(values < 1) & (values != 0)])

@@ -1,0 +1,38 @@
+"""`tl.apply`: labels and scores for new cells."""
+
+from typing import TYPE_CHECKING
+
+from .._blocks.labels.stored import from_arrays
+from .._core.inputs import Table
+from ..check import InputError
+from ._blocks import numbered
+from ._matrix import chosen_matrix, gene_mask
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+
+def apply(
+    adata: "AnnData",
+    reference: "AnnData",
+    key: str = "blocks",
+    *,
+    layer: str | None = None,
+    use_raw: bool = False,
+    memory: float | str = "auto",
+) -> None:
+    """Label and score the cells of `adata` with what `tl.blocks` stored in `reference`.
+
+    It sets `obs[key]` to the reference's groups, and `obsm["X_" + key]` to a score for each block.
+    Genes are matched by name, and a warning says how many were missing.
+
+    Args:
+        layer, use_raw: Where `adata` has the raw values. `memory` is as for `tl.blocks`.
+    """
+    if "model" not in (stored := reference.uns.get(key, {})):
+        raise InputError(f"reference.uns[{key!r}] has no model; run tl.blocks on the reference")
+    model, W, H = from_arrays(stored["model"])
+    matrix = chosen_matrix(adata, layer, use_raw, gene_mask(adata, None), memory)
+    new = Table(matrix, None, list(map(str, adata.var_names)))
+    labels = model.predict(new, stored["params"].get("n_groups"))
+    adata.obs[key], adata.obsm[f"X_{key}"] = numbered(labels), model.scores(new, W, H)
