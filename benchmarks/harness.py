@@ -37,6 +37,13 @@ def timed(function, *arguments, repeats=1, **options):
     return statistics.median(times), result
 
 
+def cpu_timed(function, *arguments, **options):
+    """The CPU seconds of one call, and its result."""
+    start = time.process_time()
+    result = function(*arguments, **options)
+    return time.process_time() - start, result
+
+
 def warm(function, *arguments, **options):
     """As `timed`: the median of three more calls, unless the first takes over two seconds."""
     seconds, result = timed(function, *arguments, **options)

@@ -11,6 +11,7 @@ from recovery_peers import ACCURACY, clocked, distance_from, race
 import planted
 from planted import models
 
+LASSO_PENALTY = 0.01 * (2 * np.log(4000)) ** 0.5
 SEED = 1
 
 
@@ -36,8 +37,8 @@ def pursuit(options):
 
     def lasso(k):
         A, b, _ = models.planted_signal((1000, 4000), k, noise=0.01, rng=SEED)
-        ours = partial(planted.basis_pursuit, A, b, noise=0.01)
-        problem = A, b, ours().penalty
+        ours = partial(planted.basis_pursuit, A, b, penalty=LASSO_PENALTY)
+        problem = A, b, LASSO_PENALTY
         return ours, peers.lasso(*problem), peers.lasso_gap(*problem), 1e-6
 
     cases = {

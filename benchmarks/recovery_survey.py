@@ -77,8 +77,8 @@ def pursuit(options):
         A, b, _ = models.planted_signal((700, 2600), 55, noise=0.03, rng=SEED)
         if not given:
             return Case(partial(planted.basis_pursuit, A, b), A, peers.cross_validated_lasso(A, b))
-        ours = partial(planted.basis_pursuit, A, b, noise=0.03)
-        problem = A, b, ours().penalty
+        problem = A, b, 0.03 * (2 * np.log(A.shape[1])) ** 0.5
+        ours = partial(planted.basis_pursuit, A, b, penalty=problem[2])
         return Case(ours, A, peers.lasso(*problem), peers.lasso_gap(*problem), 1e-6)
 
     def nothing():
@@ -94,7 +94,7 @@ def pursuit(options):
         "55 in 700 × 2600, correlated": partial(exact, (700, 2600), 55, correlation=0.85),
         "150 in 2500 × 9000, sparse": sparse,
         "120 in 2000 × 8192, operator": operator,
-        "55 in 700 × 2600, noise given": partial(noisy, True),
+        "55 in 700 × 2600, penalty given": partial(noisy, True),
         "55 in 700 × 2600, noise unknown": partial(noisy, False),
         "Noise, 400 × 1500": nothing,
     }

@@ -143,6 +143,7 @@ def _recovery(A, b, shape, claim, arrays, gap):
         assert np.count_nonzero(np.abs(b) >= least) == arrays["outliers"].size
         A, b = (np.delete(part, arrays["outliers"], axis=0) for part in (A, b))
     b = np.ldexp(b, -math.frexp(np.abs(b).max())[1])
+    b = b - b.mean() if "intercept" in arrays else b
     penalty, lam = claim["penalty"], claim.get("lam", 0)
     if "row_offsets" in arrays:
         b = b - A @ np.add.outer(arrays["row_offsets"], arrays["col_offsets"]).ravel()
@@ -170,8 +171,15 @@ def _recovery(A, b, shape, claim, arrays, gap):
         assert np.array_equal(np.abs(arrays["y"]) == lam, np.abs(b - A @ best.ravel()) > TOLERANCE)
 
 
-def _pursuit(data, *stated):
-    _recovery(*data, data[0].shape[1:], *stated)
+def _pursuit(data, claim, arrays, gap):
+    """As the plain problem for centred and rescaled columns, whose optimum is the same."""
+    (A, b), centred = data, "intercept" in arrays
+    A = A - centred * A.mean(axis=0)
+    if claim.get("standardised"):
+        lengths = np.linalg.norm(np.delete(A, arrays.get("outliers", []), axis=0), axis=0)
+        weights = lengths / np.sqrt(np.mean(lengths**2))
+        A, arrays = A / weights, arrays | {"x": arrays["x"] * weights[arrays["support"]]}
+    _recovery(A, b, A.shape[1:], claim, arrays, gap)
 
 
 def _low_rank(data, *stated):

@@ -53,6 +53,9 @@ _MAKERS = {
     "pursuit, noisy": lambda: _solved(
         planted.basis_pursuit, *models.planted_signal((20, 40), 2, noise=0.01)[:2], noise=0.01
     ),
+    "pursuit, intercept": lambda: _solved(
+        planted.basis_pursuit, *models.planted_signal((20, 40), 2, noise=0.01)[:2], intercept=True
+    ),
     "pursuit, fill value": _with_fill_value,
     "completion, offsets": lambda: _solved(
         planted.complete_matrix,

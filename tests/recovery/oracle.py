@@ -59,8 +59,12 @@ def pursuit_trial(seed, **options):
     result, dense = planted.basis_pursuit(A, b, **options), A @ np.eye(shape[1])
     if result.penalty:
         optimum = cp.Variable(shape[1])
-        value = _solved(cp.norm1(optimum), dense @ optimum - b, result.penalty)
-        objective = np.abs(result.x).sum() + _loss(dense @ result.x - b, result.penalty)
+        value = _solved(
+            cp.norm1(cp.multiply(result.weights, optimum)), dense @ optimum - b, result.penalty
+        )
+        objective = result.weights @ np.abs(result.convex) + _loss(
+            dense @ result.convex - b, result.penalty
+        )
         optimum = optimum.value
     else:
         (optimum, value), objective = least_l1(dense, b), np.abs(result.x).sum()

@@ -209,3 +209,17 @@ def test_an_exact_split_of_float32_data_adds_up_to_it():
     matrix = np.outer(*rng.normal(size=(2, 30))) + 1e-4 * rng.normal(size=(30, 30))
     found = robust_pca(matrix := matrix.astype(np.float32), noise=0)
     assert np.linalg.norm(matrix - found.low_rank - found.sparse) < 4e-6 * np.linalg.norm(matrix)
+
+
+def test_pursuit_keeps_the_refit_apart(run):
+    A, b, x = models.planted_signal((60, 150), 5, noise=0.01)
+    np.save("A.npy", A), np.save("b.npy", b + 3)
+    assert "no proof covers it" in " ".join(
+        run("pursuit A.npy b.npy --intercept -o out").out.split()
+    )
+    refit = pd.read_csv("out/refit.csv")
+    np.testing.assert_allclose(refit["value"], [*x[x != 0], 3], rtol=0.1)
+    outcome = run("verify A.npy b.npy out")
+    assert (outcome.status, "refit.csv" in outcome.out) == (0, True)
+    rewritten(lambda record: record.update(intercept=1.0))
+    assert run("verify A.npy b.npy out").status == 1

@@ -71,7 +71,8 @@ def stages(solver, *data):
 def test_white_noise_is_measured_without_the_exact_convex_program(solver, data):
     result, steps = stages(solver, *data)
     assert result.noise == pytest.approx(0.05, rel=0.2)
-    assert steps.count(("convex", 0)) <= (6 if solver is planted.complete_matrix else 1)
+    most = {planted.basis_pursuit: 0, planted.robust_pca: 1, planted.complete_matrix: 6}
+    assert steps.count(("convex", 0)) <= most[solver]
     assert ("polish", 0) not in steps
 
 

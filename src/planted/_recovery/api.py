@@ -30,7 +30,7 @@ from .low_rank.problem import Problem
 from .low_rank.solve import solve
 from .outliers import refuse_fill_in_map, without_outliers
 from .pursuit import solve as pursuit
-from .pursuit.design import design_of
+from .pursuit.design import Design
 from .pursuit.rough import RoughCopy
 from .results import LowRankMatrix, RobustSplit, SparseSolution
 from .task import Options, Task
@@ -43,6 +43,7 @@ def basis_pursuit(
     A: Any,
     b: Any,
     *,
+    intercept: bool = False,
     noise: float | None = None,
     penalty: float | None = None,
     method: str = "auto",
@@ -52,22 +53,27 @@ def basis_pursuit(
 ) -> SparseSolution:
     """Find a sparse x with Ax = b, and prove that it has the least ‖x‖₁.
 
-    For noisy data it minimises ‖x‖₁ + ‖Ax - b‖²/2τ, the lasso, with a verified gap.
+    For noisy data it solves a lasso, Σwⱼ|xⱼ| + ‖Ax - b‖²/2τ with a verified gap, in which a
+    column's weight follows its length. Where least squares on a few clear columns predicts as well,
+    `x` is that refit, and the status is about the lasso's solution, `convex`.
 
     Args:
         A: A matrix, or a real SciPy `LinearOperator` with `matvec` and `rmatvec`.
         b: One measurement for each row of A.
+        intercept: Fit Ax + c, with a constant c that is not penalised, as a regression needs.
         noise: The standard deviation of one measurement. By default it is estimated, and is zero
             where the data is exact. Zero demands an exact fit.
-        penalty: τ itself, in place of `noise`.
+        penalty: τ itself, in place of `noise`. This gives the plain lasso, with equal weights.
         method: "auto" returns a sparser exact fit than the convex optimum if it finds one, with the
-            status `bounded`. "convex" returns the optimum.
+            status `bounded`, or a refit. "convex" returns the optimum.
         prove: True, False, or a budget in seconds for the proof.
 
     Raises:
         InputError: The data is not valid, or an exact fit is demanded and there is none.
     """
     options = Options.of(noise, penalty, method, prove, rng, progress)
+    if not isinstance(intercept, bool | np.bool_):
+        raise InputError(f"intercept must be True or False, not {intercept!r}")
     if type(A) is np.ndarray and A.dtype == np.float32:
         A = A.astype(np.float64)  # which is validated in one pass
     copy = RoughCopy(A)
@@ -77,18 +83,26 @@ def basis_pursuit(
     if not isinstance(system, ImplicitSystem):
         refuse_fill_in_map(system.matrix, system.map_exponent, "A")
     task = Task("pursuit", system, examine_pursuit, options)
-    design = design_of(system, copy, task.rng)
-    fit, weight, ruling = pursuit.solve(design, task)
-    x = task.in_callers_units(fit.padded(system.shape[1]))
-    support = np.flatnonzero(x)
+    design = Design(system, copy, bool(intercept), task.rng)
+    answer = pursuit.solve(design, task)
+    best = answer.convex if answer.refit is None else answer.refit
+    x, support = task.in_callers_units(best), np.flatnonzero(best)
+    best_intercept, convex_intercept = (
+        float(np.ldexp(design.intercept(each), system.exponent)) for each in (best, answer.convex)
+    )
     return SparseSolution(
-        **task.standing(ruling),
-        **task.levels(weight, weight / pursuit.penalty_per_noise(design)),
-        exact=not weight and fit.misfit <= design.tolerance,
+        **task.standing(answer.ruling),
+        **task.levels(answer.penalty, answer.noise),
+        exact=answer.exact,
         outliers=system.outliers,
         x=x,
+        intercept=best_intercept,
         support=support,
         names=names_at(names, support),
+        refitted=answer.refit is not None,
+        convex=x if answer.refit is None else task.in_callers_units(answer.convex),
+        convex_intercept=convex_intercept,
+        weights=np.ones(x.size) if answer.weights is None else answer.weights,
     )
 
 

@@ -30,6 +30,10 @@ class Cholesky:
             return values
         return dtrsv(self._upper, dtrsv(self._upper, values, trans=1), overwrite_x=True)
 
+    def inverse(self) -> np.ndarray:
+        root = inverse_by_products(self._upper)
+        return root @ root.T
+
     def inverse_diagonal(self) -> np.ndarray:
         inverse = inverse_by_products(self._upper)
         return np.einsum("ij,ij->i", inverse, inverse)

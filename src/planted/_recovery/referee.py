@@ -36,9 +36,11 @@ def submit_fit(
     penalty: float,
     norm: float,
     lam: float | None = None,
+    **flags: bool,
 ) -> Ruling | None:
     """The ruling on this evidence for a `Claim`, or None if it is rejected."""
     claim = {"status": str(status), "penalty": penalty, "norm": norm}
+    claim |= {name: True for name, is_set in flags.items() if is_set}
     ruling = referee.submit(claim if lam is None else claim | {"lam": lam}, arrays)
     if not (ruling and ruling.certificate):
         return None

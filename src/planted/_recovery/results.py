@@ -39,16 +39,29 @@ class SparseSolution(Recovered):
 
     Attributes:
         x: The solution, with true zeros outside `support`.
+        intercept: What is added to Ax; zero unless one was asked for.
         support: The sorted indices of its nonzeros.
         names: The names of those columns of A, or None.
+        refitted: Whether `x` is least squares on its support, which no certificate covers.
+        convex, convex_intercept: The solution that `status`, `gap` and `certificate` are about.
+            Unless `refitted`, they are `x` and `intercept`.
+        weights: The w of its objective, Σwⱼ|xⱼ| + ‖residual‖²/2τ.
     """
 
     x: np.ndarray
+    intercept: float
     support: np.ndarray
     names: list[str] | None
+    refitted: bool
+    convex: np.ndarray
+    convex_intercept: float
+    weights: np.ndarray
 
     def _describe(self) -> str:
-        return f"{self.support.size:,} of {self.x.size:,} entries, {self._fit()}"
+        text = f"{self.support.size:,} of {self.x.size:,} entries, {self._fit()}"
+        if self.refitted:
+            text += f", refitted; its convex optimum has {np.count_nonzero(self.convex):,}"
+        return text
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -18,7 +18,7 @@ class FitOptions:
         noise: The standard deviation of one measurement. By default it is estimated, and is zero
             where the data is exact. Zero demands an exact fit.
         penalty: The weight of the norm against half the squared residual, instead of --noise.
-        method: convex returns the convex optimum, even if a simpler exact fit is found.
+        method: convex returns the convex optimum, even if a simpler fit is found.
     """
 
     noise: float | None = None
@@ -35,6 +35,7 @@ def pursuit(
     measurements: Path,
     /,
     *,
+    intercept: Annotated[bool, Parameter(group=SEARCH)] = False,
     fit: Fit = FIT,
     effort: Effort = EFFORT,
     output: Output = OUTPUT,
@@ -45,9 +46,11 @@ def pursuit(
     Args:
         matrix: A, with a row for each measurement. The reading options apply to this file.
         measurements: b, as one row or one column, in the order of A's rows.
+        intercept: Add a constant that is not penalised, as a regression needs.
     """
     from ..jobs.sources import Source
     from .run import run
 
     sources = [Source(matrix, reading), Source(measurements, ReadOptions())]
-    return run("pursuit", sources, asdict(fit) | effort.settings(), output)
+    settings = {"intercept": intercept} | asdict(fit) | effort.settings()
+    return run("pursuit", sources, settings, output)

@@ -3,6 +3,7 @@
 from .block_clustering import BlockClustering
 from .block_nmf import BlockNMF
 from .recovery import CompletionImputer, RobustPCA
+from .regression import SparseRegressor
 from .sparse_basis import ExactDictionary, SparseRotationPCA
 
 __all__ = [
@@ -11,5 +12,6 @@ __all__ = [
     "CompletionImputer",
     "ExactDictionary",
     "RobustPCA",
+    "SparseRegressor",
     "SparseRotationPCA",
 ]

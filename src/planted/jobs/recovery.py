@@ -50,13 +50,17 @@ def _claimed(
 
 
 def _pursuit_answer(solved: Solved) -> Record:
-    found = solved.result
-    return _fit(found) | {
-        "length": found.x.size,
-        "support": found.support.tolist(),
-        "names": found.names,
-        "values": found.x[found.support].tolist(),
-    }
+    """The certified solution, and apart from it any refit."""
+    found, names = solved.result, solved.data[0].col_names
+
+    def solution(x: np.ndarray, intercept: float) -> Record:
+        support = np.flatnonzero(x)
+        fields = {"support": support.tolist(), "names": names_at(names, support)}
+        fields["values"] = x[support].tolist()
+        return fields | {"intercept": intercept} if solved.settings.get("intercept") else fields
+
+    record = _fit(found) | {"length": found.x.size} | solution(found.convex, found.convex_intercept)
+    return record | {"refit": solution(found.x, found.intercept)} if found.refitted else record
 
 
 def _pursuit_certified(certificate: Certificate, data: list[Table], record: Record) -> Record:
@@ -67,6 +71,9 @@ def _pursuit_certified(certificate: Certificate, data: list[Table], record: Reco
     # The same matrix in another format may have names where the first had none, or none.
     if data[0].col_names and record["names"]:
         fields["names"] = names_at(data[0].col_names, arrays["support"])
+    if "intercept" in arrays or "intercept" in record:
+        intercept = float(arrays.get("intercept", [0])[0])
+        fields["intercept"] = float(np.ldexp(intercept, system.exponent))
     return fields | {"values": values.tolist()}
 
 
@@ -142,12 +149,12 @@ def _robust_certified(certificate: Certificate, data: list[Table], record: Recor
 
 PURSUIT = JobKind(
     name="pursuit",
-    files=(tables.SOLUTION,),
+    files=(tables.SOLUTION, tables.REFIT),
     solve=solver("basis_pursuit"),
     answer=_pursuit_answer,
     tables=tables.pursuit_tables,
     certified=_pursuit_certified,
-    unchecked=_UNCHECKED,
+    unchecked=_UNCHECKED | {"refit": f"the refit, which is also in {tables.REFIT}"},
     lead=report.pursuit_lead,
     summary=report.pursuit_summary,
     present=report.present_pursuit,

@@ -44,19 +44,25 @@ def pursuit_lead(record: Record) -> str:
             + _outliers(record)
         )
     size = f"{len(record['support']):,} of {record['length']:,}"
-    return f"A solution with {size} entries nonzero fits {_outcome(record)}{_outliers(record)}"
+    lead = f"A solution with {size} entries nonzero fits {_outcome(record)}"
+    if "refit" in record:
+        columns = counted(len(record["refit"]["support"]), "column")
+        lead += f" Least squares on {columns} is the better estimate, and no proof covers it."
+    if "intercept" in record:
+        lead += f" Its intercept is {record.get('refit', record)['intercept']:.6g}."
+    return lead + _outliers(record)
 
 
 def _ranked(record: Record, most: int) -> Ranking:
-    top = sorted(nonzeros(record), key=lambda entry: -abs(entry[2]))[:most]
+    top = sorted(nonzeros(record.get("refit", record)), key=lambda entry: -abs(entry[2]))[:most]
     names = [str(at) if name is None else name for at, name, _ in top]
     return Ranking(f"The largest {len(top):,}", names, [value for *_, value in top])
 
 
 def pursuit_summary(record: Record) -> Listing:
-    top = _ranked(record, _MOST_LINES)
+    top, name = _ranked(record, _MOST_LINES), "refit" if "refit" in record else "solution"
     rows = [[printable(n, 48), f"{x:.6g}"] for n, x in zip(top.names, top.weights, strict=True)]
-    headings, text = ["Column", "Value"] if rows else [], "The largest entries of the solution."
+    headings, text = ["Column", "Value"] if rows else [], f"The largest entries of the {name}."
     return Listing("Summary", text, headings, rows, ("Value",), _glossary(record))
 
 
@@ -65,10 +71,12 @@ def present_pursuit(solved: Solved, record: Record) -> Presentation:
 
     if not record["support"]:
         return Presentation([])
-    text = "Every other entry is zero." + " The penalty shrinks these." * (not record["exact"])
+    text, shown = "Every other entry is zero.", record.get("refit", record)
+    if not record["exact"]:
+        text += " The penalty shrinks these." if shown is record else " These are the refit's."
     picture = Picture("Solution", text, lambda ax: plot.spikes(solved.result, ax=ax), (10, 3.6))
     group = Group(
-        "Solution", counted(len(record["support"]), "nonzero"), [_ranked(record, _MOST_LISTED)]
+        "Solution", counted(len(shown["support"]), "nonzero"), [_ranked(record, _MOST_LISTED)]
     )
     members = Members("Entries", "Columns without a name are numbered from 0.", [group])
     return Presentation([picture, members])

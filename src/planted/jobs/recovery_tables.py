@@ -5,7 +5,7 @@ import numpy as np
 from .kind import Record
 from .tables import Labelled, Rows
 
-SOLUTION, CORRUPTIONS = "solution.csv", "corruptions.csv"
+SOLUTION, REFIT, CORRUPTIONS = "solution.csv", "refit.csv", "corruptions.csv"
 COMPLETED, LOW_RANK = "completed.csv", "low_rank.csv"
 FACTORS = ("singular_values.csv", "rows.csv", "columns.csv")
 MOST_CELLS = 2**20
@@ -17,7 +17,13 @@ def nonzeros(record: Record) -> list[tuple[int, str | None, float]]:
 
 
 def pursuit_tables(record: Record) -> dict[str, Rows]:
-    return {SOLUTION: [("index", "name", "value"), *nonzeros(record)]}
+    solutions = {SOLUTION: record} | ({REFIT: record["refit"]} if "refit" in record else {})
+    return {name: _solution(fields) for name, fields in solutions.items()}
+
+
+def _solution(fields: Record) -> Rows:
+    constant = [(None, "intercept", fields["intercept"])] if "intercept" in fields else []
+    return [("index", "name", "value"), *nonzeros(fields), *constant]
 
 
 def label(record: Record, side: str, index: int) -> str:

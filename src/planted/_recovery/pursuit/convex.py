@@ -8,11 +8,10 @@ conditions are solved on the current support, which ends the run at full accurac
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, lsmr
 
-from ...check.recovery import System, gram
+from ...check.recovery import gram
 from ..task import Task, inconsistent
 from .design import Design
 from .polish import Fit, Span
-from .rough import Rough
 
 _OUTER_STEPS, _NEWTON_STEPS = 30, 40
 _GROWTH, _LONGEST_STEP = 5, 1e8
@@ -31,14 +30,14 @@ def convex_optimum(
     x, y = start.padded(design.shape[1]), np.zeros(design.shape[0])
     if penalty:
         y = start.span.matched(start.residual / penalty, np.sign(start.x), 1)
-    correlations = design.system.correlations(y)
+    correlations = design.precise.correlations(y)
     if (peak := float(np.abs(correlations).max())) > 2:
         y, correlations = y / peak, correlations / peak
     length = design.typical_length
     first = float(np.linalg.norm(design.b)) / (length * design.shape[0] ** 0.5)
     step = min(first, 10 * penalty / length**2) if penalty else first
     best, least = (start, y), np.inf
-    for _ in task.steps("convex", _OUTER_STEPS):
+    for _ in task.steps("lasso" if penalty else "convex", _OUTER_STEPS):
         x, y, correlations, span = _proximal_step(design, x, y, correlations, step, penalty, task)
         fit, dual = _on_support(design, span, x[span.support], y, penalty)
         if (gap := _gap(design, fit, dual, penalty)) <= least:
@@ -52,7 +51,7 @@ def convex_optimum(
 def _is_zero_optimal(design: Design, penalty: float) -> bool:
     return all(
         np.abs(products.correlations(design.b)).max() <= limit
-        for products, limit in ((design.rough, 1.01 * penalty), (design.system, penalty))
+        for products, limit in ((design.rough, 1.01 * penalty), (design.precise, penalty))
     )
 
 
@@ -61,8 +60,8 @@ def _by_pivoting(
 ) -> tuple[Fit, np.ndarray] | None:
     """Solve on a support, drop wrong signs, add violators, and repeat. Fast, but it can cycle."""
     span, signs = start.span, np.sign(start.x)
-    products: Rough | System = design.rough
-    for _ in task.steps("convex", _PIVOTS):
+    products = design.rough
+    for _ in task.steps("lasso", _PIVOTS):
         x = span.solve(span.columns.T @ design.b - penalty * signs)
         correlations = products.correlations((design.b - span.columns @ x) / penalty)
         right = x * signs > 0
@@ -72,9 +71,9 @@ def _by_pivoting(
             fit, y = _on_support(design, span, x, np.empty(0), penalty)
             if _gap(design, fit, y, penalty) <= _GAP:
                 return fit, y
-            if products is design.system:
+            if products is design.precise:
                 break
-            products = design.system  # A rough product has hidden a violator.
+            products = design.precise  # A rough product has hidden a violator.
             continue
         kept = span.support[right]
         room = min(20 + kept.size // 2, (design.shape[0] - kept.size) // 4)
@@ -88,7 +87,7 @@ def _by_pivoting(
     return None
 
 
-def _shrunk(values: np.ndarray, level: float) -> np.ndarray:
+def shrunk(values: np.ndarray, level: float | np.ndarray) -> np.ndarray:
     return values - np.clip(values, -level, level)
 
 
@@ -103,14 +102,12 @@ def _proximal_step(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, Span]:
     """Maximise bᵀy - τ‖y‖²/2 - ‖x‖²/2t, where x is anchor + tAᵀy shrunk by t."""
     length = design.typical_length
-    for count in task.steps("convex", _NEWTON_STEPS):
+    for count in task.steps("lasso" if penalty else "convex", _NEWTON_STEPS):
         inner = anchor + step * correlations
-        x = _shrunk(inner, step)
+        x = shrunk(inner, step)
         active = np.flatnonzero(x)
         narrow = active.size <= len(y)
-        columns, products = (
-            design.columns(active) if narrow else (design.system.columns(active), None)
-        )
+        columns, products = design.columns(active) if narrow else (design.fetch(active), None)
         slope = design.b - penalty * y - columns @ x[active]
         size = float(np.linalg.norm(slope))
         enough = max(0.1 * length * float(np.linalg.norm(x - anchor)), design.tolerance / 100)
@@ -124,7 +121,7 @@ def _proximal_step(
             direction /= shift * step
         else:
             direction = np.linalg.solve(gram(columns.T) + shift * np.eye(len(y)), slope) / step
-        turn = design.system.correlations(direction)
+        turn = design.precise.correlations(direction)
         gain = float(direction @ (design.b - penalty * y))
         distance = _line_search(inner, turn, step, gain, penalty * float(direction @ direction))
         y, correlations = y + distance * direction, correlations + distance * turn
@@ -142,7 +139,7 @@ def _line_search(
     """The root of a falling, piecewise linear slope, by safeguarded Newton steps."""
     low, high, distance = 0.0, 16.0, 1.0
     for _ in range(20):
-        x = _shrunk(inner + (distance * step) * turn, step)
+        x = shrunk(inner + (distance * step) * turn, step)
         slope = gain - distance * bend - float(turn @ x)
         low, high = (distance, high) if slope > 0 else (low, distance)
         moving = turn[x != 0]
@@ -174,22 +171,29 @@ def _on_support(
 def _gap(design: Design, fit: Fit, y: np.ndarray, penalty: float) -> float:
     if not penalty and fit.misfit > design.tolerance:
         return 1e10 * (1 + fit.misfit)
-    y = y / max(1.0, float(np.abs(design.system.correlations(y)).max()))
+    y = y / max(1.0, float(np.abs(design.precise.correlations(y)).max()))
     objective = float(np.abs(fit.x).sum()) + (fit.misfit**2 / (2 * penalty) if penalty else 0)
     return 1 - float(design.b @ y - penalty / 2 * (y @ y)) / objective
 
 
-def require_consistent(design: Design) -> None:
-    """Raise if least squares on all the columns ends above rounding level."""
+def least_squares(design: Design, b: np.ndarray) -> tuple[np.ndarray, float]:
+    """On all the columns, and its misfit if that is known to be above rounding level, or else 0."""
     weights = 1 / design.lengths
     balanced = LinearOperator(
         design.shape,
-        matvec=lambda x: design.times(x * weights),
-        rmatvec=lambda y: design.system.correlations(y) * weights,
+        matvec=lambda x: design.precise.times(x * weights),
+        rmatvec=lambda y: design.precise.correlations(y) * weights,
         dtype=np.float64,
     )
     steps = 100 + 4 * min(design.shape)
-    _, outcome, _, misfit, *_ = lsmr(balanced, design.b, 0, 1e-14, 1e-14, 1e14, steps)
+    x, outcome, _, misfit, *_ = lsmr(balanced, b, 0, 1e-14, 1e-14, 1e14, steps)
     reached_least_squares = outcome in (0, 2, 5)
-    if reached_least_squares and misfit > 2 * design.tolerance:
+    return x * weights, misfit if reached_least_squares and misfit > 2 * design.tolerance else 0.0
+
+
+def nearest_exact(design: Design, x: np.ndarray) -> np.ndarray:
+    """The exact fit that is nearest to x. Raises if there is none."""
+    step, misfit = least_squares(design, design.b - design.precise.times(x))
+    if misfit:
         raise inconsistent(misfit / float(np.linalg.norm(design.b)))
+    return x + step

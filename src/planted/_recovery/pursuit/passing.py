@@ -69,8 +69,11 @@ def _level(residual: np.ndarray) -> float:
     return math.sqrt(residual @ residual / residual.size)
 
 
-def likely_support(design: Design, task: Task) -> np.ndarray:
-    """With garrote shrinkage, whose low bias finds more entries than the ℓ₁ norm does."""
+def likely_support(design: Design, task: Task, depth: float) -> tuple[np.ndarray, bool]:
+    """With garrote shrinkage, whose low bias finds more entries than the ℓ₁ norm does.
+
+    It stops once the residual is `depth` times the data, and says whether it got there.
+    """
     (rows, cols), support = design.shape, np.empty(0, np.intp)
     first = lowest = _level(design.b)
     stalled, most_stalls = 0, 0 if task.options.is_noisy else _MOST_STALLS
@@ -80,9 +83,9 @@ def likely_support(design: Design, task: Task) -> np.ndarray:
         stalled = 0 if message.level < 0.98 * lowest else stalled + 1
         if message.level < lowest:
             lowest, support = message.level, np.flatnonzero(message.scores > 2 * multiple)
-        if stalled > most_stalls or message.level <= first / 25:
+        if stalled > most_stalls or message.level <= depth * first:
             break
-    return support
+    return support, lowest <= depth * first
 
 
 def meets_noise(design: Design, task: Task) -> bool:

@@ -31,6 +31,10 @@ class Span:
         """With the Gram matrix."""
         return self._factor.solve(values)
 
+    def inverse(self) -> np.ndarray:
+        """Of the Gram matrix."""
+        return self._factor.inverse()
+
     def own_lengths(self) -> np.ndarray:
         """Each column's distance from the span of the others."""
         return self._factor.inverse_diagonal() ** -0.5

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..task import Task
 from .design import Design
-from .passing import likely_support, meets_noise
+from .passing import meets_noise
 from .polish import Fit, Span
 
 _SIGNIFICANT = 2.5
@@ -22,9 +22,9 @@ _CLEAR_FIT = 0.05
 """A relative residual below this is taken for a noise floor, not for a search that failed."""
 
 
-def sparse_fit(design: Design, task: Task) -> tuple[Fit, bool]:
+def sparse_fit(design: Design, support: np.ndarray, task: Task) -> tuple[Fit, bool]:
     """An exact sparse fit, or else the best for its size; and whether the data is plainly noisy."""
-    support = likely_support(design, task)[: most_columns(design)]
+    support = support[: most_columns(design)]
     if task.options.is_noisy:  # The convex solver needs no more than a start.
         return Span.of(design, support).fit(design.b, rounds=1), True
     fit = _exchange(design, support, task)
@@ -56,7 +56,7 @@ def _is_clear(design: Design, fit: Fit) -> bool:
 
 def most_columns(design: Design) -> int:
     """A fit with more columns than this says nothing about whether the data is exact."""
-    rows = design.shape[0]
+    rows = design.freedom
     return max(1, rows - 1 - rows // 50)
 
 

@@ -25,7 +25,7 @@ def prove(design: Design, fit: Fit, hint: np.ndarray, task: Task) -> Ruling:
     span, signs = fit.span, np.sign(fit.x)
 
     def excess(y: np.ndarray, rho: float) -> Excess:
-        products = design.rough if rho < _ROUGH_REACH else design.system
+        products = design.rough if rho < _ROUGH_REACH else design.precise
         correlations = products.correlations(y).astype(np.float64)
         correlations[span.support] = 0
         over = correlations - np.clip(correlations, -rho, rho)
@@ -39,19 +39,32 @@ def prove(design: Design, fit: Fit, hint: np.ndarray, task: Task) -> Ruling:
         task.proof_steps(_STEPS),
     )
     y = span.matched(y, signs)
-    if peak < 1 + 1e-6 and (ruling := _submit(design, fit, y, Status.PROVED, 0.0, task)):
+    x = fit.padded(design.shape[1])
+    if peak < 1 + 1e-6 and (ruling := _submit(design, x, y, Status.PROVED, 0.0, task)):
         return ruling
-    return bound(design, fit, hint if hint.any() else y, 0.0, task) or UNPROVED
+    return bound(design, x, hint if hint.any() else y, 0.0, task) or UNPROVED
 
 
-def bound(design: Design, fit: Fit, y: np.ndarray, penalty: float, task: Task) -> Ruling | None:
+def bound(
+    design: Design, x: np.ndarray, y: np.ndarray, penalty: float, task: Task, **flags: bool
+) -> Ruling | None:
     """The gap that any dual gives."""
-    return _submit(design, fit, y, Status.BOUNDED if fit.x.any() else Status.NOTHING, penalty, task)
+    status = Status.BOUNDED if x.any() else Status.NOTHING
+    return _submit(design, x, y, status, penalty, task, **flags)
 
 
 def _submit(
-    design: Design, fit: Fit, y: np.ndarray, status: Status, penalty: float, task: Task
+    design: Design,
+    x: np.ndarray,
+    y: np.ndarray,
+    status: Status,
+    penalty: float,
+    task: Task,
+    **flags: bool,
 ) -> Ruling | None:
-    nonzero = fit.x != 0
-    arrays = {"support": fit.span.support[nonzero].astype(np.int64), "x": fit.x[nonzero], "y": y}
-    return submit_fit(task.referee, arrays, status, penalty, design.norm_bound)
+    x, support = design.as_given(x), np.flatnonzero(x).astype(np.int64)
+    arrays = {"support": support, "x": x[support], "y": y}
+    if design.centred:
+        arrays |= {"y": y - y.mean(), "intercept": np.array([design.intercept(x)])}
+    flags["standardised"] = design.weights is not None
+    return submit_fit(task.referee, arrays, status, penalty, design.norm_bound, None, **flags)

@@ -17,7 +17,7 @@ from .low_rank import (
 )
 from .measurements import Entries, Grid, Measurements, Sensors
 from .pursuit import check_pursuit, examine_pursuit
-from .system import ImplicitSystem, System, as_system, gram
+from .system import ImplicitSystem, System, as_system, gram, relative_lengths
 
 __all__ = [
     "MAX_PROVED_RANK",
@@ -45,5 +45,6 @@ __all__ = [
     "largest",
     "made_dense",
     "proved_corrupt",
+    "relative_lengths",
     "with_gaps",
 ]

@@ -30,6 +30,8 @@ OUTLIER_RATIO, OUTLIER_STEP = 1000, 100
 
 NOT_ZERO = "the status is nothing, but the solution is not zero"
 
+_FLAGS = ("refitted", "standardised", "by_products")
+
 
 def exact_fit_level(values: np.ndarray) -> float:
     """The relative residual that the values' own rounding accounts for."""
@@ -117,12 +119,18 @@ class Claim:
         norm: A bound that the checker confirms: on the columns' norms for pursuit, and otherwise on
             the dual matrix's norm, less its part along the solution if `proved`.
         lam: The weight of the sparse part in robust PCA.
+        refitted: The result reports another answer beside this one. It changes only the wording.
+        standardised: For pursuit, each entry of x is weighted by its column's length.
+        by_products: For pursuit, the operator is applied to x, and its columns are not formed.
     """
 
     status: str
     penalty: float
     norm: float
     lam: float | None = None
+    refitted: bool = False
+    standardised: bool = False
+    by_products: bool = False
 
     @classmethod
     def read(cls, certificate: Certificate, robust: bool) -> tuple["Claim", float]:
@@ -139,12 +147,16 @@ class Claim:
             fields.number("penalty", 0, HUGE),
             fields.number("norm", 1 / HUGE, HUGE),
             fields.number("lam", 1 / HUGE, HUGE) if robust else None,
+            **{name: fields.choice(name, (True,)) for name in _FLAGS if name in fields},
         )
 
     def __post_init__(self) -> None:
         require(not 0 < self.penalty < 1 / HUGE, "the penalty is too small")
         require(not (self.proved and self.penalty), "a penalised fit can be bounded, not proved")
         require(self.status != "nothing" or self.penalty, "only a penalised fit can be nothing")
+        require(self.penalty or not self.standardised, "only a penalised fit can be standardised")
+        require(self.penalty or not self.refitted, "only a penalised fit can have a refit")
+        require(not (self.proved and self.by_products), "a proof needs the support's columns")
 
     @property
     def proved(self) -> bool:
@@ -180,6 +192,11 @@ class Finding:
             sentence = (
                 f"With every measurement of size {data.cutoff!r} or more taken as missing "
                 f"({count:,} in all): {sentence[0].lower()}{sentence[1:]}"
+            )
+        if claim.refitted:
+            sentence += (
+                " This is about the result's convex optimum, not the refit that is reported beside "
+                "it."
             )
         sentence += self._warnings(data, 0.0 if claim.proved else gap)
         return Verdict(True, sentence, "", gap, self.delta, self.failure_probability)

@@ -115,6 +115,7 @@ class _Fit:
 
 def examine_low_rank(data: Measurements, claim: Claim, arrays: dict[str, np.ndarray]) -> Finding:
     fields, (rows, cols), b = Fields(arrays, "the file"), data.shape, data.b
+    require(not (claim.standardised or claim.by_products), "the claim is of a form for pursuit")
     s = fields.floats("s", None)
     require(s.size <= min(rows, cols), "the stated rank is too large for the matrix")
     require((s > 0).all(), "a stated singular value is not positive")

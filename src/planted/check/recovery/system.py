@@ -22,6 +22,8 @@ from .data import (
 )
 
 _PROBES = 8
+_CONSTANT = 2.0**-40
+_MOST_MEASURED_ENTRIES = 2**21
 
 
 def column_norms_above(matrix: Stored) -> np.ndarray:
@@ -29,6 +31,22 @@ def column_norms_above(matrix: Stored) -> np.ndarray:
         return norms_above(matrix, 0)
     squares = matrix.multiply(matrix).sum(axis=0)
     return np.sqrt(squares + TINY) * (1 + gamma(matrix.shape[0] + 8))
+
+
+def _centred_norms(matrix: Stored) -> np.ndarray:
+    rows, cols = matrix.shape
+    if isinstance(matrix, np.ndarray):
+        shifted = matrix - matrix[0]  # which makes a constant column exactly zero
+        shifted -= shifted.mean(axis=0)
+        return norms_above(shifted, 0)
+    at = matrix.indices
+    means, absent = np.bincount(at, matrix.data, cols) / rows, rows - np.bincount(at, None, cols)
+    return np.sqrt(np.bincount(at, (matrix.data - means[at]) ** 2, cols) + absent * means**2)
+
+
+def relative_lengths(lengths: np.ndarray) -> np.ndarray:
+    """The weights of a standardised objective, which have a root mean square of 1."""
+    return lengths / np.sqrt(np.mean(lengths**2))
 
 
 def gram(columns: Stored) -> np.ndarray:
@@ -94,6 +112,26 @@ class System(Data):
     @cached_property
     def column_norms(self) -> np.ndarray:
         return column_norms_above(self.matrix)
+
+    @property
+    def has_lengths(self) -> bool:
+        """Whether `lengths` is affordable."""
+        return True
+
+    def lengths(self, centred: bool) -> np.ndarray:
+        """The columns' lengths, about their means if `centred`, and all positive.
+
+        They define an objective, so they need no bound on their error. A constant column keeps its
+        whole length, and a zero one gets the longest's.
+        """
+        whole, spread = self._lengths(centred)
+        lengths = np.where(spread > _CONSTANT * whole, spread, whole)
+        return np.where(whole > 2.0**-200, lengths, max(lengths.max(), 2.0**-200))
+
+    def _lengths(self, centred: bool) -> tuple[np.ndarray, np.ndarray]:
+        if not centred:
+            return self.column_norms, self.column_norms
+        return self.column_norms, _centred_norms(self.matrix)
 
     def confirmed_norms(self, stated: float) -> np.ndarray:
         """Upper bounds on the columns' norms, given a stated bound on the largest."""
@@ -173,6 +211,22 @@ class ImplicitSystem(System):
     @property
     def correlation_error(self) -> float:
         return gamma(max(self.shape))
+
+    @property
+    def has_lengths(self) -> bool:
+        return self.shape[0] * self.shape[1] <= _MOST_MEASURED_ENTRIES
+
+    def _lengths(self, centred: bool) -> tuple[np.ndarray, np.ndarray]:
+        whole = column_norms_above(self._entries)
+        return whole, _centred_norms(self._entries) if centred else whole
+
+    @cached_property
+    def _entries(self) -> np.ndarray:
+        require(self.has_lengths, "the operator is too large for its columns to be measured")
+        rows, cols = self.shape
+        if cols <= rows:
+            return np.asarray(self.columns(np.arange(cols)))
+        return np.array([self.correlations(np.eye(1, rows, at)[0]) for at in range(rows)])
 
     def confirmed_norms(self, stated: float) -> np.ndarray:
         # Fresh entropy: whoever wrote the certificate must not know the probes.
