@@ -87,8 +87,7 @@ def test_a_sample_stands_in_for_heavy_tails_and_unequal_totals(noise, seed):
         "totals": rng.poisson(3 * totals),
     }[noise]
     found = planted.find_blocks(in_chunks(A, 2**20), prove=False)
-    assert all(block.background for block in found)
-    assert bool(found) == (noise == "totals")
+    assert not found
 
 
 def test_constant_and_zero_matrices():

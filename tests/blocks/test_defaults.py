@@ -59,20 +59,21 @@ def test_noise_holds_nothing(draw):
 
 @pytest.mark.parametrize("rate", [0.2, 10])
 @pytest.mark.parametrize("seed", range(4))
-def test_unequal_totals_give_at_most_two_backgrounds(rate, seed):
+def test_unequal_totals_are_fitted_and_give_no_block(rate, seed):
     rng = np.random.default_rng(seed)
     means = rate * np.outer(rng.lognormal(0, 0.6, SHAPE[0]), rng.lognormal(0, 0.9, SHAPE[1]))
     blocks = planted.find_blocks(rng.poisson(means))
-    assert [block.background for block in blocks] in ([True], [True, True])
+    assert blocks.status == "nothing"
 
 
 def test_a_block_is_found_under_a_background():
     rng = np.random.default_rng(0)
     truth = planted_blocks((300, 200), (30, 25), strength=12, noise_level=0)
     means = 10 * np.outer(rng.lognormal(0, 0.3, 300), rng.lognormal(0, 0.3, 200))
-    blocks = planted.find_blocks(rng.poisson(means + truth.matrix))
-    assert blocks[0].background
-    assert found_exactly([block for block in blocks if not block.background], truth)
+    A = rng.poisson(means + truth.matrix)
+    blocks = planted.find_blocks(A)
+    assert found_exactly(blocks, truth)
+    assert "in proportion to the totals" in planted.verify(A, blocks.certificate).claim
 
 
 def test_parts_of_figures_come_out_exactly():
@@ -80,8 +81,7 @@ def test_parts_of_figures_come_out_exactly():
     positions = np.indices((4, 4, 4)).reshape(3, -1).T
     limbs = np.repeat(np.hstack([np.eye(4)[column] for column in positions.T]), 5, axis=1)
     blocks = planted.find_blocks(np.hstack([np.ones((64, 15)), limbs, np.zeros((64, 300))]))
-    assert [block.background for block in blocks] == [True] + [False] * 12
-    parts = [list(range(15)), *(list(range(first, first + 5)) for first in range(15, 75, 5))]
+    parts = [list(range(first, first + 5)) for first in range(15, 75, 5)]
     assert sorted(block.cols.tolist() for block in blocks) == parts
 
 
@@ -160,3 +160,109 @@ def test_cells_of_one_type_give_only_backgrounds(seed):
 @pytest.mark.parametrize("seed", range(4))
 def test_a_block_that_needs_more_copies_gets_them(seed):
     assert len(planted.find_blocks(load_digits().data, prove=False, rng=seed)) >= 7
+
+
+def one_block(seed):
+    A = np.random.default_rng(seed).standard_normal((300, 200))
+    A[:30, :20] += 3
+    return A
+
+
+def shapes(blocks):
+    return [(b.rows.tolist(), b.cols.tolist(), b.sign) for b in blocks]
+
+
+ONE_BLOCK = [(list(range(30)), list(range(20)), 1)]
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("storage", [np.asarray, sp.csr_array])
+@pytest.mark.parametrize(
+    ("place", "change", "aside"),
+    [
+        (np.s_[:], lambda x: x + 100, ([], [], [])),
+        (np.s_[250], lambda x: 5, ([], [], [])),
+        (np.s_[:, 150], lambda x: 5, ([], [], [])),
+        (np.s_[:, 150], lambda x: 100 * x, ([], [150], [])),
+        (np.s_[250], lambda x: 1e6 * x, ([250], [], [])),
+        (np.s_[200, 100], lambda x: -999, ([], [], [[200, 100]])),
+        (np.s_[200, 100], lambda x: 9.97e36, ([], [], [[200, 100]])),
+    ],
+)
+def test_no_level_line_or_cell_hides_a_block(seed, storage, place, change, aside):
+    A = one_block(seed)
+    A[place] = change(A[place])
+    blocks = planted.find_blocks(storage(A))
+    assert (shapes(blocks), blocks.status) == (ONE_BLOCK, "proved")
+    outliers = blocks.outliers
+    assert (outliers.rows.tolist(), outliers.cols.tolist(), outliers.cells.tolist()) == aside
+    assert ("set aside" in planted.verify(A, blocks.certificate).claim) == any(aside)
+    assert (blocks.W @ blocks.H)[:30, :20].mean() == pytest.approx(3, abs=0.3)
+
+
+def test_a_low_block_has_a_negative_fit():
+    blocks = planted.find_blocks(10 - one_block(0))
+    assert shapes(blocks) == [(*ONE_BLOCK[0][:2], -1)]
+    assert (blocks.W @ blocks.H)[:30, :20].mean() == pytest.approx(-3, abs=0.3)
+
+
+def test_a_block_of_both_signs_is_one_block():
+    A = np.random.default_rng(0).standard_normal((300, 200))
+    A[:30, :20] += 3 * np.outer(np.resize([1, -1], 30), np.resize([1, -1], 20))
+    assert shapes(planted.find_blocks(A)) == [(*ONE_BLOCK[0][:2], 0)]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_block_is_exact_beside_a_large_one(seed):
+    A = np.random.default_rng(seed).random((300, 200))
+    A[:100, :60] += 1
+    A[100:110, 60:68] += 1
+    blocks = planted.find_blocks(A, prove=False)
+    assert [(b.rows.size, b.cols.size) for b in blocks] == [(100, 60), (10, 8)]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_duplicates_and_short_texts_are_not_blocks(seed):
+    rng, zipf = np.random.default_rng(seed), 1 / np.arange(1, 1001)
+    assert not planted.find_blocks(rng.standard_normal((1000, 50))[:, np.r_[0, 0:49]])
+    assert not planted.find_blocks(rng.standard_normal((150, 200)).repeat(2, axis=0))
+    assert not planted.find_blocks(rng.multinomial(6, zipf / zipf.sum(), 2000), weighting="tfidf")
+
+
+def test_the_blocks_depend_on_neither_seed_nor_order_nor_storage():
+    A, rng = load_digits().data[:900], np.random.default_rng(0)
+    rows, cols = rng.permutation(900), rng.permutation(64)
+    first = shapes(planted.find_blocks(A, prove=False))[:6]
+    assert len(first) == 6
+    assert shapes(planted.find_blocks(sp.csr_array(A), rng=1))[:6] == first
+    moved = planted.find_blocks(A[rows][:, cols], prove=False, rng=2)
+    assert [(sorted(rows[b.rows]), sorted(cols[b.cols]), b.sign) for b in moved[:6]] == first
+
+
+def test_separation_tells_a_clear_cut_block_from_a_slice_of_a_gradient():
+    rng = np.random.default_rng(0)
+    gradient = np.outer(rng.standard_normal(300), np.repeat([2, 0], [20, 180]))
+    sliced = planted.find_block(gradient + rng.standard_normal((300, 200)), prove=False)
+    assert sliced.separation < 3.5 < 8 < planted.find_block(one_block(0), prove=False).separation
+
+
+def test_batches_are_background():
+    rng, batch = np.random.default_rng(1), np.resize(["a", "b", "c"], 300)
+    A = one_block(0) + 4 * rng.standard_normal((3, 200))[np.arange(300) % 3]
+    blocks = planted.find_blocks(A, batch=batch)
+    assert (shapes(blocks), blocks.status) == (ONE_BLOCK, "proved")
+    assert "3 batches" in planted.verify(A, blocks.certificate).claim
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"batch": [0, 1]}, "one label for each of 300 rows"),
+        ({"batch": [None] + [1] * 299}, "no label for 1 rows"),
+        ({"batch": range(300)}, "300 labels"),
+        ({"batch": [1] * 300, "theta": 0.1}, "not both"),
+    ],
+)
+def test_bad_batches_are_refused(options, cause):
+    with pytest.raises(planted.InputError, match=cause):
+        planted.find_blocks(one_block(0), **options)

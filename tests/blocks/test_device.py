@@ -41,12 +41,15 @@ def test_the_same_blocks_as_on_the_host(monkeypatch, case):
     assert np.array_equal(device.to_host(array), A)
 
 
-@pytest.mark.parametrize(("prove", "copies"), [(False, 0), (True, 1)])
-def test_only_the_checker_gets_a_copy(monkeypatch, prove, copies):
+@pytest.mark.parametrize(
+    ("theta", "prove", "copies"),
+    [(0.05, False, 0), (0.05, True, 1), (None, False, 1), (None, True, 1)],
+)
+def test_only_the_checkers_code_gets_a_copy(monkeypatch, theta, prove, copies):
     sizes, to_host = [], device.to_host
     for module in (device_matrix, adapters):
         monkeypatch.setattr(module, "to_host", lambda x: sizes.append(x.size) or to_host(x))
-    assert len(planted.find_blocks(on_strict_device(DENSE), prove=prove)) == 2
+    assert len(planted.find_blocks(on_strict_device(DENSE), theta=theta, prove=prove)) == 2
     assert sum(size > 48 * max(DENSE.shape) for size in sizes) == copies
 
 

@@ -68,7 +68,9 @@ def test_blocks_are_not_invented(sign, storage, theta):
     A = sp.block_diag([np.outer([1, 1.1, 0.9], [3, 3.3]), sign * np.outer([1, 1.2], [1, 0.9, 1.1])])
     blocks = planted.find_blocks(storage(A.toarray()), 5, theta=theta)
     assert (len(blocks), blocks.stop_reason) == (2, planted.StopReason.EXHAUSTED)
-    np.testing.assert_allclose(blocks.W @ blocks.H, A.toarray(), atol=1e-12)
+    assert [block.cols.tolist() for block in blocks] == [[0, 1], [2, 3, 4]]
+    if theta:  # Otherwise the factors are fitted above a level.
+        np.testing.assert_allclose(blocks.W @ blocks.H, A.toarray(), atol=1e-12)
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -26,7 +26,8 @@ def single_cell(counts):
     totals = counts.sum(axis=1, keepdims=True)
     logs = np.log1p(np.median(totals[totals > 0]) * counts / np.maximum(totals, 1))[:, :-1]
     variances = logs.var(axis=0)
-    hats = np.maximum(1 - abs(2 * np.log2(logs.mean(axis=0)) - np.arange(-20, 10)[:, None]), 0)
+    means = logs.mean(axis=0).clip(max=np.sort(logs.mean(axis=0))[-200])
+    hats = np.maximum(1 - abs(2 * np.log2(means) - np.arange(-20, 10)[:, None]), 0)
     trend = np.exp(hats @ np.log(variances) / (hats.sum(axis=1) + 1e-300) @ hats)
     excess = (variances - trend) / np.sqrt(trend)
     kept = excess >= np.sort(excess)[-2000]

@@ -19,6 +19,7 @@ from .rounding import HUGE, gamma
 COUNTS_PER_ROW = 10_000
 VARIABLE_COLUMNS = 2000
 _KNOTS_PER_OCTAVE = 2
+_POOLED_COLUMNS = 200
 # The trend's rounding, in tolerances: its logarithms are up to this large.
 _TREND_ROOM = 1000
 _CONSTANT = 1e-6
@@ -198,6 +199,8 @@ def _variance_trend(means: np.ndarray, deviations: np.ndarray) -> np.ndarray:
     """
     trend, varies = np.ones(means.size), deviations > 0
     places = _KNOTS_PER_OCTAVE * np.log2(means[varies])
+    # The highest means are few, and may all be markers, so they share one place.
+    places = places.clip(max=np.sort(places)[-_POOLED_COLUMNS:].min(initial=np.inf))
     below = np.floor(places)
     knots = (np.stack([below, below + 1]) - below.min(initial=0)).astype(np.intp)
     shares = np.stack([1 - (places - below), places - below])

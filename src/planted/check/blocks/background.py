@@ -77,20 +77,14 @@ class Background:
         matrix: Products,
         size: float,
         model: str,
-        batches: np.ndarray | None = None,
+        members: np.ndarray,
         stated: Fields | None = None,
     ) -> "Background":
-        """`batches` numbers each row's batch. Each batch gets column effects of its own."""
+        """Each column of `members` is a batch of rows, which gets column effects of its own."""
         rows, cols = matrix.shape
-        if batches is None:
-            members = np.ones((rows, 1))
-        else:
-            require(model != "level", "a constant level has no batches")
-            members = (batches[:, None] == np.unique(batches)) * 1.0
-        row_basis, col_basis = (
-            members / np.sqrt(members.sum(axis=0)),
-            np.ones((cols, 1)) / cols**0.5,
-        )
+        require(model != "level" or np.all(members == 1), "a level is the same for all rows")
+        row_basis = members / np.linalg.norm(members, axis=0)
+        col_basis = np.ones((cols, 1)) / cols**0.5
         of_rows, of_cols = matrix.times(col_basis), matrix.transposed_times(row_basis)
         if model == "proportional":
             totals = of_cols @ row_basis.sum(axis=0)[:, None]
@@ -130,8 +124,15 @@ class Background:
 
         `times` multiplies by A - left rightᵀ.
         """
-        w = _shape(u, theta * np.abs(v).sum(), self.row_basis)
-        h = _shape(v, theta * np.abs(u).sum(), self.col_basis)
+        # At a stationary block these are R v and Rᵀ u: the weights, with their thresholds put back.
+        of_rows = u + theta * np.abs(v).sum() * np.sign(u)
+        of_cols = v + theta * np.abs(u).sum() * np.sign(v)
+        bases = self.row_basis, self.col_basis
+        if not self.row_basis.size:
+            # A level takes from one side as much as the other side has of a constant.
+            g, f = self.factors[0].left[:, None], self.factors[0].right[:, None]
+            bases = g * (_unit(of_cols) @ f), f * (_unit(of_rows) @ g)
+        w, h = _shape(of_rows, bases[0]), _shape(of_cols, bases[1])
         left, right = _projected(w, self.row_basis), _projected(h, self.col_basis)
         lengths = float(np.linalg.norm(left)), float(np.linalg.norm(right))
         require(min(lengths) > 1e-3, "the block is part of the background")
@@ -179,12 +180,12 @@ def _extended(basis: np.ndarray, totals: np.ndarray) -> np.ndarray:
     return np.hstack([basis, rest / length]) if varies else basis
 
 
-def _shape(weights: np.ndarray, threshold: float, basis: np.ndarray) -> np.ndarray:
-    """The unit vector on the weights' support whose projection best fits the residual's product.
-
-    At a stationary block, that product is the weights with their soft threshold added back.
-    """
-    product, inside = weights + threshold * np.sign(weights), basis * (weights != 0)[:, None]
+def _shape(product: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """The unit vector on the product's support whose projection best fits the product there."""
+    inside = basis * (product != 0)[:, None]
     outside = (1 + _SHAPE_RIDGE) * np.eye(basis.shape[1]) - inside.T @ inside
-    shape = product + inside @ np.linalg.solve(outside, inside.T @ product)
-    return shape / np.linalg.norm(shape)
+    return _unit(product + inside @ np.linalg.solve(outside, inside.T @ product))
+
+
+def _unit(vector: np.ndarray) -> np.ndarray:
+    return vector / np.linalg.norm(vector)

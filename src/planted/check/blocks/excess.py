@@ -33,7 +33,9 @@ class Excess:
         require(batches.size in (0, searched.rows.size), "the batches are not one for each row")
         require(np.unique(batches).size <= MAX_BATCHES, "there are too many batches")
         given = batches if batches.size else None
-        background = Background.fit(searched.chunks, searched.largest, model, given, stated)
+        background = Background.fit(
+            searched.chunks, searched.largest, model, searched.members(given), stated
+        )
         stated.finish()
         return cls(searched, model, given, background)
 
@@ -88,4 +90,6 @@ class Excess:
             text += f"; set aside as outliers, {', '.join(aside)}"
         if (searched.col_scales != 1).any():
             text += "; frequent columns capped"
+        if (searched.row_scales != 1).any():
+            text += "; noisy rows capped"
         return f"{text})"

@@ -15,6 +15,7 @@ from ..data import Stored, entries, per_entry, with_entries
 _DOMINANT_SHARE = 0.5003
 _MOST_CELLS_IN_A_LINE = 0.1003
 _LINE_RATIO = 6.003
+_LEAST_LINES = 10
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ def outlying_cells(matrix: Chunks, means: np.ndarray) -> Cells:
     Each is replaced by the mean of the others in its column. The matrix is of ordinary size.
     """
     rows, cols = matrix.shape
+    if max(rows, cols) < _LEAST_LINES:
+        return Cells.none()
     of_cols = matrix.total(_column_squares, means)
     least = max(rows, cols) * float(np.median(of_cols)) / rows * (1 + 1e-3)
     found = matrix.each(_dominant_cells, ByRow(range(rows)), means, of_cols, least)
@@ -65,7 +68,7 @@ def outlying_lines(
     most = [max(_MOST_CELLS_IN_A_LINE * length, 2) for length in (cols, rows)]
     bad_cols = _stand_out(matrix.total(_column_squares, means))
     bad_cols |= np.bincount(cells.cols, minlength=cols) > most[1]
-    bad_rows = _stand_out(matrix.stacked(_row_spreads, means, ~bad_cols))
+    bad_rows = _stand_out(matrix.stacked(row_spreads, means, ~bad_cols))
     bad_rows |= np.bincount(cells.rows, minlength=rows) > most[0]
     # If they would be the greater part, they are the data.
     return bad_rows & (bad_rows.mean() < 0.3), bad_cols & (bad_cols.mean() < 0.3)
@@ -77,7 +80,7 @@ def column_sums(matrix: Chunks) -> np.ndarray:
 
 def _stand_out(squares: np.ndarray) -> np.ndarray:
     """Three like lines can be a block. Lines that vary only by rounding are no standard."""
-    third = np.sort(squares)[-3] if squares.size >= 3 else 0
+    third = np.sort(squares)[-3] if squares.size >= _LEAST_LINES else 0
     return (squares > _LINE_RATIO * third) & (third > 1e-24 * squares.max())
 
 
@@ -103,7 +106,7 @@ def _row_moments(chunk: Stored, means: np.ndarray, used: np.ndarray) -> tuple[np
     return chunk @ used - means @ used, squares @ used + means**2 @ used
 
 
-def _row_spreads(chunk: Stored, means: np.ndarray, used: np.ndarray) -> np.ndarray:
+def row_spreads(chunk: Stored, means: np.ndarray, used: np.ndarray) -> np.ndarray:
     sums, squares = _row_moments(chunk, means, used)
     spreads = squares - sums**2 / used.sum()
     return np.where(spreads > 1e-9 * squares, spreads, 0)

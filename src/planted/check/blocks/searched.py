@@ -1,7 +1,8 @@
 """The matrix in which the default search looks, before its background is fitted.
 
 It is the weighted matrix without its empty lines and its outliers, and with a cap on the weight of
-a frequent word. Its values alone decide whether it is held dense, so every storage takes one path.
+a frequent word or a noisy cell. Its values alone decide whether it is held dense, so every storage
+takes one path.
 """
 
 from dataclasses import dataclass, replace
@@ -9,12 +10,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy.sparse as sp
 
-from ..chunks import Chunks, unchanged
+from ..chunks import ByRow, Chunks, unchanged
 from ..data import Stored, entries, times_power_of_two, unit_exponent, with_entries
 from ..errors import require
 from ..fields import Fields
 from ..weighting import column_moments, rescale
-from .outliers import Cells, column_sums, outlying_cells, outlying_lines
+from .outliers import Cells, column_sums, outlying_cells, outlying_lines, row_spreads
 
 AGREEMENT = 1e-8
 """How near a stated table must be to its definition, relative to the size of its terms."""
@@ -22,6 +23,7 @@ AGREEMENT = 1e-8
 _CAPPED_SHARE = 0.1
 # These weightings bound every entry, so nothing in them can be an outlier.
 _BOUNDED = ("tfidf", "counts")
+_EXPRESSION = ("counts", "logged")
 
 
 def agreed(stated: Fields | None, name: str, definition: np.ndarray, scale: object) -> np.ndarray:
@@ -36,7 +38,7 @@ def agreed(stated: Fields | None, name: str, definition: np.ndarray, scale: obje
 
 @dataclass(frozen=True)
 class Searched:
-    """`chunks` is the weighted matrix on `rows` x `cols`, times `col_scales`, over 2**exponent.
+    """`chunks` is the weighted matrix on `rows` x `cols`, times their scales, over 2**exponent.
 
     `outlying_rows`, `outlying_cols` and `cells` were set aside. All indices are the data's.
     """
@@ -45,6 +47,7 @@ class Searched:
     exponent: int
     rows: np.ndarray
     cols: np.ndarray
+    row_scales: np.ndarray
     col_scales: np.ndarray
     outlying_rows: np.ndarray
     outlying_cols: np.ndarray
@@ -60,9 +63,19 @@ class Searched:
         cells = np.column_stack([self.cells.rows, self.cells.cols])
         return cells[np.isin(cells[:, 0], self.rows) & np.isin(cells[:, 1], self.cols)]
 
+    def members(self, batches: np.ndarray | None) -> np.ndarray:
+        """Rows x batches: how much of each batch's column effects a row has."""
+        if batches is None:
+            return self.row_scales[:, None]
+        return (batches[:, None] == np.unique(batches)) * self.row_scales[:, None]
+
     @property
     def tables(self) -> dict[str, np.ndarray]:
-        return {"col_scales": self.col_scales, "cell_values": self.cells.values}
+        return {
+            "row_scales": self.row_scales,
+            "col_scales": self.col_scales,
+            "cell_values": self.cells.values,
+        }
 
     @classmethod
     def of(
@@ -90,11 +103,13 @@ class Searched:
             matrix = _restricted(matrix, np.flatnonzero(~bad_rows), np.flatnonzero(~bad_cols))
         scales = _word_caps(matrix) if weighting == "tfidf" else np.ones(matrix.shape[1])
         scales = agreed(stated, "col_scales", scales, scales)
-        if (scales != 1).any():
-            matrix = matrix.derived(rescale, None, scales)
+        row_scales = _row_caps(matrix) if weighting in _EXPRESSION else np.ones(matrix.shape[0])
+        row_scales = agreed(stated, "row_scales", row_scales, row_scales)
+        if (scales != 1).any() or (row_scales != 1).any():
+            matrix = matrix.derived(rescale, ByRow(row_scales), scales)
         matrix, further = _in_units(matrix)
         return cls(
-            matrix, exponent + further, rows[~bad_rows], cols[~bad_cols], scales,
+            matrix, exponent + further, rows[~bad_rows], cols[~bad_cols], row_scales, scales,
             rows[bad_rows], cols[bad_cols], Cells(rows[cells.rows], cols[cells.cols], cells.values),
         )  # fmt: skip
 
@@ -108,6 +123,17 @@ def _word_caps(matrix: Chunks) -> np.ndarray:
     deviations = column_moments(matrix)[1]
     cap = np.sort(deviations)[::-1][int(_CAPPED_SHARE * deviations.size)]
     return cap / np.maximum(deviations, cap) if cap else np.ones(deviations.size)
+
+
+def _row_caps(matrix: Chunks) -> np.ndarray:
+    """Scales that bring each row's spread down to the median one.
+
+    A shallow cell is so noisy that by itself it can outweigh a rare type.
+    """
+    means = column_sums(matrix) / matrix.shape[0]
+    spreads = np.sqrt(matrix.stacked(row_spreads, means, np.ones(means.size, bool)))
+    cap = float(np.median(spreads))
+    return cap / np.maximum(spreads, cap) if cap > 1e-3 * spreads.max() else np.ones(spreads.size)
 
 
 def _column_sizes(matrix: Chunks, cells: Cells) -> np.ndarray:

@@ -84,7 +84,7 @@ class Starts:
         peaks = matrix.energies(typical), matrix.energies(matrix.largest() / 2)
         weights = [
             np.sum([part / (part.sum(dtype=np.float64) or 1) for part in parts], axis=0)
-            for parts in zip(plain, *peaks, strict=True)
+            for parts in zip(map(np.ones_like, plain), plain, *peaks, strict=True)
         ][:: -1 if transposed else 1]
         orders = tuple(np.argsort(-side, kind="stable") for side in weights)
         return cls(orders, tuple(np.cumsum(w[o]) for w, o in zip(weights, orders, strict=True)))
@@ -103,8 +103,19 @@ class Starts:
 def from_lines(
     matrix: Operator, rows: np.ndarray, cols: np.ndarray, signs: np.ndarray
 ) -> np.ndarray:
-    """Unit right vectors: what each of `rows` has of its sign, and then `cols` themselves."""
-    v = matrix.transposed_times(rows)
-    v = np.where(signs == 0, v, np.maximum(v * signs.astype(np.float32), 0))
-    v /= np.sqrt(np.einsum("ij,ij->j", v, v) + np.float32(1e-30))
-    return np.hstack([v, cols])
+    """Unit right vectors from `rows`, and then from `cols`, which are single lines.
+
+    A climb from one strong column stays there, so every other one gives its companions instead:
+    the other columns that are high where it peaks.
+    """
+    signs, count = signs.astype(np.float32), rows.shape[1]
+    peaks = _part(matrix.times(np.ascontiguousarray(cols[:, 1::2])), signs[1::2])
+    peaks = (peaks / (np.abs(peaks).max(axis=0, initial=0) + np.float32(1e-30))) ** 3
+    products = matrix.transposed_times(np.hstack([rows, peaks]))
+    v = np.hstack([_part(products[:, :count], signs), cols])
+    v[:, count + 1 :: 2] = _part(products[:, count:], signs[1::2]) * (cols[:, 1::2] == 0)
+    return v / np.sqrt(np.einsum("ij,ij->j", v, v) + np.float32(1e-30))
+
+
+def _part(products: np.ndarray, signs: np.ndarray) -> np.ndarray:
+    return np.where(signs == 0, products, np.maximum(products * signs, 0))

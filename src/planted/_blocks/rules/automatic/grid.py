@@ -7,6 +7,7 @@ import numpy as np
 from ...matrix.interface import Matrix
 from ...polish import Pair
 from ...search import SAME_DIRECTION, Candidates
+from ...shrink import shrink
 from . import tuning
 from .climb import Starts, climb_together, from_lines, thinness
 
@@ -14,6 +15,7 @@ from .climb import Starts, climb_together, from_lines, thinness
 # and columns to start from afresh.
 _WAITING, _CLIMBED, _BORROWED, _FRESH, _FRESH_WIDELY = 36, 12, 2, 4, 18
 _CLOSE = 0.9
+_HEAD_START = 1.2
 _MOST_BATCH_ENTRIES = 2**26
 
 
@@ -66,6 +68,22 @@ class Grid:
         count = _FRESH_WIDELY if widely else _FRESH
         batches = (points[first : first + step] for first in range(0, len(points), step))
         return [pair for batch in batches for pair in self._search(matrix, starts, batch, count)]
+
+    def share(self, matrix: Matrix) -> None:
+        """Offer each point the blocks that those of its sign know, with their values at its θ."""
+        for sign in dict.fromkeys(point.sign for point in self.points):
+            points = [point for point in self.points if point.sign == sign]
+            v = np.hstack([point.known.v for point in points])
+            alike = np.triu(np.abs(v.T @ v) > tuning.SAME_BLOCK, 1).any(axis=0)
+            if not (v := v.compress(~alike, axis=1)).size:
+                continue
+            products, totals = matrix.times(v), np.abs(v).sum(axis=0, dtype=np.float64)
+            for point in points:
+                values = np.zeros(totals.size)
+                shrink(products.copy(), point.theta * totals, values, sign)
+                # One step from another θ falls short of the top, so they are tried early.
+                offered = Candidates.joined(point.waiting, Candidates(v, _HEAD_START * values))
+                point.waiting = offered[offered.distinct()[:_WAITING]]
 
     def _search(
         self, matrix: Matrix, starts: Starts, points: list[Point], count: int

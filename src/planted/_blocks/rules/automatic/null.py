@@ -16,11 +16,11 @@ from ...matrix.composed import Difference
 from ...matrix.interface import Matrix
 from ...null import Significance, gumbel_tail
 from . import tuning
-from .climb import Starts, climb_together, from_lines
+from .climb import Starts, climb_together, from_lines, thinness
 from .grid import grid_thetas
 from .residual import ExcessResidual, column_energies
 
-_DRAWS, _STARTS, _STEPS = 3, 4, 24
+_DRAWS, _STARTS, _STEPS = 3, 4, 16
 # Neighbouring θ give much the same test, so a whole grid counts as this many.
 _TESTS = 3
 _MOST_DUPLICATES = 3
@@ -28,7 +28,10 @@ _MOST_DUPLICATES = 3
 
 @dataclass(frozen=True)
 class Null:
-    """`logs` has the best values' logarithms, by draw, sign and θ, after `taken_out` blocks."""
+    """`logs` has the best values' logarithms after `taken_out` blocks.
+
+    It is by draw, sign and θ, and then of any block and of those that are not thin.
+    """
 
     thetas: np.ndarray
     signs: tuple[int, ...]
@@ -40,23 +43,29 @@ class Null:
         cls, residual: ExcessResidual, signs: tuple[int, ...], rng: np.random.Generator
     ) -> "Null":
         grid = grid_thetas(residual.matrix.shape)
-        thetas, copy = np.unique(np.append(grid[::2], grid[-1])), _copier(residual)
+        thetas = np.unique(np.append(grid[::2], grid[-1]))
+        copy = _copier(residual, thetas.size * _STARTS)
         logs = np.log([_best_values(*copy(rng), thetas, signs) + 1e-300 for _ in range(_DRAWS)])
         return cls(thetas, signs, logs, len(residual.deflations))
 
-    def significance(self, theta: float, sign: int, value: float, area: float) -> Significance:
+    def significance(
+        self, theta: float, sign: int, value: float, u: np.ndarray, v: np.ndarray
+    ) -> Significance:
         """By Gumbel's law for a maximum. A few draws fix its spread only when pooled."""
+        area = float(np.abs(u).sum() * np.abs(v).sum())
+        # One strong line in a copy says little about a block of many.
+        drawn = self.logs[..., int(thinness(u, v) <= tuning.THIN / 2)]
 
         def at_theta(values: np.ndarray) -> float:
             return float(np.interp(np.log(theta), np.log(self.thetas), values))
 
-        logs = np.array([at_theta(draw[self.signs.index(sign)]) for draw in self.logs])
-        variances = self.logs.var(axis=0, ddof=1).mean(axis=0)
+        logs = np.array([at_theta(draw[self.signs.index(sign)]) for draw in drawn])
+        variances = drawn.var(axis=0, ddof=1).mean(axis=0)
         pooled = np.convolve(np.pad(variances, 1, "edge"), [0.25, 0.5, 0.25], "valid")
         # A block of a few entries can be a rare meeting of outliers, which a few draws would miss.
         spread = max(at_theta(pooled) ** 0.5, tuning.LEAST_SPREAD, 0.3 / area)
         score = (np.log(value) - logs.mean()) / (spread * (1 + 1 / _DRAWS) ** 0.5)
-        return Significance(min(1.0, _TESTS * gumbel_tail(score)), np.exp(logs))
+        return Significance(min(1.0, _TESTS * len(self.signs) * gumbel_tail(score)), np.exp(logs))
 
 
 @dataclass(frozen=True)
@@ -79,9 +88,9 @@ class _Copy:
 
 
 def _copier(
-    residual: ExcessResidual,
+    residual: ExcessResidual, count: int
 ) -> Callable[[np.random.Generator], tuple[Operator, np.ndarray, np.ndarray]]:
-    """A source of copies less their backgrounds, each with rows and columns to start from."""
+    """A source of copies less their backgrounds, each with `count` rows and columns to start from."""
     source, energies = residual.to_shuffle(), residual.column_energies()
     # Fixed weights that no two different lines are likely to tie on.
     weights = [np.cos(np.arange(side)[:, None] ** 1.5) for side in source.shape]
@@ -89,10 +98,10 @@ def _copier(
     in_cols, cols = _without_duplicates(residual.base.transposed_times(weights[0])[:, 0])
     if (in_rows.size, in_cols.size) != source.shape:
         source = source.restrict(in_rows, in_cols)
-    shuffle, places = source.shuffler(True), np.arange(_STARTS)
+    shuffle, places = source.shuffler(True), np.arange(count)
 
     def fitted(copy: _Copy) -> LowRank:
-        fit = Background.fit(copy, 1.0, residual.model, residual.batches)
+        fit = Background.fit(copy, 1.0, residual.model, residual.members)
         return LowRank(fit.left, fit.right)
 
     def draw(rng: np.random.Generator) -> tuple[Operator, np.ndarray, np.ndarray]:
@@ -124,10 +133,23 @@ def _without_duplicates(signatures: np.ndarray) -> tuple[np.ndarray, sp.csr_arra
 def _best_values(
     copy: Operator, rows: np.ndarray, cols: np.ndarray, thetas: np.ndarray, signs: tuple[int, ...]
 ) -> np.ndarray:
+    """By sign and θ. As in the real search, each θ then goes on from every other's best block."""
     values = []
-    groups = np.repeat(np.arange(thetas.size), 2 * _STARTS)
     for sign in signs:
-        v = np.tile(from_lines(copy, rows, cols, np.full(_STARTS, sign)), thetas.size)
-        found = climb_together(copy, v, thetas[groups], np.full(groups.size, sign), groups, _STEPS)
-        values.append(found.values.reshape(thetas.size, -1).max(axis=1))
+        v = from_lines(copy, rows, cols, np.full(rows.shape[1], sign))
+        # Every θ has the heaviest row and column, and others of its own.
+        own = np.arange(rows.shape[1]).reshape(thetas.size, -1) * (np.arange(_STARTS) > 0)
+        v = v.take(np.hstack([own, own + rows.shape[1]]).ravel(), axis=1)
+        broad = np.zeros(thetas.size)
+        for _ in range(2):
+            groups = np.repeat(np.arange(thetas.size), v.shape[1] // thetas.size)
+            signed = np.full(groups.size, sign)
+            found = climb_together(copy, v, thetas[groups], signed, groups, _STEPS)
+            reached = found.values.reshape(thetas.size, -1)
+            is_broad = thinness(found.u, found.v).reshape(reached.shape) <= tuning.THIN
+            broad = np.maximum(broad, (reached * is_broad).max(axis=1))
+            best = reached.argmax(axis=1) + reached.shape[1] * np.arange(thetas.size)
+            v = np.tile(found.v.take(best, axis=1), thetas.size)
+        strongest = reached.max(axis=1)
+        values.append(np.column_stack([strongest, broad.clip(tuning.BROAD_NULL * strongest)]))
     return np.array(values)

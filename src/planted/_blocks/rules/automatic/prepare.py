@@ -61,7 +61,8 @@ class AboveBackground:
         batches = None if batch is None else _numbered(batch, raw.shape[0])[searched.rows]
         model = _MODELS[weighting] if weighting else background_model(chunks)
         model = "additive" if model == "level" and batches is not None else model
-        background = Background.fit(chunks, searched.largest, model, batches)
+        members = searched.members(batches)
+        background = Background.fit(chunks, searched.largest, model, members)
 
         centre, nothing = (
             LowRank(background.left, background.right),
@@ -76,7 +77,7 @@ class AboveBackground:
             base = DeviceMatrix(to_device(base.to_dense(), device))
         residual = ExcessResidual(
             OffsetMatrix.of(base, centre), chunks.survey.least >= 0, base=base, centre=centre,
-            sparse=sparse, model=model, batches=batches, background=background,
+            sparse=sparse, model=model, members=members, background=background,
         )  # fmt: skip
 
         totals = None
@@ -110,7 +111,7 @@ class AboveBackground:
             offset = LowRank.zero(base.shape, np.float64)
         if self.centres is not None:
             centres = self.centres[searched.cols, None] * 2.0**-searched.exponent
-            offset += LowRank(np.ones((base.shape[0], 1)), centres)
+            offset += LowRank(searched.row_scales[:, None], centres)
         return _InData(OffsetMatrix.of(base, offset), self)
 
     def padded(self, of_rows: np.ndarray, of_cols: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -158,10 +159,12 @@ class _InData:
     def times(self, x: np.ndarray) -> np.ndarray:
         searched = self.owner.checked.searched
         x = x[searched.cols] / searched.col_scales[:, None].astype(x.dtype)
-        return padded(self.matrix.times(x), searched.rows, self.shape[0])
+        product = self.matrix.times(x) / searched.row_scales[:, None].astype(x.dtype)
+        return padded(product, searched.rows, self.shape[0])
 
     def transposed_times(self, x: np.ndarray) -> np.ndarray:
         searched = self.owner.checked.searched
-        product = self.matrix.transposed_times(x[searched.rows])
+        x = x[searched.rows] / searched.row_scales[:, None].astype(x.dtype)
+        product = self.matrix.transposed_times(x)
         product /= searched.col_scales[:, None].astype(x.dtype)
         return padded(product, searched.cols, self.shape[1])

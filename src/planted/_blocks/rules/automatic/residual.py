@@ -21,6 +21,7 @@ class ExcessResidual(Residual):
     Attributes:
         base: Dense data less its background, or sparse data as it is.
         centre: What `base` still holds of the background.
+        model, members: What the background was fitted with.
         sparse: Sparse data on the host, whose pattern the null must keep; otherwise None.
     """
 
@@ -28,7 +29,7 @@ class ExcessResidual(Residual):
     centre: LowRank
     sparse: Any
     model: str
-    batches: np.ndarray | None
+    members: np.ndarray
     background: Background
 
     def take_out(self, deflations: list[Deflation]) -> None:

@@ -55,6 +55,7 @@ class AutomaticTheta:
     Attributes:
         contrast: γ.
         variances: The columns', above the background.
+        many_blocks: Whether to expect many small blocks, which take many starts to find.
         totals: The rows' and the columns' raw totals, unless they can have no effect.
     """
 
@@ -66,6 +67,7 @@ class AutomaticTheta:
     totals: tuple[np.ndarray, np.ndarray] | None
     floor: float
     constant: bool
+    many_blocks: bool
     method: Method | None
     p_values: bool
     stop: bool
@@ -85,10 +87,15 @@ class AutomaticTheta:
             return StopReason.CONSTANT
         state.refused_faint = False
         if not state.grid.place:
-            state.grid.search(residual.matrix, self.starts, state.grid.points)
+            state.grid.search(residual.matrix, self.starts, state.grid.points, self.many_blocks)
+            state.grid.share(residual.matrix)
         if not (best := self._best(residual, state)) and residual.deflations:
             for point in state.grid.points:
                 point.closed = False
+            # The lines that were heaviest at first may all be in blocks by now.
+            starts = Starts.of(residual.to_shuffle())
+            state.grid.search(residual.matrix, starts, state.grid.points, self.signs == (1,))
+            state.grid.share(residual.matrix)
             best = self._best(residual, state)
         if not best and not self.stop:
             best = self._best_of_any(residual, state)
@@ -213,13 +220,14 @@ class AutomaticTheta:
         self, residual: ExcessResidual, null: Null, theta: float, pair: Pair
     ) -> Significance:
         """At θ, or if that fails at a smaller one, where single lines weigh less in the null."""
-        result = null.significance(theta, pair.sign, pair.value, pair.area)
+        result = null.significance(theta, pair.sign, pair.value, pair.u, pair.v)
         if result.p_value < LEVEL or not (smaller := self.thetas[self.thetas < theta]).size:
             return result
         found, same = follow(residual.matrix, pair, smaller, max_steps=6)
-        areas = np.abs(found.u).sum(axis=0) * np.abs(found.v).sum(axis=0)
         for at in np.flatnonzero(same):
-            again = null.significance(smaller[at], pair.sign, found.values[at], areas[at])
+            again = null.significance(
+                smaller[at], pair.sign, found.values[at], found.u[:, at], found.v[:, at]
+            )
             if again.p_value < result.p_value:
                 scale = pair.value / found.values[at]
                 result = Significance(again.p_value, again.null_values * scale)

@@ -36,6 +36,7 @@ def automatic_rule(
         totals=data.excess.totals,
         floor=_ROUNDING * searched.largest * sum(residual.matrix.shape) ** 0.5,
         constant=data.is_constant(),
+        many_blocks=weighting == "tfidf",
         method=method,
         p_values=p_values,
         stop=stop,

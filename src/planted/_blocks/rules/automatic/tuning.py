@@ -44,6 +44,10 @@ LEAST_SPREAD = 0.015
 """The null's relative spread is taken to be at least this, since two searches of one matrix can
 differ by as much."""
 
+BROAD_NULL = 0.85
+"""Where a copy's best block is thin, its best broad one is taken to have at least this share of
+that strength, since climbs seldom find it."""
+
 CLEAR_SEPARATION = 4.0
 """The d′ above which a block's rows are clear-cut. A slice of a gradient has about 3."""
 
