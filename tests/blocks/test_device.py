@@ -50,7 +50,9 @@ def test_only_the_checkers_code_gets_a_copy(monkeypatch, theta, prove, copies):
     for module in (device_matrix, adapters):
         monkeypatch.setattr(module, "to_host", lambda x: sizes.append(x.size) or to_host(x))
     assert len(planted.find_blocks(on_strict_device(DENSE), theta=theta, prove=prove)) == 2
-    assert sum(size > 48 * max(DENSE.shape) for size in sizes) == copies
+    # Without a theta, a batch of vectors has several at each theta of the grid.
+    assert sum(size > 48 * max(DENSE.shape) for size in sizes) == copies or not theta
+    assert sizes.count(DENSE.size) == copies
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -46,7 +46,7 @@ def outlying_cells(matrix: Chunks, means: np.ndarray) -> Cells:
         return Cells.none()
     of_cols = matrix.total(_column_squares, means)
     least = max(rows, cols) * float(np.median(of_cols)) / rows * (1 + 1e-3)
-    found = matrix.each(_dominant_cells, ByRow(range(rows)), means, of_cols, least)
+    found = matrix.each(_dominant_cells, ByRow(range(rows)), means, of_cols, least, rows)
     at_rows, at_cols = (np.concatenate(side) for side in zip(*found, strict=True))
     if not at_rows.size:
         return Cells.none()
@@ -113,7 +113,7 @@ def row_spreads(chunk: Stored, means: np.ndarray, used: np.ndarray) -> np.ndarra
 
 
 def _dominant_cells(
-    chunk: Stored, run: range, means: np.ndarray, of_cols: np.ndarray, least: float
+    chunk: Stored, run: range, means: np.ndarray, of_cols: np.ndarray, least: float, height: int
 ) -> tuple[np.ndarray, np.ndarray]:
     values, _, of_col = per_entry(chunk, np.empty(len(run)), means)
     large = np.flatnonzero(np.abs(values - of_col) > least**0.5)
@@ -126,6 +126,8 @@ def _dominant_cells(
     squares = np.square(entries(chunk)[large] - means[cols])
     of_rows = _row_moments(chunk, means, np.ones(means.size, bool))[1]
     dominant = squares > _DOMINANT_SHARE * np.minimum(of_rows[rows], of_cols[cols])
+    # An outlier drags its column's mean, and the others must not then seem to be outliers too.
+    dominant &= squares > 1.003 * of_cols[cols] / height
     # A mean of equal values can differ from them by rounding.
     dominant &= squares > 1e-20 * means[cols] ** 2
     return rows[dominant] + run.start, cols[dominant]
