@@ -95,8 +95,7 @@ def _refitted(data: Prepared, blocks: list[SavedBlock]) -> Iterator[Step]:
             raise _other_data(index)
         exact = polished(residual.matrix, block.theta, pair)
         pair = exact if exact.has_support_of(pair) else pair
-        factor = residual.factor(block.theta, pair)
-        deflations.append(Deflation(factor.w, factor.h, factor=factor))
+        deflations.append(residual.deflation(block.theta, pair))
         yield Step(Choice(block.theta, pair, block.background), None, deflations[-1])
 
 

@@ -30,13 +30,15 @@ _MOST_DUPLICATES = 3
 class Null:
     """`logs` has the best values' logarithms after `taken_out` blocks.
 
-    It is by draw, sign and θ, and then of any block and of those that are not thin.
+    It is by draw, sign and θ, and then of any block and of those that are not thin. `energy` is
+    the residual's sum of squares.
     """
 
     thetas: np.ndarray
     signs: tuple[int, ...]
     logs: np.ndarray
     taken_out: int
+    energy: float
 
     @classmethod
     def draw(
@@ -44,9 +46,10 @@ class Null:
     ) -> "Null":
         grid = grid_thetas(residual.matrix.shape)
         thetas = np.unique(np.append(grid[::2], grid[-1]))
-        copy = _copier(residual, thetas.size * _STARTS)
+        energies = residual.column_energies()
+        copy = _copier(residual, energies, thetas.size * _STARTS)
         logs = np.log([_best_values(*copy(rng), thetas, signs) + 1e-300 for _ in range(_DRAWS)])
-        return cls(thetas, signs, logs, len(residual.deflations))
+        return cls(thetas, signs, logs, len(residual.deflations), float(energies.sum()))
 
     def significance(
         self, theta: float, sign: int, value: float, u: np.ndarray, v: np.ndarray
@@ -88,10 +91,10 @@ class _Copy:
 
 
 def _copier(
-    residual: ExcessResidual, count: int
+    residual: ExcessResidual, energies: np.ndarray, count: int
 ) -> Callable[[np.random.Generator], tuple[Operator, np.ndarray, np.ndarray]]:
     """A source of copies less their backgrounds, each with `count` rows and columns to start from."""
-    source, energies = residual.to_shuffle(), residual.column_energies()
+    source = residual.to_shuffle()
     # Fixed weights that no two different lines are likely to tie on.
     weights = [np.cos(np.arange(side)[:, None] ** 1.5) for side in source.shape]
     in_rows, rows = _without_duplicates(residual.base.times(weights[1])[:, 0])

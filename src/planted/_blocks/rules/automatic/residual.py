@@ -1,13 +1,13 @@
 """What the default rule searches: the data less its background and the blocks found so far."""
 
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ...._linalg.operators import LowRank, Operator
-from ....check.blocks import Background, Factor
+from ....check.blocks import Background
 from ...deflate import Deflation, Residual
 from ...matrix.interface import Matrix
 from ...matrix.offset import OffsetMatrix
@@ -40,9 +40,16 @@ class ExcessResidual(Residual):
             self.deflations += fresh
             self.matrix = OffsetMatrix.of(self.base, self._offset())
 
-    def factor(self, theta: float, pair: Pair) -> Factor:
+    def deflation(self, theta: float, pair: Pair) -> Deflation:
         excess = OffsetMatrix.of(self.base, self.centre)
-        return self.background.factor(excess.times, theta, pair.u, pair.v)
+        factor = self.background.factor(excess.times, theta, pair.u, pair.v)
+        return Deflation(factor.w, factor.h, factor=factor)
+
+    def without(self, theta: float, pair: Pair) -> "ExcessResidual":
+        """What would be left if this block were taken out."""
+        rest = replace(self, deflations=list(self.deflations))
+        rest.take_out([*self.deflations, self.deflation(theta, pair)])
+        return rest
 
     def subtracted_from(self, u: np.ndarray, v: np.ndarray) -> float:
         """uᵀ (W H) v, for the earlier blocks."""

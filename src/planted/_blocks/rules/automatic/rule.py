@@ -135,8 +135,7 @@ class AutomaticTheta:
         if not choice.background and (choice.separation or 0) < tuning.CLEAR_SEPARATION:
             score = choice.pair.value * choice.theta**self.contrast
             state.strongest_slice = max(state.strongest_slice, score)
-        factor = residual.factor(choice.theta, choice.pair)
-        return Deflation(factor.w, factor.h, factor=factor)
+        return residual.deflation(choice.theta, choice.pair)
 
     def _score(self, point: Point) -> float:
         """As of the point's latest search. Taking out blocks seldom raises it."""
@@ -208,13 +207,22 @@ class AutomaticTheta:
     def _significance(
         self, residual: ExcessResidual, state: AutomaticState, theta: float, pair: Pair
     ) -> Significance:
-        """Strong blocks inflate a null, so none fails against one that was drawn before them."""
-        if state.null:
+        """Strong blocks inflate a null, so none fails against one that was drawn before them.
+
+        Nor does one that is much of the matrix fail against its own entries, scattered.
+        """
+        result = self._compared(residual, state.null, theta, pair) if state.null else None
+        is_stale = not state.null or state.null.taken_out < len(residual.deflations)
+        if not result or (result.p_value >= LEVEL and is_stale):
+            state.null = Null.draw(residual, self.signs, state.rng)
             result = self._compared(residual, state.null, theta, pair)
-            if result.p_value < LEVEL or state.null.taken_out == len(residual.deflations):
-                return result
-        state.null = Null.draw(residual, self.signs, state.rng)
-        return self._compared(residual, state.null, theta, pair)
+        assert state.null
+        share = (pair.value * (1 + theta * pair.area)) ** 2 / (state.null.energy or 1)
+        is_broad = thinness(pair.u, pair.v) <= tuning.THIN
+        if result.p_value >= LEVEL and share > tuning.DOMINANT and is_broad:
+            null = Null.draw(residual.without(theta, pair), self.signs, state.rng)
+            result = self._compared(residual, null, theta, pair)
+        return result
 
     def _compared(
         self, residual: ExcessResidual, null: Null, theta: float, pair: Pair

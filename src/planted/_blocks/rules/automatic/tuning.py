@@ -48,6 +48,9 @@ BROAD_NULL = 0.85
 """Where a copy's best block is thin, its best broad one is taken to have at least this share of
 that strength, since climbs seldom find it."""
 
+DOMINANT = 0.25
+"""A block with this share of the residual's sum of squares is tested against what it leaves."""
+
 CLEAR_SEPARATION = 4.0
 """The d′ above which a block's rows are clear-cut. A slice of a gradient has about 3."""
 
