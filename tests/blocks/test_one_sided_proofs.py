@@ -143,6 +143,31 @@ def test_a_tie_in_a_large_matrix_is_bounded_closely(sign, storage):
     assert claim["objective"] < 1.01 * claim["lower_bound"]
 
 
+@pytest.mark.parametrize("transposed", [False, True])
+def test_a_barely_tight_relaxation_is_proved_at_full_rank(transposed):
+    data = np.random.default_rng(0).standard_normal((30, 200))
+    data[:8, :50] += 0.7
+    certificate = certified(data.T if transposed else data, 0.03, 1)[1]
+    assert stated(certificate)["status"] == "proved"
+
+
+@signs
+@pytest.mark.parametrize("transposed", [False, True])
+@pytest.mark.parametrize("excess", [-1e-6, 1e-6, 1e-12])
+def test_a_line_that_barely_joins_cannot_be_left_out(sign, transposed, excess):
+    """The block's level is 3/4, and the last row's mean is that plus `excess`."""
+    data = sign * np.array([[1.5, 1.5], [1.5, 1.5], [1.75 + excess, excess - 0.25]])
+    u, v = np.full((2, 1), 0.5**0.5), np.full((2, 1), 0.5**0.5)
+    guess = sign * np.array([[0.0, 0], [0, 0], [1, -1]])
+    data, guess = (data.T, guess.T) if transposed else (data, guess)
+    scalars = {"theta": 0.5, "tau": 0.75, "pinned": True, "norm_bound": 1.45}
+    scalars["sign"] = "high" if sign > 0 else "low"
+    factors = guess, np.eye(data.shape[1])
+    forgery = unchecked(data, [0, 1], [0, 1], sign * u, v, *factors, **scalars)
+    forgery = altered(with_checked_bounds(data, forgery), status="proved")
+    assert planted.verify(data, forgery).ok == (excess < 0)
+
+
 @pytest.mark.parametrize(
     ("sign", "name", "barred"), [(1, "high", "negative"), (-1, "low", "positive")]
 )

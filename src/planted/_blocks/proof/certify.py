@@ -15,6 +15,7 @@ from ..matrix.interface import TooDense
 from ..polish import Pair
 from .bound import bound, first_accepted, solves_whole
 from .dual_search import COSTLY_RANK, DualSearch
+from .full_rank import full_rank_guess, has_short_side
 from .problem import Problem
 from .referee import Ruling, stronger
 from .witness import Dual, PinnedSet
@@ -28,7 +29,7 @@ _FEEDBACK_ROUNDS = (5, 15, 40)
 _RHO, _CROWDED_RHO, _CROWDED_RANK = 0.94, 0.98, 24
 _LEAST_MARGIN = 1e-5
 _AMPLE_MARGIN = 0.003
-_NEAR_MISS = 0.05
+_NEAR_MISS, _FAR_MISS = 0.05, 0.35
 _OVERSHOOT = 0.003
 
 
@@ -51,12 +52,32 @@ def certify(problem: Problem, pair: Pair) -> tuple[Pair, Ruling | None]:
     for _ in range(_ATTEMPTS):
         attempt = _find_witness(problem, pair)
         better, ruling = attempt.pair, attempt.ruling
-        if better is pair and not (ruling := ruling or _near_miss(problem, attempt)):
+        if better is pair and not ruling:
+            ruling = _at_full_rank(problem, attempt) or _near_miss(problem, attempt)
+        if better is pair and not ruling:
             better, ruling = bound(problem, pair, attempt.miss)
         if better is pair:
             return pair, ruling
         pair = better
     return bound(problem, pair)
+
+
+def _at_full_rank(problem: Problem, attempt: _Attempt) -> Ruling | None:
+    if attempt.nearest is None or attempt.miss > _FAR_MISS or not has_short_side(problem.matrix):
+        return None
+    margin, pinned, guess = full_rank_guess(problem, attempt.pair, attempt.nearest[2])
+    return _submit(problem, attempt.pair, pinned, guess, margin) if margin > _LEAST_MARGIN else None
+
+
+def _submit(
+    problem: Problem, pair: Pair, pinned: PinnedSet, guess: LowRank, margin: float
+) -> Ruling | None:
+    """A block with a very small weight needs more of the margin than is usually claimed."""
+    dual = pinned_dual(pinned, guess, pair.value, margin)
+    ruling, bolder = problem.judge(pair, dual), pair.value * (1 - 0.7 * margin)
+    if ruling and ruling.status != Status.PROVED:
+        return stronger(ruling, problem.judge(pair, replace(dual, norm_bound=bolder)))
+    return ruling
 
 
 def _near_miss(problem: Problem, attempt: _Attempt) -> Ruling | None:
@@ -107,7 +128,7 @@ def _find_witness(problem: Problem, pair: Pair) -> _Attempt:
         # A wider margin shortens the check, so go on while it grows quickly.
         enough = margin > min(_AMPLE_MARGIN, room / 2) or margin < 1.3 * last_margin
         if margin > least_margin and enough:
-            latest = problem.judge(pair, pinned_dual(pinned, search.guess, level, margin))
+            latest = _submit(problem, pair, pinned, search.guess, margin)
             ruling = stronger(ruling, latest) if ruling else latest
             submissions, nearest = submissions + 1, None
             settled = latest and (latest.status == Status.PROVED or margin > room / 3)
@@ -123,7 +144,10 @@ def _find_witness(problem: Problem, pair: Pair) -> _Attempt:
                 return _Attempt(better)
             room = 1 - problem.search.runner_up() / level
         search.advance(aim.value * level)
-        if aim.stalled(margin, hurried=search.current.rank >= COSTLY_RANK):
+        # With a short side, a slow finish is better left to the search at full rank.
+        if aim.stalled(
+            margin, search.current.rank >= COSTLY_RANK or has_short_side(problem.matrix)
+        ):
             search.restart(3 * level)
         elif overshot and aim.stage:
             search.drop_momentum()
@@ -142,7 +166,7 @@ class _Aim:
     # Each stage's aim; its least rounds; how many times its latest gain may be left to go; and the
     # largest miss that later stages can make up. Beyond that, the relaxation is not tight.
     STAGES = ((0.86, 6, 3, 0.15), (0.96, 8, 6, 0.07), (0.987, 14, 20, 0))
-    # Caps on the middle two, where rounds are costly. There a near miss ends the first stage.
+    # Caps on the middle two, for a hurried search. There a near miss ends the first stage.
     HURRIED = 4, 8
 
     def __init__(self) -> None:
