@@ -6,7 +6,6 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
-import scipy.sparse as sp
 from blocks_common import Data, gaps, masks, nmf, proved, recoveries, thresholded, topic_scores
 from harness import chosen, header, main, row
 from sklearn.decomposition import NMF, TruncatedSVD
@@ -38,7 +37,9 @@ def proofs(options):
     header("Set", "Options", "`proved`", "Median gap", "Worst gap")
     given = ("frey", 0.002), ("frey", 0.01), ("bbc", 0.003), ("bbc", 0.01)
     for name, theta in (*given, ("frey", None), ("bbc", None), ("pbmc", None)):
-        blocks = planted.find_blocks(Data(options).prepared(name), theta and 10, theta=theta)
+        data = Data(options)
+        A = data.raw(name) / (255 if name == "frey" and theta else 1)
+        blocks = planted.find_blocks(A, theta and 10, theta=theta, weighting=data.weighting(name))
         row(f"`{name}`", f"θ = {theta}" if theta else "None", proved(blocks), *gaps(blocks))
 
 
@@ -122,31 +123,6 @@ def _rivals(A):
         yield thresholded(model.fit_transform(values), model.components_)
 
 
-def noise(_):
-    def totals(rng, shape):
-        return np.outer(rng.lognormal(0, 0.6, shape[0]), rng.lognormal(0, 0.9, shape[1]))
-
-    draws = {
-        "uniform": lambda rng, shape: rng.random(shape),
-        "gaussian": lambda rng, shape: rng.standard_normal(shape),
-        "student, 3": lambda rng, shape: rng.standard_t(3, shape),
-        "cauchy": lambda rng, shape: rng.standard_cauchy(shape),
-        "lognormal": lambda rng, shape: rng.lognormal(0, 1.5, shape),
-        "sparse poisson": lambda rng, shape: sp.csr_array(rng.poisson(0.03, shape)),
-        "unequal variances": lambda rng, shape: rng.standard_normal(shape) * totals(rng, shape),
-        "unequal totals, sparse": lambda rng, shape: sp.csr_array(
-            rng.poisson(0.2 * totals(rng, shape))
-        ),
-        "unequal totals, dense": lambda rng, shape: rng.poisson(10 * totals(rng, shape)),
-    }
-    header("Noise", "Runs with a false block, of 100", "Most backgrounds")
-    for name, draw in draws.items():
-        shapes = (200, 150), (600, 60)
-        matrices = (draw(np.random.default_rng(n), shapes[n % 2]) for n in range(1000, 1100))
-        runs = [[b.background for b in planted.find_blocks(A, prove=False)] for A in matrices]
-        row(name.capitalize(), sum(not all(run) for run in runs), max(map(sum, runs)))
-
-
 def biclusters(options):
     data, kinds = Data(options), ("noisy", "overlap", "unibic", "signed")
     header("Set", "Recovery", "NMF's", "Exact", "`proved`")
@@ -164,9 +140,15 @@ def topics(options):
     header("20 topics", "NPMI", "NMF's", "Diversity", "NMF's", "Fewest words")
     for name in chosen(options, ("bbc", "newsgroups")):
         A, counts = data.prepared(name), data.raw(name)
-        blocks = planted.find_blocks(A, 20)
-        scores = np.transpose([topic_scores(counts, H) for H in (blocks.H, nmf(A, 20).components_)])
-        fewest = min(block.cols.size for block in blocks)
+        runs = [
+            planted.find_blocks(counts, 20, weighting="tfidf", prove=False, rng=s) for s in range(3)
+        ]
+        ours = np.mean([topic_scores(counts, blocks.H) for blocks in runs], axis=0)
+        theirs = np.mean(
+            [topic_scores(counts, nmf(A, 20, s).components_) for s in range(3)], axis=0
+        )
+        scores = np.transpose([ours, theirs])
+        fewest = min(block.cols.size for blocks in runs for block in blocks)
         row(f"`{name}`", *(f"{score:.3f}" for score in scores.flat), fewest)
 
 
@@ -188,4 +170,4 @@ def classes(options):
 
 if __name__ == "__main__":
     about_proofs = [oracle, proofs, theorem, kantorovich]
-    main(__doc__, [*about_proofs, recovery, frontier, noise, biclusters, topics, classes])
+    main(__doc__, [*about_proofs, recovery, frontier, biclusters, topics, classes])

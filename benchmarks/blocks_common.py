@@ -10,7 +10,11 @@ from sklearn.exceptions import ConvergenceWarning
 from planted._core.weighting import weigh
 from planted.check.data import canonical
 
-WEIGHTINGS = {"bbc": "tfidf", "newsgroups": "tfidf", "pbmc": "counts"}
+WEIGHTINGS = {
+    **dict.fromkeys(("bbc", "newsgroups", "r8", "stackoverflow", "tweet"), "tfidf"),
+    **dict.fromkeys(("pbmc", "baron", "bladder", "kang", "mix3"), "counts"),
+    **dict.fromkeys(("pollen", "zeisel"), "logged"),
+}
 
 warnings.simplefilter("ignore", ConvergenceWarning)
 
@@ -27,8 +31,11 @@ class Data:
         path = self.folder / name / "matrix.npy"
         return np.load(path) if path.exists() else sp.load_npz(path.with_suffix(".npz"))
 
+    def weighting(self, name):
+        return WEIGHTINGS.get(name)
+
     def prepared(self, name):
-        """With the set's usual weighting and without empty columns, as both sides get it."""
+        """With the set's usual weighting and without empty columns, as a peer gets it."""
         values = weigh(canonical(self.raw(name)), WEIGHTINGS.get(name)).values
         if name == "pbmc":
             return values[:, np.unique(values.indices)]
@@ -41,9 +48,9 @@ class Data:
         return tuple(np.load(self.folder / name / f"true_{side}.npy") for side in ("rows", "cols"))
 
 
-def nmf(A, rank):
+def nmf(A, rank, seed=0):
     """scikit-learn's NMF with default settings."""
-    return NMF(rank, random_state=0).fit(A)
+    return NMF(rank, random_state=seed).fit(A)
 
 
 def masks(blocks):

@@ -10,6 +10,7 @@ from ....check import Chunks
 from . import tuning
 
 _TERMS = 4
+_CHANCE_DEVIATIONS = 3
 
 
 def background_model(matrix: Chunks) -> str:
@@ -19,8 +20,14 @@ def background_model(matrix: Chunks) -> str:
     row_effects, col_effects = of_rows - of_rows.mean(), of_cols - of_cols.mean()
     light, interaction = matrix.times(np.column_stack([_lighter_half(of_cols), col_effects])).T
     has_rows = _agree(light, of_rows - light)
-    light = matrix.transposed_times(_lighter_half(of_rows))
+    light, across = matrix.transposed_times(
+        np.column_stack([_lighter_half(of_rows), row_effects])
+    ).T
     has_cols = _agree(light, of_cols - light)
+    if matrix.survey.least < 0:
+        # Blocks of both signs reach into both halves, but only an effect shows in nearly all lines.
+        has_rows &= bool(np.mean(across > 0) > 0.9)
+        has_cols &= bool(np.mean(interaction > 0) > 0.9)
     if has_rows and has_cols and matrix.survey.least >= 0:
         predicted = (row_effects @ row_effects) * (col_effects @ col_effects) / of_rows.sum()
         if predicted / 2 < row_effects @ interaction < 2 * predicted:
@@ -49,4 +56,5 @@ def _agree(first: np.ndarray, second: np.ndarray) -> bool:
     """Whether the lines that are high in one half of the matrix are high in the other."""
     first, second = first - first.mean(), second - second.mean()
     lengths = np.linalg.norm(first) * np.linalg.norm(second)
-    return bool(first @ second * first.size**0.5 > tuning.EFFECT_SCORE * lengths)
+    least = max(tuning.EFFECT_CORRELATION, _CHANCE_DEVIATIONS / first.size**0.5)
+    return bool(first @ second > least * lengths)

@@ -62,5 +62,6 @@ FROM_TOTALS = 0.25
 """A block that is not clear-cut is background if totals explain this share of the variance of its
 rows' scores, and of its columns'."""
 
-EFFECT_SCORE = 3.0
-"""The z-score at which row or column effects are real enough to be fitted."""
+EFFECT_CORRELATION = 1 / 3
+"""Row or column effects are fitted if the halves of the matrix agree on them this well. Weaker ones
+are below the noise's own strongest direction, and hide nothing."""
