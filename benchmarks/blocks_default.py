@@ -147,23 +147,22 @@ def cells(_):
 
 def repeats(options):
     data = Data(options)
-    header("Share of blocks that come back exactly", "Blocks", "Four seeds", "Permuted", "Dense")
+    header("Share of blocks that come back exactly", "Blocks", "Permuted", "Dense")
     for name in chosen(options, ("digits", "frey", "baron", "pbmc", "pollen", "bbc", "tweet")):
         A = load_digits().data if name == "digits" else data.raw(name)
         weighting, rng = data.weighting(name), np.random.default_rng(0)
         rows, cols = (np.arange(side) for side in A.shape)
 
-        def found(M, rows=rows, cols=cols, weighting=weighting, seed=0):
-            blocks = findings(M, weighting, rng=seed)
+        def found(M, rows=rows, cols=cols, weighting=weighting):
+            blocks = findings(M, weighting)
             return {(frozenset(rows[b.rows]), frozenset(cols[b.cols])) for b in blocks}
 
         first, order = found(A), (rng.permutation(rows), rng.permutation(cols))
         others = (
-            [found(A, seed=seed) for seed in range(1, 5)],
-            [found(A[order[0]][:, order[1]], *order)],
-            [found(A.toarray() if sp.issparse(A) else sp.csr_array(A))],
+            found(A[order[0]][:, order[1]], *order),
+            found(A.toarray() if sp.issparse(A) else sp.csr_array(A)),
         )
-        shares = (np.mean([len(first & o) / max(len(first), len(o)) for o in s]) for s in others)
+        shares = (len(first & other) / max(len(first), len(other)) for other in others)
         row(f"`{name}`", len(first), *(f"{share:.2f}" for share in shares))
 
 

@@ -41,9 +41,9 @@ class Null:
     energy: float
 
     @classmethod
-    def draw(
-        cls, residual: ExcessResidual, signs: tuple[int, ...], rng: np.random.Generator
-    ) -> "Null":
+    def draw(cls, residual: ExcessResidual, signs: tuple[int, ...]) -> "Null":
+        # A fixed stream, or a block that only just passes would come and go with the seed.
+        rng = np.random.default_rng(len(residual.deflations))
         grid = grid_thetas(residual.matrix.shape)
         thetas = np.unique(np.append(grid[::2], grid[-1]))
         energies = residual.column_energies()
@@ -93,7 +93,7 @@ class _Copy:
 def _copier(
     residual: ExcessResidual, energies: np.ndarray, count: int
 ) -> Callable[[np.random.Generator], tuple[Operator, np.ndarray, np.ndarray]]:
-    """A source of copies less their backgrounds, each with `count` rows and columns to start from."""
+    """Copies less their backgrounds, each with `count` rows and columns to start from."""
     source = residual.to_shuffle()
     # Fixed weights that no two different lines are likely to tie on.
     weights = [np.cos(np.arange(side)[:, None] ** 1.5) for side in source.shape]

@@ -1,8 +1,8 @@
 """Which block comes next by default, and when the run ends. docs/blocks.md explains each step.
 
 Each θ of a grid has a best block, of strength s. The next block is the one with the greatest s θ^γ,
-which is where its level is the share γ of its mean. No random number enters that choice: they only
-decide whether a block beats noise. So a run's blocks do not depend on its seed, bar the faintest.
+which is where its level is the share γ of its mean. Randomised copies only decide whether a block
+beats noise. No step uses the caller's seed, so the blocks are a function of the data.
 """
 
 from dataclasses import dataclass, replace
@@ -41,7 +41,6 @@ class AutomaticState:
     """
 
     grid: Grid
-    rng: np.random.Generator
     floor: float
     null: Null | None = None
     strongest_slice: float = 0.0
@@ -80,7 +79,7 @@ class AutomaticTheta:
 
     def start(self, shape: tuple[int, int], seeds: list[int]) -> AutomaticState:
         grid = Grid.cold(shape, self.signs)
-        return AutomaticState(grid, np.random.default_rng(seeds[1]), self.floor)
+        return AutomaticState(grid, self.floor)
 
     def choose(self, residual: ExcessResidual, state: AutomaticState) -> Choice | StopReason:
         if self.constant:
@@ -214,13 +213,13 @@ class AutomaticTheta:
         result = self._compared(residual, state.null, theta, pair) if state.null else None
         is_stale = not state.null or state.null.taken_out < len(residual.deflations)
         if not result or (result.p_value >= LEVEL and is_stale):
-            state.null = Null.draw(residual, self.signs, state.rng)
+            state.null = Null.draw(residual, self.signs)
             result = self._compared(residual, state.null, theta, pair)
         assert state.null
         share = (pair.value * (1 + theta * pair.area)) ** 2 / (state.null.energy or 1)
         is_broad = thinness(pair.u, pair.v) <= tuning.THIN
         if result.p_value >= LEVEL and share > tuning.DOMINANT and is_broad:
-            null = Null.draw(residual.without(theta, pair), self.signs, state.rng)
+            null = Null.draw(residual.without(theta, pair), self.signs)
             result = self._compared(residual, null, theta, pair)
         return result
 
