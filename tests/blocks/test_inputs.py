@@ -193,7 +193,6 @@ def test_common_mistakes_name_the_remedy(tmp_path):
     for mistake, remedy in (
         (lambda: planted.find_blocks("counts.csv"), "read_matrix"),
         (lambda: planted.find_blocks(anndata.AnnData(np.eye(3))), r"tl\.blocks"),
-        (lambda: planted.io.read_texts(["one text", "another"]), "CountVectorizer"),
         (lambda: planted.verify(np.eye(3), tmp_path), r"certificate\.npz"),
     ):
         with pytest.raises(planted.InputError, match=remedy):

@@ -32,6 +32,7 @@ class Table:
         row_names, col_names: Lists of strings, or None.
         notes: What the reader decided about the file, one sentence each.
         two_sided: Whether a row and a column are different things even though they share a name.
+        excerpts: The start of each row's text, if the table is from `read_texts`.
     """
 
     values: Any
@@ -39,6 +40,7 @@ class Table:
     col_names: list[str] | None = None
     notes: list[str] = field(default_factory=list)
     two_sided: bool = False
+    excerpts: list[str] | None = None
 
     def __repr__(self) -> str:
         return f"Table({' x '.join(map(str, self.values.shape))})"

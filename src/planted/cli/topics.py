@@ -36,8 +36,8 @@ def topics(
     """Find the topics of a set of texts, with their words and documents.
 
     Args:
-        texts: A folder of .txt or .md files, a CSV or TSV file with a column of texts, or a .txt
-            file with a text on each line.
+        texts: A folder of .txt or .md files, a CSV, TSV, Excel, Parquet or JSON Lines file with a
+            column of texts, or a .txt file with a text on each line.
         k: The number of groups, which cover the texts and have the finer topics inside them. By
             default, as many as the topics tell apart.
         n_blocks: The most topics. By default, all that are stronger than chance; or with --theta,

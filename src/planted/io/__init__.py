@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .read import read_matrix as read_matrix
-    from .texts import read_texts as read_texts
+    from .texts.read import read_texts as read_texts
 
 # Loaded on first use, so that `planted --help` can list the options without importing NumPy.
-_HOMES = {"read_matrix": ".read", "read_texts": ".texts"}
+_HOMES = {"read_matrix": ".read", "read_texts": ".texts.read"}
 
 __all__ = sorted(_HOMES)
 

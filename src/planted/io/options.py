@@ -64,8 +64,10 @@ class TextOptions:
         text_column: The column of a table that holds the texts. By default, the longest.
         name_column: The column that names the texts. By default, the first without repeats.
         stop_words: The words to ignore: languages, such as "german", and single words, separated by
-            commas; or "none".
+            commas; or "none". By default, those of the texts' language.
+        phrases: Count common phrases, such as "prime minister", as single words.
         min_documents: Ignore words in fewer texts than this. By default, 2 to 5 by the corpus size.
+        sheet: The sheet of a workbook. By default, the one with the most text.
         separator: The character between a table's cells, or "tab".
         encoding: The encoding of the files, such as cp1252 or utf-16.
         legacy: Count words as this earlier release did.
@@ -73,8 +75,10 @@ class TextOptions:
 
     text_column: str | None = None
     name_column: str | None = None
-    stop_words: str = "english"
+    stop_words: str | None = None
+    phrases: bool = False
     min_documents: int | None = None
+    sheet: str | None = None
     separator: str | None = None
     encoding: str = "utf-8"
     legacy: Literal["0.1"] | None = None

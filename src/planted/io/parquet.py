@@ -22,6 +22,12 @@ _UNNAMED = re.compile(r"^__(?:index_level_\d+|null_dask_index)__$")
 
 
 def read_parquet(path: Path, options: ReadOptions) -> Table:
+    table, keys = load_parquet(path)
+    return _interpreted(table, options, keys)
+
+
+def load_parquet(path: Path) -> tuple[pa.Table, list[str]]:
+    """A file or a folder of parts, and the columns by which the folder is partitioned."""
     import pyarrow.dataset
 
     files = parts_of(path) if path.is_dir() else [path]
@@ -30,8 +36,7 @@ def read_parquet(path: Path, options: ReadOptions) -> Table:
     cells = dataset.count_rows() * len(dataset.schema)
     check_expansion(8 * cells, sum(file.stat().st_size for file in files))
     keys = dataset.partitioning.schema.names if folder and files[0].parent != path else []
-    table = dataset.to_table() if folder else _read_file(path)
-    return _interpreted(table, options, keys)
+    return dataset.to_table() if folder else _read_file(path), keys
 
 
 def _read_file(path: Path) -> pa.Table:

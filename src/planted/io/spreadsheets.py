@@ -20,6 +20,17 @@ _SAMPLE_ROWS = 50
 
 
 def read_workbook(path: Path, options: ReadOptions) -> Table:
+    names, sheets = read_sheets(path, options.sheet)
+    filled = [name for name, rows in sheets.items() if rows]
+    numeric = [name for name in filled if _has_numbers(sheets[name])]
+    name = choose("sheet", options.sheet, names, numeric or filled)
+    raw = as_tab_separated([cell_text(cell) for cell in row] for row in sheets[name])
+    table = parse_table(raw, replace(options, separator="\t"))
+    return replace(table, notes=[sheet_note(name, names), *table.notes])
+
+
+def read_sheets(path: Path, wanted: str | None) -> tuple[list[str], dict[str, list[list]]]:
+    """The names of all the sheets, and the cells of the one that is `wanted`, or of all."""
     from python_calamine import CalamineWorkbook, SheetTypeEnum
 
     if zipfile.is_zipfile(path):
@@ -32,16 +43,14 @@ def read_workbook(path: Path, options: ReadOptions) -> Table:
                 skip_empty_area=False
             )
             for name in names
-            if options.sheet in (None, name)
+            if wanted in (None, name)
         }
-    filled = [name for name, rows in sheets.items() if rows]
-    numeric = [name for name in filled if _has_numbers(sheets[name])]
-    name = choose("sheet", options.sheet, names, numeric or filled)
-    raw = as_tab_separated([_cell_text(cell) for cell in row] for row in sheets[name])
-    table = parse_table(raw, replace(options, separator="\t"))
+    return names, sheets
+
+
+def sheet_note(name: str, names: list[str]) -> str:
     others = [other for other in names if other != name]
-    note = f"Read the sheet {name!r}" + (f", and not {listed(others)}." if others else ".")
-    return replace(table, notes=[note, *table.notes])
+    return f"Read the sheet {name!r}" + (f", and not {listed(others)}." if others else ".")
 
 
 def _check_extents(path: Path) -> None:
@@ -58,13 +67,13 @@ def _check_extents(path: Path) -> None:
 def _has_numbers(rows: list[list]) -> bool:
     """Whether a sheet holds a table of numbers, as opposed to notes."""
     counts = [
-        sum(kind_of(_cell_text(cell).strip()) == Kind.NUMBER for cell in row[:_SAMPLE_ROWS])
+        sum(kind_of(cell_text(cell).strip()) == Kind.NUMBER for cell in row[:_SAMPLE_ROWS])
         for row in rows[:_SAMPLE_ROWS]
     ]
     return sum(count > 1 for count in counts) > 1 or sum(counts) > 4
 
 
-def _cell_text(cell: object) -> str:
+def cell_text(cell: object) -> str:
     if isinstance(cell, float):
         text = repr(cell).removesuffix(".0")
         # A typed 1.234 is not in doubt, so it is spelled as thousands never are.

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-import scipy.sparse as sp
 
+from .. import io
 from .._blocks.labels.columns import MissingColumnsWarning
 from .._blocks.results import Blocks
 from .._core.inputs import Table
@@ -51,11 +51,9 @@ class NewSource(Source):
             [entry], weighting = record["inputs"], record["settings"]["weighting"]
             saved = entry["options"] if suffix(path) == suffix(Path(entry["name"])) else {}
             if entry["reader"] == "texts":
-                # The saved vocabulary decides which words count.
                 texts = TextOptions(
                     text_column=text_column or saved.get("text_column"),
-                    stop_words="none",
-                    min_documents=1,
+                    sheet=given.sheet,
                     separator=given.separator,
                     encoding=given.encoding,
                     legacy=entry["options"].get("legacy"),
@@ -68,26 +66,15 @@ class NewSource(Source):
         return cls(path, ReadOptions(**options), blocks)
 
     def read(self, placement: Placement) -> Table:
-        projection, table = self.blocks._fitted.projection, super().read(placement)
         if isinstance(self.options, TextOptions):
-            table = _in_vocabulary(table, projection.col_names or [])
-        elif note := projection.matched(table)[1].note:
-            table = replace(table, notes=[*table.notes, note])
+            table = io.read_texts(self.path, vocabulary=self.blocks, **vars(self.options))
+            if not table.values.nnz:
+                raise InputError("the new texts have none of the words that the result uses")
+        else:
+            table = super().read(placement)
+            if note := self.blocks._fitted.projection.matched(table)[1].note:
+                table = replace(table, notes=[*table.notes, note])
         return NewRows(**vars(table), blocks=self.blocks)
-
-
-def _in_vocabulary(table: Table, words: list[str]) -> Table:
-    import pandas as pd
-
-    places = pd.Index(table.col_names).get_indexer(words)
-    if not (known := int(np.count_nonzero(places >= 0))):
-        raise InputError("the new texts have none of the words that the result uses")
-    with_zeros = sp.hstack([table.values, np.zeros((table.values.shape[0], 1))], format="csr")
-    note = (
-        f"The texts lack {len(words) - known:,} of the {counted(len(words), 'word')} that the "
-        "result uses. Their other words are ignored."
-    )
-    return Table(with_zeros[:, places], table.row_names, words, [*table.notes[:-1], note])
 
 
 @dataclass(frozen=True)

@@ -62,13 +62,16 @@ def replayed_options(path: Path, entry: dict[str, Any]) -> dict[str, Any]:
 
     A saved result never chooses which files are opened, so its label files are left out.
     """
-    options = entry["options"]
-    if entry["reader"] == "texts":
-        return options
-    if entry["reader"] != "matrix":
+    options, has_texts = entry["options"], entry["reader"] == "texts"
+    if not has_texts and entry["reader"] != "matrix":
         raise InputError(f"result.json names the reader {entry['reader']!r}; upgrade planted")
+    known = [field.name for field in fields(TextOptions if has_texts else ReadOptions)]
     for name in options:
-        as_choice("an option in result.json", name, [field.name for field in fields(ReadOptions)])
+        as_choice("an option in result.json", name, known)
+    if has_texts:
+        if not isinstance(options.get("stop_words", ""), str):  # A verdict could not spell it.
+            raise InputError("stop_words in result.json must be one string")
+        return options
     return {
         name: value
         for name, value in options.items()
@@ -78,7 +81,7 @@ def replayed_options(path: Path, entry: dict[str, Any]) -> dict[str, Any]:
 
 def read_again(path: Path, entry: dict[str, Any], placement: Placement, **labels: str) -> Table:
     """Read `path` as its entry in result.json says, with any label files that the user gave."""
-    options = replayed_options(path, entry) | labels
+    options: dict[str, Any] = replayed_options(path, entry) | labels
     if entry["reader"] == "texts":
         return io.read_texts(path, **options)
     return placement.read_matrix(path, options)

@@ -1,35 +1,53 @@
-"""Finds the texts in a table, and their names."""
+"""Texts in tables whose header must be found: CSV, TSV and Excel."""
 
 import csv
 from collections import Counter
 from pathlib import Path
 
-import numpy as np
-
-from ..check import InputError
-from .files import listed, quoted, read_utf8, suffix
-from .options import TextOptions
-from .tables.lines import Row, first_rows, named_separator, rows_of
-from .text_tables import check_is_text
+from ...check import InputError
+from ..files import choose, listed, quoted, read_utf8, suffix
+from ..options import TextOptions
+from ..spreadsheets import cell_text, read_sheets, sheet_note
+from ..tables.lines import Row, first_rows, named_separator, rows_of
+from ..text_tables import check_is_text
+from .corpus import Corpus, from_columns, text_place
 
 _SNIFFED_ROWS = 50
 _MOST_HEADING_WORDS = 4
 
 
-def read_text_column(path: Path, options: TextOptions) -> tuple[list[str], list[str], list[str]]:
-    """The names, the texts, and notes."""
-    if suffix(path) in (".xlsx", ".xls", ".parquet", ".pdf", ".docx", ".json", ".jsonl"):
-        raise InputError("topics reads CSV and TSV files, and folders of .txt files; save it so")
+def read_delimited(path: Path, options: TextOptions) -> Corpus:
     raw = read_utf8(path, options.encoding)
     check_is_text(raw)
     if suffix(path) == ".txt" and not (options.separator or options.text_column):
         lines = {f"line {n}": line.decode() for n, line in enumerate(raw.splitlines(), 1) if line}
-        return list(lines), list(lines.values()), ["Each line is a text. (See --separator.)"]
-
+        note = "Each line is a text. (See --separator.)"
+        return Corpus(list(lines), list(lines.values()), [note])
     separator = named_separator(options.separator) if options.separator else _separator(raw)
+    rows = _rows(raw, separator)
+    return _from_rows([r for r in rows if r.trimmed and not r.cells[0].startswith("```")], options)
+
+
+def read_sheet(path: Path, options: TextOptions) -> Corpus:
+    """The sheet that was asked for, or else the one with by far the most text."""
+    names, sheets = read_sheets(path, options.sheet)
+    sizes = {
+        name: sum(len(cell) for row in rows for cell in row if isinstance(cell, str))
+        for name, rows in sheets.items()
+    }
+    likely = [name for name, size in sizes.items() if 4 * size >= max(sizes.values())]
+    if len(likely) > 1:
+        raise InputError(f"the texts could be in any of {listed(likely, 20)}; give --sheet NAME")
+    name = choose("sheet", options.sheet, names, likely)
     rows = [
-        row for row in _rows(raw, separator) if row.trimmed and not row.cells[0].startswith("```")
+        Row(line, [cell_text(cell).strip() for cell in cells])
+        for line, cells in enumerate(sheets[name], 1)
     ]
+    corpus = _from_rows([row for row in rows if row.trimmed], options)
+    return corpus._replace(notes=[sheet_note(name, names), *corpus.notes])
+
+
+def _from_rows(rows: list[Row], options: TextOptions) -> Corpus:
     if not rows:
         raise InputError("it has no texts")
     header = _header(rows)
@@ -41,23 +59,15 @@ def read_text_column(path: Path, options: TextOptions) -> tuple[list[str], list[
         )
     headings = header.cells
     columns = [[(row.cells[j:] or [""])[0] for row in body] for j in range(len(headings))]
-    text, name = _place(options.text_column, headings), _place(options.name_column, headings)
-    text = _longest(columns, headings) if text is None else text
+    text = text_place(headings, columns, options)
     if len(headings[text].split()) > _MOST_HEADING_WORDS and options.text_column is None:
         raise InputError(
             f"line {header.line} could be a heading or the first text ({quoted(headings[text])}); "
             "add a line of headings above it, or name it with --text-column"
         )
-    if name is None:
-        distinct = [
-            j for j, cells in enumerate(columns) if j != text and len(set(cells)) == len(body)
-        ]
-        name = min(distinct, key=lambda j: not headings[j], default=None)
-    notes = [f"Skipped the lines above line {header.line}."] if header is not rows[0] else []
-    notes.append(f"Texts are from column {quoted(headings[text])}.")
-    if name is None:
-        return [f"line {row.line}" for row in body], columns[text], notes
-    return columns[name], columns[text], [*notes, f"Their names are from {quoted(headings[name])}."]
+    corpus = from_columns(headings, columns, text, options, [f"line {row.line}" for row in body])
+    skipped = [f"Skipped the lines above line {header.line}."] * (header is not rows[0])
+    return corpus._replace(notes=[*skipped, *corpus.notes])
 
 
 def _rows(raw: bytes, separator: str) -> list[Row]:
@@ -102,20 +112,3 @@ def _separator(raw: bytes) -> str:
 
     best = max("\t;,", key=evenness)
     return best if evenness(best) > 0.5 else "\t"
-
-
-def _place(name: str | None, header: list[str]) -> int | None:
-    if name is not None and name not in header:
-        raise InputError(f"it has no column {name!r}; it has {listed(header, 20)}")
-    return None if name is None else header.index(name)
-
-
-def _longest(columns: list[list[str]], header: list[str]) -> int:
-    words = np.array([sum(cell.count(" ") for cell in cells) for cells in columns])
-    if len(columns) > 1 and not words.any():
-        raise InputError(f"none of its columns ({listed(header)}) holds texts of several words")
-    rivals = np.flatnonzero(2 * words >= words.max())
-    if len(rivals) > 1:
-        names = listed([header[j] for j in rivals])
-        raise InputError(f"the texts could be in any of {names}; give --text-column NAME")
-    return int(rivals[0])

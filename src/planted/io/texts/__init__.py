@@ -1,0 +1,1 @@
+"""From texts, wherever they are kept, to word counts."""
