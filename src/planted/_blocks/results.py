@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, overload
 import numpy as np
 import scipy.sparse as sp
 
-from .._core.inputs import MatrixLike, as_count
+from .._core.inputs import MatrixLike, as_count, as_table
 from .._core.result import Result
 from ..check import InputError
+from .coherence import LEADING_WORDS, coherences
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -180,6 +181,23 @@ class Blocks(Result, Sequence[Block]):
         from .labels.markers import of_groups
 
         return of_groups(self._fitted, A, self.labels(k), as_count("n", n))
+
+    def coherence(self, A: MatrixLike, n: int = LEADING_WORDS) -> np.ndarray:
+        """For each topic, how often its n leading words share a text of `A`, the word counts.
+
+        It is the mean NPMI of their pairs: 1 if always, 0 if as by chance, and -1 if never. A topic
+        of one word has NaN. `A` may hold other texts, counted in the same vocabulary.
+        """
+        table, count = as_table(A), as_count("n", n)
+        words = self._fitted.projection.col_names
+        is_named = words is not None and table.col_names is not None
+        if table.values.shape[1] != self.H.shape[1] or (is_named and table.col_names != words):
+            raise InputError("coherence needs the topics' own words; give read_texts vocabulary=")
+        leading = (
+            block.cols[np.argsort(-np.abs(h[block.cols]), kind="stable")[:count]]
+            for block, h in zip(self, self.H, strict=True)
+        )
+        return coherences(table.values, leading)
 
     @property
     def left_out(self) -> np.ndarray:

@@ -72,6 +72,7 @@ SEARCH = Group("Search", sort_key=1)
 Effort = Annotated[EffortOptions, Parameter(name="*", group=SEARCH)]
 _OUTPUT = Group("Output", sort_key=2)
 Output = Annotated[OutputOptions, Parameter(name="*", group=_OUTPUT)]
+Excerpts = Annotated[bool, Parameter(group=_OUTPUT)]
 Resume = Annotated[
     Switch, Parameter(group=_OUTPUT, help="Continue the unfinished run in the output folder.")
 ]

@@ -13,6 +13,7 @@ from .options import (
     TEXT_READING,
     Device,
     Effort,
+    Excerpts,
     Output,
     Resume,
     TextReading,
@@ -29,6 +30,7 @@ def topics(
     weighting: Weighting = "tfidf",
     effort: Effort = EFFORT,
     output: Output = OUTPUT,
+    excerpts: Excerpts = True,
     resume: Resume = False,
     device: Device = "cpu",
     reading: TextReading = TEXT_READING,
@@ -43,6 +45,8 @@ def topics(
         n_blocks: The most topics. By default, all that are stronger than chance; or with --theta,
             as many as -k.
         weighting: How to weigh the word counts. The default is tfidf.
+        excerpts: Whether the result keeps the start of each topic's leading texts, which is the
+            default.
     """
     from ..jobs.placement import Placement
     from ..jobs.sources import Source
@@ -51,5 +55,6 @@ def topics(
     if n_blocks is None and search.theta is not None:
         n_blocks = k
     settings = search.settings(n_blocks, k, weighting) | effort.settings()
+    settings["excerpts"] = excerpts
     placement = Placement(device=device)
     return run("topics", [Source(texts, reading)], settings, output, placement, resume=resume)

@@ -154,7 +154,7 @@ def _tables(words: Words, record: Record) -> dict[str, Rows]:
     return tables
 
 
-def _kind(words: Words) -> JobKind:
+def kind_in_words(words: Words) -> JobKind:
     return JobKind(
         name=f"{words.block}s",
         version=2,
@@ -189,5 +189,4 @@ def _kind(words: Words) -> JobKind:
     )
 
 
-BLOCKS = _kind(Words("block", "row", "column"))
-TOPICS = _kind(Words("topic", "document", "word"))
+BLOCKS = kind_in_words(Words("block", "row", "column"))

@@ -17,7 +17,7 @@ from .tables import Labelled, Rows
 
 KINDS = {
     "blocks": "blocks:BLOCKS",
-    "topics": "blocks:TOPICS",
+    "topics": "topics:TOPICS",
     "labels": "apply:APPLIED",
     "factors": "nmf:NMF",
     "sparse-vector": "subspace:SPARSE_VECTOR",
