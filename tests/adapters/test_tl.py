@@ -62,6 +62,15 @@ def test_markers_and_new_cells_after_saving(adata, tmp_path):
     assert new.obsm["X_blocks"].shape == (24, 2)
 
 
+def test_batch_key(adata):
+    adata.obs["run"] = ["a", "b"] * 12
+    tl.blocks(adata, 2, batch_key="run")
+    assert "2 batches" in tl.verify(adata).claim
+    assert adata.uns["blocks"]["summary"]["separation"].min() > 4
+    with pytest.raises(planted.InputError, match="no column 'day'"):
+        tl.blocks(adata, batch_key="day")
+
+
 def test_no_block_can_be_saved_too(tmp_path):
     adata = anndata.AnnData(np.zeros((4, 3)))
     tl.blocks(adata)

@@ -13,7 +13,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import planted
 from planted import InputError, find_blocks
-from planted._blocks.labels import embedding
+from planted._blocks.labels import tuning
 from planted._blocks.labels.graph import communities
 from planted.estimators import BlockClustering
 from planted.models import planted_blocks
@@ -69,6 +69,37 @@ def test_rows_in_two_blocks_are_a_group():
     assert agreement(labels, np.repeat(range(4), [30, 20, 30, 40])) == 1
 
 
+def test_a_weak_block_is_a_group_and_noise_is_not():
+    model = planted_blocks((300, 300), (60, 40), 2, strength=0.8, noise="gaussian")
+    labels = find_blocks(model.matrix, 2, theta=0.02, prove=False).labels()
+    assert labels.max() == 2
+    assert agreement(labels, classes(model)) > 0.85
+
+
+def test_scores_and_labels_are_above_the_background_and_without_outliers():
+    model = planted_blocks((200, 150), (40, 20), 2, strength=4, noise="gaussian")
+    rng, truth = np.random.default_rng(1), classes(model)
+    values = model.matrix + 100 + rng.normal(size=(200, 1)) + 3 * rng.normal(size=150)
+    values[:, 7] *= 1e4
+    values[3] += rng.normal(0, 50, 150)
+    found = find_blocks(values[:150], 2, prove=False)
+    assert np.flatnonzero(found.labels() == -1).tolist() == [3]
+    assert agreement([*found.labels()[4:], *found.predict(values[150:])], truth[4:]) == 1
+    scores = np.sort(found.transform(values[150:]), axis=1)
+    assert np.allclose(scores[:, 1], 4 * 20**0.5 * (truth[150:] > 0), atol=6)
+    assert scores[:, 0].max() < 4
+
+
+def test_batches_are_not_groups():
+    values, types = cells([120, 90, 60])
+    batch = np.arange(types.size) % 2
+    rng = np.random.default_rng(0)
+    values = rng.binomial(3 * values, rng.uniform(0.1, 1, (2, 300))[batch])
+    found = find_blocks(values, weighting="counts", batch=batch, prove=False)
+    assert agreement(found.labels(), types) > 0.98
+    assert np.array_equal(found.predict(values), found.labels())
+
+
 def test_no_finding_gives_one_group_unless_more_are_asked_for():
     noise = np.random.default_rng(0).standard_normal((80, 60))
     found = find_blocks(noise, prove=False)
@@ -91,7 +122,7 @@ def test_new_cells_are_weighted_as_the_fitted_ones(weighting):
     (old, types), (new, new_types) = cells([90, 60, 30]), cells([20, 20, 20], seed=1)
     if weighting != "counts":
         old, new = (np.log1p(300 * x / x.sum(axis=1, keepdims=True)) for x in (old, new))
-    found = find_blocks(old, 3, theta=0.02, weighting=weighting, prove=False)
+    found = find_blocks(old, weighting=weighting, prove=False)
     assert agreement([*found.labels(), *found.predict(new)], [*types, *new_types]) == 1
     assert np.array_equal(found.predict(old, 9), found.labels(9))
     assert np.allclose(found.transform(sp.csr_array(old[:3])), found.transform(old)[:3])
@@ -150,10 +181,10 @@ def test_storage_order_and_pickling_change_nothing():
 
 
 def test_a_sample_labels_many_rows_and_keeps_a_rare_type(monkeypatch):
-    monkeypatch.setattr(embedding, "SAMPLE", 300)
+    monkeypatch.setattr(tuning, "SAMPLE", 300)
     values, types = cells([1500, 1000, 25])
     store = Counted(values)
-    found = find_blocks(values, 4, theta=0.02, weighting="counts", prove=False)
+    found = find_blocks(values, weighting="counts", prove=False)
     assert agreement(found.labels(3), types) > 0.99
     chunks = planted.chunks_of(store, memory=2**20)
     before = store.passes

@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import anndata
 import numpy as np
 import pandas as pd
 import pytest
@@ -122,6 +123,30 @@ def test_a_run_without_findings_says_so_and_names_the_weightings(planted):
     assert set(pd.read_csv("out/labels.csv")["group"]) == {1}
     assert planted("apply out noise.npy -o applied").status == 0
     assert "--weighting" not in planted("blocks noise.npy --weighting logged").out
+
+
+def test_batches_and_outliers_are_saved_and_proved_later(planted, frame):
+    frame.iloc[::2] += np.linspace(0, 4, 16)
+    frame.iloc[20, 14] = 999
+    batches = pd.DataFrame({"run": ["a", "b"] * 12}, frame.index)
+    anndata.AnnData(frame, obs=batches).write_h5ad("a.h5ad")
+    batches.to_csv("runs.txt", header=False, index=False)
+    outcome = planted("blocks a.h5ad -k 2 --batch run --no-prove -o out")
+    assert "Set aside as outliers: 1 value." in outcome.out
+    assert load("out").outliers.cells.tolist() == [[20, 14]]
+    assert planted("blocks a.h5ad -k 2 --batch runs.txt --no-prove").out in outcome.out
+    assert planted("prove a.h5ad out").status == 0
+    assert "2 batches" in planted("verify a.h5ad out").out
+    assert "neither a file nor in obs: 'run'" in planted("blocks a.h5ad --batch day").error
+
+
+def test_a_stored_folder_of_version_2_verifies_and_labels(planted):
+    folder = shutil.copytree(FIXTURES / "result-version-2", "old")
+    assert planted("verify old/data.csv old").status == 0
+    labels = json.loads(planted("apply old old/data.csv --json").out)["labels"]
+    assert labels == pd.read_csv("old/labels.csv")["group"].tolist()
+    assert labels == (load(folder).labels() + 1).tolist()
+    assert len(set(labels)) == 3
 
 
 def test_nmf_writes_factors_that_fit(planted):

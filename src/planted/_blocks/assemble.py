@@ -10,7 +10,7 @@ from .._core.result import Status, weakest
 from ..check import Certificate
 from .choose import Choice
 from .greedy import Step
-from .labels.model import fit_model
+from .labels.fit import fit_model
 from .polish import Pair
 from .prepare import Prepared
 from .proof.prover import Prover

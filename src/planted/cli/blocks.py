@@ -65,6 +65,7 @@ def blocks(
     *,
     k: Annotated[int | None, Parameter(name=("-k", "--n-blocks"), group=SEARCH)] = None,
     groups: Count = None,
+    batch: Annotated[str | None, Parameter(group=SEARCH)] = None,
     search: Search = DEFAULT_SEARCH,
     weighting: Weighting = "none",
     image_shape: Annotated[str | None, Parameter(group=SEARCH)] = None,
@@ -82,6 +83,8 @@ def blocks(
             Zarr), single-cell data (.h5ad, 10x) or a graph.
         k: The most blocks to find. By default, all that are stronger than chance.
         groups: The number of groups of rows. By default, as many as the blocks tell apart.
+        batch: A text file with each row's batch on a line, or a column of an .h5ad file's obs.
+            Differences between batches are then background.
         weighting: tfidf for documents x words, counts for cells x genes, logged for expression on
             a log scale, and zscore for columns in different units.
         image_shape: HEIGHTxWIDTH, if the rows or the columns are images. Writes features.png.
@@ -95,7 +98,9 @@ def blocks(
         settings["image_shape"] = parse_shape(image_shape)
         output = output if resume else output.with_folder("planted-blocks")
     placement = Placement(scale.memory, scale.scheduler, device)
-    source = WeightedSource.of(file, reading, settings["weighting"])
+    source = WeightedSource.of(file, reading, settings["weighting"], batch)
+    if batch is not None:
+        settings["batch"] = Path(batch).name
     return run("blocks", [source], settings, output, placement, resume=resume)
 
 

@@ -14,6 +14,7 @@ from .._core.suitability import WeightingWarning
 from ..check import Certificate
 from ..check.exports import asked_name, relative_gap, require
 from . import blocks_groups, blocks_report
+from .batches import batches_of
 from .blocks_report import FEATURES, Words, heaviest_first
 from .job import finite
 from .kind import JobKind, Record, Settings, Solved
@@ -34,7 +35,7 @@ _SCALARS = (
 def _solve(data: list[Table], settings: Settings, progress: ProgressCallback | None) -> Any:
     from .._blocks.api import find_blocks
 
-    options = dict(settings)
+    options: Settings = settings | {"batch": batches_of(data[0])}
     if (groups := options.pop("groups", None)) is not None:
         as_count("the number of groups", groups)
     if image_shape := options.pop("image_shape", None):
@@ -86,7 +87,11 @@ def _answer(solved: Solved) -> Record:
         for block, h in zip(solved.result, solved.result.H, strict=True)
     ]
     reason = solved.result.stop_reason
-    found = {"stop_reason": str(reason), "stop_code": reason.code, "blocks": entries}
+    found: Record = {"stop_reason": str(reason), "stop_code": reason.code, "blocks": entries}
+    if outliers := solved.result.outliers:
+        found["outliers"] = {name: part.tolist() for name, part in vars(outliers).items()}
+    if batches := batches_of(solved.data[0]):
+        found["batches"] = batches
     return found | blocks_groups.answer(solved)
 
 
@@ -143,8 +148,9 @@ def _certified(certificate: Certificate, data: list[Table], record: Record) -> R
 
 def _tables(words: Words, record: Record) -> dict[str, Rows]:
     blocks = list(enumerate(record["blocks"], 1))
-    overview: Rows = [(words.block, f"{words.row}s", f"{words.col}s", *_SCALARS)]
-    overview += [(n, len(b["rows"]), len(b["cols"]), *map(b.get, _SCALARS)) for n, b in blocks]
+    scalars = (*_SCALARS, "sign", "separation") if record["version"] > 1 else _SCALARS
+    overview: Rows = [(words.block, f"{words.row}s", f"{words.col}s", *scalars)]
+    overview += [(n, len(b["rows"]), len(b["cols"]), *map(b.get, scalars)) for n, b in blocks]
     tables = {f"{words.block}s.csv": overview}
     for side, noun in (("row", words.row), ("col", words.col)):
         members: Rows = [(words.block, "index", "name", "weight")]
@@ -173,6 +179,8 @@ def kind_in_words(words: Words) -> JobKind:
             "p_value": "p-values",
             "background": f"which {words.block}s are background",
             "separation": "separations",
+            "outliers": "the list of outliers",
+            "batches": "the list of batches",
             "groups": "the groups and labels, which are estimates",
             "labels": "the groups and labels, which are estimates",
             "left_out": f"how many {words.col}s the weighting left out",

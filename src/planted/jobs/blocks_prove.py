@@ -15,6 +15,7 @@ from ..check import InputError
 from ..check.blocks import MAX_THETA, MIN_THETA
 from ..check.exports import FORMER_COUNTS
 from ..io.options import ReadOptions, TextOptions
+from .batches import InBatches
 from .blocks import stop_reason_of
 from .folder import RESULT, Destination, read_record
 from .job import Job, possible_files
@@ -104,6 +105,7 @@ class SavedRun:
             above_background=any(
                 block.get("separation") is not None for block in self.record["blocks"]
             ),
+            batch=self.record.get("batches"),
             prove=prove,
             rng=settings.get("rng", 0),
             progress=progress,
@@ -115,6 +117,8 @@ class SavedRun:
                     "left alone; allow more time with --proof-seconds"
                 )
         blocks = (replace(block, **kept) for block, kept in zip(found, self.kept, strict=True))
+        if batches := self.record.get("batches"):
+            table = InBatches(**vars(table), batches=batches)
         solved = Solved([table], settings | {"prove": prove}, replace(found, blocks=tuple(blocks)))
         return Job(self.kind, [self.source], solved)
 

@@ -39,6 +39,13 @@ def heaviest_first(
 
 
 def lead(words: Words, record: Record) -> str:
+    outliers = record.get("outliers", {})
+    nouns = {"rows": words.row, "cols": words.col, "cells": "value"}
+    aside = [counted(len(outliers[side]), nouns[side]) for side in nouns if outliers.get(side)]
+    return _found(words, record) + f" Set aside as outliers: {', '.join(aside)}." * bool(aside)
+
+
+def _found(words: Words, record: Record) -> str:
     blocks, (rows, cols) = record["blocks"], record["inputs"][0]["shape"]
     matrix = f"{counted(rows, words.row)} and {counted(cols, words.col)}"
     if left_out := record.get("left_out"):
@@ -65,6 +72,8 @@ def summary(words: Words, record: Record) -> Listing:
         f"{words.col.capitalize()}s": [f"{len(block['cols']):,}" for block in blocks],
         "Strength": [_significant(block["strength"]) for block in blocks],
     }
+    if any(block.get("separation") for block in blocks):
+        numbers["Separation"] = [f"{block['separation'] or 0:.1f}" for block in blocks]
     if any(block["p_value"] is not None for block in blocks):
         numbers["p-value"] = [_p_value(block["p_value"]) for block in blocks]
     columns = numbers | {"Status": [_status(block) for block in blocks]}
@@ -105,7 +114,7 @@ def _status(block: Record) -> str:
     status = block["status"]
     if status == "bounded":
         status += f" (gap {100 * block['gap']:.2g}%)"
-    return status + ", background" * block["background"]
+    return status + ", low" * (block.get("sign") == -1) + ", background" * block["background"]
 
 
 def _glossary(words: Words, blocks: list[Record]) -> dict[str, str]:
@@ -117,6 +126,15 @@ def _glossary(words: Words, blocks: list[Record]) -> dict[str, str]:
         "Strength": (
             blocks,
             f"How much of the data a {noun} holds, less a penalty for its size.{penalty}",
+        ),
+        "Separation": (
+            any(block.get("separation") for block in blocks),
+            f"How far its {words.row}s stand from the others. A clear-cut {noun} has more than a "
+            "slice of a gradient does.",
+        ),
+        "low": (
+            any(block.get("sign") == -1 for block in blocks),
+            "Its values are below the background, and not above it.",
         ),
         "p-value": (
             blocks,

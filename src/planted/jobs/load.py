@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from .._blocks.labels.stored import from_arrays
-from .._blocks.results import Block, Blocks
+from .._blocks.results import Block, Blocks, Outliers
 from .._core.result import Status
 from .._linalg.operators import padded
 from ..check import Certificate, InputError
@@ -49,6 +49,7 @@ def load(folder: str | os.PathLike[str]) -> Blocks:
             W=np.zeros((rows, len(blocks))),
             H=np.zeros((len(blocks), cols)),
             stop_reason=stop_reason_of(record),
+            outliers=_outliers(record),
             _model=(
                 f"{folder} has no {MODEL}, which holds the factors, the weighting and the groups: "
                 "it is from release 0.1 or from an interrupted run. Run the command again"
@@ -78,6 +79,13 @@ def _block(entry: Record, height: int, width: int, certificate: Certificate | No
         **{name: entry[name] for name in _AS_SAVED},
         **{name: entry[name] for name in _SINCE_0_2 if name in entry},
     )
+
+
+def _outliers(record: Record) -> Outliers:
+    if not (saved := record.get("outliers")):
+        return Outliers.none()
+    rows, cols, cells = (np.array(saved[name], np.intp) for name in ("rows", "cols", "cells"))
+    return Outliers(rows, cols, cells.reshape(-1, 2))
 
 
 def _or_infinite(number: float | None) -> float:

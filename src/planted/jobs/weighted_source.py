@@ -11,6 +11,7 @@ from ..check import InputError
 from ..io.files import listed
 from ..io.options import ReadOptions
 from ..io.orientation import samples_in_columns
+from .batches import InBatches, read_batches
 from .placement import Placement
 from .sources import Source
 
@@ -22,15 +23,18 @@ class WeightedSource(Source):
     options: ReadOptions
     weighting: str | None = None
     turned: bool = False
+    batch: str | None = None
 
     @classmethod
-    def of(cls, path: Path, options: ReadOptions, weighting: str | None) -> Self:
+    def of(
+        cls, path: Path, options: ReadOptions, weighting: str | None, batch: str | None = None
+    ) -> Self:
         """The transposing becomes an option like any other, so the result records it."""
         # Label files name the sides as their user expects to find them.
         is_open = options.transpose is None and not (options.row_labels or options.col_labels)
         if weighting and is_open and not options.legacy and samples_in_columns(path):
-            return cls(path, replace(options, transpose=True), weighting, turned=True)
-        return cls(path, options, weighting)
+            return cls(path, replace(options, transpose=True), weighting, turned=True, batch=batch)
+        return cls(path, options, weighting, batch=batch)
 
     def read(self, placement: Placement) -> Table:
         table, notes = super().read(placement), []
@@ -43,7 +47,11 @@ class WeightedSource(Source):
             self._refuse_transposed(table)
         if self.weighting == "counts":
             notes += self._notes_on_counts(table)
-        return replace(table, notes=[*table.notes, *notes])
+        table = replace(table, notes=[*table.notes, *notes])
+        if self.batch is None:
+            return table
+        batches = read_batches(self.batch, self.path, table.values.shape[0])
+        return InBatches(**vars(table), batches=batches)
 
     def _refuse_transposed(self, table: Table) -> None:
         if samples_in_columns(self.path):

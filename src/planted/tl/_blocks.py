@@ -25,6 +25,7 @@ def blocks(
     n_blocks: int | None = None,
     *,
     n_groups: int | None = None,
+    batch_key: str | None = None,
     layer: str | None = None,
     use_raw: bool = False,
     mask_var: str | np.ndarray | None = None,
@@ -50,6 +51,7 @@ def blocks(
     Args:
         n_blocks: The most blocks to find. By default, all that are stronger than chance.
         n_groups: The number of groups. By default, as many as the blocks tell apart.
+        batch_key: A column of `obs`. Differences between its batches are background.
         layer: The layer to use instead of `X`.
         use_raw: Use `adata.raw`'s values for the genes of `adata`.
         mask_var: The genes to use: a boolean array, or the name of a column of `var`.
@@ -68,6 +70,10 @@ def blocks(
         adata = adata.to_memory(copy=True) if adata.isbacked else adata.copy()
     params = {"n_blocks": n_blocks, "n_groups": n_groups, "layer": layer, "use_raw": use_raw}
     params |= options | {"mask_var": mask_var if isinstance(mask_var, str) else None}
+    if batch_key is not None:
+        if batch_key not in adata.obs:
+            raise InputError(f"adata.obs has no column {batch_key!r}")
+        params["batch_key"], options["batch"] = batch_key, adata.obs[batch_key].to_numpy()
     options.setdefault("rng", random_state)
     params["random_state"] = options["rng"]
     try:
@@ -85,11 +91,12 @@ def _store(adata: "AnnData", key: str, found: Blocks, mask: np.ndarray, params: 
     labels = [str(number + 1) for number in range(len(found))]
     loadings = np.zeros((adata.n_vars, len(found)))
     loadings[mask] = found.H.T
-    columns = ("strength", "p_value", "gap", "theta", "objective", "lower_bound")
+    columns = ("strength", "p_value", "gap", "theta", "objective", "lower_bound", "separation")
     summary = {
         "n_cells": np.array([block.rows.size for block in found], int),
         "n_genes": np.array([block.cols.size for block in found], int),
         "status": pd.Categorical([str(block.status) for block in found]),
+        "sign": np.array([block.sign for block in found], int),
         "background": np.array([block.background for block in found], bool),
         **{name: np.array([getattr(block, name) for block in found], float) for name in columns},
     }
@@ -101,6 +108,14 @@ def _store(adata: "AnnData", key: str, found: Blocks, mask: np.ndarray, params: 
         "summary": pd.DataFrame(summary, index=pd.Index(labels, dtype=object)),
         "genes_used": mask,
     }
+    if outliers := found.outliers:
+        genes, cells = np.flatnonzero(mask), outliers.cells
+        values = np.column_stack([cells[:, 0], genes[cells[:, 1]]])
+        stored["outliers"] = {
+            "cells": outliers.rows,
+            "genes": genes[outliers.cols],
+            "values": values,
+        }
     if certificate := found.certificate:
         header = {name: getattr(certificate, name) for name in ("problem", "digest", "claim")}
         arrays = {name.replace("/", ":"): part for name, part in certificate.arrays.items()}

@@ -38,6 +38,8 @@ _UNCHECKED = {
         ("group", "labels", "markers", "top", "model"),
         "the labels in obs, the groups, the markers and the model, which are estimates",
     ),
+    "separation": "separations",
+    "outliers": "the list of outliers",
     "stop_reason": "why the search stopped",
 }
 
@@ -93,6 +95,9 @@ def _compare_summary(stored: dict[str, Any], certificate: Certificate) -> list[s
     true["gap"] = list(map(relative_gap, true["objective"], true["lower_bound"]))
     for column, side in (("n_cells", "rows"), ("n_genes", "cols")):
         true[column] = [certificate.arrays[f"block{at}/{side}"].size for at in true.index]
+    if "sign" in summary:  # Release 0.1 had none.
+        signs = {"high": 1, "low": -1, None: 0}
+        true["sign"] = [signs[block.get("sign")] for block in certificate.claim["blocks"]]
     statuses = [block["status"] for block in certificate.claim["blocks"]]
     require(
         isinstance(summary, pd.DataFrame)

@@ -5,53 +5,101 @@ projected on the span of the profiles. Few blocks give too coarse a picture, so 
 filled up with the leading principal directions of what it leaves.
 """
 
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
 import numpy as np
 
-from ..._linalg.operators import Operator
-from ..matrix.interface import Matrix
+from . import tuning
 
-SAMPLE = 8000
-_LEAST_DIMENSIONS = 30
 _SPARE_DIRECTIONS = 10
 _POWER_STEPS = 3
 _ROUNDING = 1e-10
+# Room in the fall of noise's singular values: for chance, and for so few power steps.
+_NOISE_ROOM, _UNCONVERGED = 1.2, 0.03
 
 
 def spread_sample(keys: np.ndarray, count: int | None = None) -> np.ndarray:
     """Rows that are evenly spaced in the order of their keys, so their places play no part."""
     order = np.argsort(keys, kind="stable")
-    places = np.linspace(0, keys.size - 1, min(count or SAMPLE, keys.size))
+    places = np.linspace(0, keys.size - 1, min(count or tuning.SAMPLE, keys.size))
     return order[places.round().astype(np.intp)]
 
 
-def directions(
-    matrix: Matrix, means: np.ndarray, profiles: np.ndarray, keys: np.ndarray, whiten: bool
-) -> np.ndarray:
-    """Columns x dimensions: what the centred rows are multiplied by.
+@dataclass(frozen=True)
+class Centred:
+    """The matrix less its columns' means, with zeros in the rows that are not `usual`."""
 
-    `whiten` takes the square roots of the spreads, so that the largest effect hides no other.
+    matrix: Any
+    means: np.ndarray
+    usual: np.ndarray
+
+    def times(self, x: np.ndarray) -> np.ndarray:
+        return (self.matrix.times(x) - self.means @ x) * self.usual[:, None]
+
+    def transposed_times(self, x: np.ndarray) -> np.ndarray:
+        x = x * self.usual[:, None]
+        return self.matrix.transposed_times(x) - np.outer(self.means, x.sum(axis=0))
+
+    def on_rows(self, rows: np.ndarray) -> "Centred":
+        part = self.matrix.window(rows, np.arange(self.means.size))
+        return Centred(part, self.means, self.usual[rows])
+
+
+class Embedding(NamedTuple):
+    """The `directions` that centred rows are multiplied by, and what a sample of `rows` showed.
+
+    Attributes:
+        along_profiles: The sample's coordinates in the span of the profiles.
+        rest: The largest singular value outside that span.
+        explained: Whether the span leaves nothing to speak of.
     """
-    rows, cols = matrix.shape
-    sample: Operator = matrix
-    if rows > SAMPLE:
-        sample = matrix.window(np.sort(spread_sample(keys)), np.arange(cols))
 
-    def images(basis: np.ndarray) -> np.ndarray:
-        return sample.times(basis) - means @ basis
-
-    basis = _orthonormal(profiles)
-    if (wanted := _LEAST_DIMENSIONS - basis.shape[1]) > 0:
-        others = np.random.default_rng(0).standard_normal((cols, wanted + _SPARE_DIRECTIONS))
-        for _ in range(_POWER_STEPS):
-            left = images(others)
-            right = sample.transposed_times(left) - np.outer(means, left.sum(axis=0))
-            others = _orthonormal(right, basis)
-        basis = np.hstack([basis, (others @ _principal_axes(images(others))[0])[:, :wanted]])
-    axes, spreads = _principal_axes(images(basis))
-    return basis @ (axes / np.sqrt(spreads) if whiten else axes)
+    directions: np.ndarray
+    rows: np.ndarray
+    along_profiles: np.ndarray
+    rest: float
+    explained: bool
 
 
-def _orthonormal(vectors: np.ndarray, known: np.ndarray | None = None) -> np.ndarray:
+def embed(
+    centred: Centred, profiles: np.ndarray, unseen: np.ndarray, keys: np.ndarray, is_text: bool
+) -> Embedding:
+    """`unseen` is an orthonormal basis for directions to ignore. The `keys` choose a sample."""
+    rows = np.sort(spread_sample(keys))
+    sample = centred.on_rows(rows) if rows.size < keys.size else centred
+    basis = orthonormal(profiles, unseen)
+    wanted = max((tuning.TEXT_DIMENSIONS if is_text else tuning.DIMENSIONS) - basis.shape[1], 0)
+    others = np.random.default_rng(0).standard_normal((len(basis), wanted + _SPARE_DIRECTIONS))
+    for _ in range(_POWER_STEPS):
+        others = sample.transposed_times(sample.times(others))
+        others = orthonormal(others, np.hstack([basis, unseen]))
+    own, rest = np.hsplit(sample.times(np.hstack([basis, others])), [basis.shape[1]])
+    axes, rest_spreads = _principal_axes(rest)
+    shape = len(rest), int(others.any(axis=1).sum())
+    explained = _is_negligible(rest_spreads, _principal_axes(own)[1], shape)
+
+    leading = axes[:, :wanted]
+    axes, spreads = _principal_axes(np.hstack([own, rest @ leading]))
+    # With the roots of the spreads, the largest effect hides no other. Texts' are alike already.
+    scaled = axes if is_text else axes / np.sqrt(spreads)
+    directions, usual = np.hstack([basis, others @ leading]) @ scaled, sample.usual
+    return Embedding(directions, rows[usual], own[usual], rest_spreads.max(initial=0), explained)
+
+
+def _is_negligible(rest: np.ndarray, own: np.ndarray, shape: tuple[int, int]) -> bool:
+    """Whether the remaining singular values are small beside the blocks', or as flat as noise's.
+
+    Those of noise fall from the edge of the Marchenko-Pastur law as their rank to the power 2/3.
+    """
+    if not rest.size or (own.size and rest[0] < tuning.FAINT_REST * own[-1]):
+        return True
+    roots, rank = np.sqrt(shape), min(rest.size, _SPARE_DIRECTIONS // 2)
+    fall = (1.5 * np.pi * rank) ** (2 / 3) / 2 * (1 / roots).sum() ** (1 / 3) / roots.sum()
+    return bool(1 - rest[rank - 1] / rest[0] < _NOISE_ROOM * fall + _UNCONVERGED)
+
+
+def orthonormal(vectors: np.ndarray, known: np.ndarray | None = None) -> np.ndarray:
     """A basis for what the vectors add to a `known` one, beyond rounding."""
     vectors = unit_rows(vectors.T).T
     if known is not None:

@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from .kernels import largest_in_rows, move_nodes
 
 _BATCH = 256
+_TIE = 1e-5  # Cosines in float32 that differ by less are equal.
 
 
 def nearest(points: np.ndarray, anchors: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -23,9 +24,13 @@ def nearest(points: np.ndarray, anchors: np.ndarray, count: int) -> tuple[np.nda
 
 
 def neighbour_graph(points: np.ndarray, count: int) -> sp.csr_array:
-    """A symmetric graph in which each point adds a link of weight 1 / r to its r-th nearest."""
-    neighbours = nearest(points, points, count + 1)[0][:, 1:]
-    graph = links(neighbours, 1 / np.arange(1, neighbours.shape[1] + 1), len(points))
+    """A symmetric graph. Each point shares out a weight of one among its nearest neighbours.
+
+    Each gets more as it is nearer than the last, so it matters little which are just left out.
+    """
+    places, cosines = nearest(points, points, count + 1)
+    weights = (cosines[:, 1:] - cosines[:, -1:]).astype(float) + _TIE
+    graph = links(places[:, 1:], weights / weights.sum(axis=1, keepdims=True), len(points))
     return sp.csr_array(graph + graph.T)
 
 

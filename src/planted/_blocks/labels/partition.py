@@ -5,21 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
 
+from . import tuning
 from .embedding import unit_rows
 from .graph import communities, indicator, links, nearest, neighbour_graph, renumbered
 
-_NEIGHBOURS = 15
-_RUNS = 8
-# Modularity cuts more rows into more groups. Above this many, the resolution falls to offset that.
-_FEW_ROWS = 100
-_PARTS_PER_GROUP = 1.5
 _MOST_DOUBLINGS = 12
-_CENTROID_STEPS = 20
-# Two groups are one unless some block holds this much more of the one than of the other.
-_LEAST_CONTRAST = 0.25
-# A combination of blocks is no group if it has less than this share of its smallest one's rows.
-_RARE = 0.15
+_MOST_CENTROID_STEPS = 20
 _BATCH = 2**15
 
 
@@ -47,43 +40,70 @@ def by_membership(signs: np.ndarray, k: int | None) -> Partition | None:
     _, first, counts = np.unique(packed, axis=0, return_index=True, return_counts=True)
     patterns, sizes = signs[first], np.count_nonzero(signs > 0, axis=0)
     smallest = np.where(patterns > 0, sizes, len(signs)).min(axis=1)
-    common = counts >= _RARE * np.where((patterns > 0).any(axis=1), smallest, sizes.min())
+    common = counts >= tuning.RARE_COMBINATION * np.where(
+        (patterns > 0).any(axis=1), smallest, sizes.min()
+    )
     common[counts.argmax()] = True
     patterns, counts = patterns[common], counts[common]
     if k is None:
         return Partition(patterns, np.arange(counts.size))
     if k > counts.size:
         return None
-    return Partition(patterns, _merged(patterns * counts[:, None], counts, k, _ward))
+    return Partition(patterns, _merged(patterns * counts[:, None], counts, _ward, k))
 
 
-def by_neighbours(
-    points: np.ndarray, sides: sp.csr_array, k: int | None, diffuse: bool
-) -> Partition:
-    """Communities among unit vectors: k of them, or as many as blocks tell apart.
+def by_neighbours(points: np.ndarray, k: int | None) -> Partition:
+    """Communities among unit vectors."""
+    labels, graph = _communities(points, k, tuning.FULL_RESOLUTION)
+    sums, counts = _sums(points, labels)
+    if k is None:
+        groups = _related(sums, (indicator(labels).T @ graph @ indicator(labels)).toarray())
+    else:
+        cost = _ward if len(points) <= tuning.FEW_ROWS else _discounted_angle
+        groups = _merged(sums, counts, cost, k)
+    return Partition(points, groups[labels], tuning.NEIGHBOURS)
 
-    Texts are `diffuse`: a group's centroid says more about one than its nearest neighbours do.
+
+def by_centroids(points: np.ndarray, sides: sp.csr_array | None, k: int | None) -> Partition:
+    """The same for texts, of which a group's centroid says more than a few neighbours do.
+
+    Without k, any `sides` must tell the groups apart.
     """
+    labels = _communities(points, k, tuning.TEXT_FULL_RESOLUTION)[0]
+    if k is None and sides is not None:
+        labels = _told_apart(labels, sides)
+    labels = renumbered(_around_centroids(points, labels).assign(points))
+    if k is None:
+        groups = _merged(*_sums(points, labels), _angle, most=1 - tuning.RELATED_TEXTS)
+    else:
+        groups = _merged(*_sums(points, labels), _ward, k)
+    return _around_centroids(points, groups[labels])
+
+
+def _communities(
+    points: np.ndarray, k: int | None, full_resolution: int
+) -> tuple[np.ndarray, sp.csr_array]:
+    """With their graph. Given k, they are finer than k groups."""
     size, rng = len(points), np.random.default_rng(0)
     if size < 3 or (k is not None and k >= size):
-        return Partition(points, np.arange(size) % (k or 1))
-    graph = neighbour_graph(points, min(_NEIGHBOURS, size // 3))
+        return np.arange(size), sp.csr_array((size, size))
+    graph = neighbour_graph(points, min(tuning.NEIGHBOURS, size // 3))
     if k is None:
-        labels = communities(graph, min(1, (_FEW_ROWS / size) ** 0.5), _RUNS, rng)
-        labels = _told_apart(labels, sides)
-    else:
-        labels = _finer_than(k, graph, rng)
-        sums, counts = indicator(labels).T @ points, np.bincount(labels)
-        labels = _merged(sums, counts, k, _ward if diffuse else _angle)[labels]
-    return (diffuse and _around_centroids(points, labels)) or Partition(points, labels, _NEIGHBOURS)
-
-
-def _finer_than(k: int, graph: sp.csr_array, rng: np.random.Generator) -> np.ndarray:
+        return communities(graph, min(1, (full_resolution / size) ** 0.5), tuning.RUNS, rng), graph
     for doublings in range(_MOST_DOUBLINGS):
-        labels = communities(graph, 2.0**doublings, _RUNS, rng)
-        if labels.max() + 1 >= _PARTS_PER_GROUP * k:
+        labels = communities(graph, 2.0**doublings, tuning.RUNS, rng)
+        if labels.max() + 1 >= tuning.PARTS_PER_GROUP * k:
             break
-    return labels
+    return labels, graph
+
+
+def _related(sums: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each community's group: those that are linked and point the same way are one."""
+    centroids, degrees = unit_rows(sums), weights.sum(axis=1)
+    alike = centroids @ centroids.T > tuning.RELATED - 1 / len(sums)
+    linked = weights > tuning.LEAST_LINK * np.minimum.outer(degrees, degrees)
+    count, groups = connected_components(alike & linked)
+    return groups if count > 1 else np.arange(len(sums))
 
 
 def _told_apart(labels: np.ndarray, sides: sp.csr_array) -> np.ndarray:
@@ -92,21 +112,31 @@ def _told_apart(labels: np.ndarray, sides: sp.csr_array) -> np.ndarray:
         contrasts = np.array([np.abs(shares - own).max(axis=1, initial=0) for own in shares])
         np.fill_diagonal(contrasts, np.inf)
         kept, lost = np.unravel_index(contrasts.argmin(), contrasts.shape)
-        if contrasts[kept, lost] >= _LEAST_CONTRAST:
+        if contrasts[kept, lost] >= tuning.LEAST_CONTRAST:
             break
         labels = renumbered(np.where(labels == lost, kept, labels))
     return labels
 
 
+def _sums(points: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return indicator(labels).T @ points, np.bincount(labels)
+
+
 def _merged(
-    sums: np.ndarray, counts: np.ndarray, k: int, cost: Callable[..., np.ndarray]
+    sums: np.ndarray,
+    counts: np.ndarray,
+    cost: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    k: int = 1,
+    most: float = np.inf,
 ) -> np.ndarray:
-    """For parts with these sums of points, their groups once the cheapest pairs have merged."""
+    """Each part's group, once the cheapest pairs have merged: down to k, at a cost of at `most`."""
     gram, counts = sums.astype(float) @ sums.T, counts.astype(float)
     groups, live = np.arange(counts.size), np.arange(counts.size)
     while live.size > k:
         costs = cost(gram[np.ix_(live, live)], counts[live])
         np.fill_diagonal(costs, np.inf)
+        if costs.min() > most:
+            break
         kept, lost = live[list(np.unravel_index(costs.argmin(), costs.shape))]
         gram[kept] += gram[lost]
         gram[:, kept] += gram[:, lost]
@@ -122,15 +152,19 @@ def _ward(gram: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 
 def _angle(gram: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    lengths = np.sqrt(gram.diagonal()) + 1e-30
-    return (1 - gram / np.outer(lengths, lengths)) / np.add.outer(1 / counts, 1 / counts) ** 0.25
+    lengths = np.sqrt(np.abs(gram.diagonal())) + 1e-30
+    return 1 - gram / np.outer(lengths, lengths)
 
 
-def _around_centroids(points: np.ndarray, labels: np.ndarray) -> Partition | None:
+def _discounted_angle(gram: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    return _angle(gram, counts) / (1 + tuning.ENOUGH_ROWS * np.add.outer(1 / counts, 1 / counts))
+
+
+def _around_centroids(points: np.ndarray, labels: np.ndarray) -> Partition:
     """Steps of spherical k-means, for as long as every group keeps a point."""
-    partition, groups = None, np.arange(labels.max() + 1)
-    for _ in range(_CENTROID_STEPS):
-        moved = Partition(unit_rows(indicator(labels).T @ points).astype(np.float32), groups)
+    partition, groups = Partition(points, labels), np.arange(labels.max() + 1)
+    for _ in range(_MOST_CENTROID_STEPS):
+        moved = Partition(unit_rows(_sums(points, labels)[0]).astype(np.float32), groups)
         before, labels = labels, moved.assign(points)
         if np.unique(labels).size < groups.size:
             break

@@ -1,16 +1,15 @@
-"""Clear-cut blocks: those whose rows stand apart from the others, with a gap between.
+"""Cuts that part each block's rows from the others.
 
-If all the blocks are so, a row's group is simply the blocks that it is in. A block of mixed sign
-has two sides, its high rows and its low ones, and any other has one.
+If the blocks leave only noise, a row's group is simply the blocks that it is in. A block of mixed
+sign has two sides, its high rows and its low ones, and any other has one.
 """
 
 import numpy as np
 import scipy.sparse as sp
 
-# A cut is clear if few rows lie near it: within this share of the way between the two medians.
-_MARGIN = 0.1
-# A cut through the middle of a normal distribution has 0.21 of the smaller part so near.
-_MOST_NEAR = 0.12
+from . import tuning
+from .embedding import Embedding
+from .graph import indicator
 
 
 def sides_of(W: np.ndarray) -> sp.csc_array:
@@ -20,27 +19,48 @@ def sides_of(W: np.ndarray) -> sp.csc_array:
     return sides[:, (sizes > 0) & (sizes < len(W))]
 
 
-def clear_cuts(features: np.ndarray, sides: sp.csc_array) -> tuple[np.ndarray, np.ndarray] | None:
-    """Weights on the centred features, and a level, that only a side's rows pass; for each side.
+def cuts(
+    features: np.ndarray, sides: sp.csc_array, usual: np.ndarray, embedding: Embedding
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each side, Fisher's weights on the centred features, and a level that its rows pass.
 
-    The weights are Fisher's discriminant. None if a side is not clear-cut.
+    Slices of a gradient count only if the clear-cut sides do not account for how the rows differ.
+    If even all the sides do not, there are no cuts.
     """
     weights = np.linalg.lstsq(features.T @ features, (sides.T @ features).T, rcond=1e-12)[0]
-    levels = []
+    levels, clear = np.zeros(sides.shape[1]), np.zeros(sides.shape[1], bool)
     for side, along in enumerate(weights.T):
-        if (level := _clear_level(features @ along, sides[:, [side]].toarray()[:, 0])) is None:
-            return None
-        levels.append(level)
-    return weights, np.array(levels)
+        scores, inside = (features @ along)[usual], sides[:, [side]].toarray()[usual, 0]
+        if 0 < inside.sum() < inside.size:
+            levels[side] = _best_level(scores, inside)
+            clear[side] = _is_valley(scores, inside, levels[side])
+    passed = features[embedding.rows] @ weights > levels
+    for used in (clear, np.ones_like(clear)):
+        if used.any() and _accounts_for(passed[:, used], embedding):
+            return weights[:, used], levels[used]
+    return weights[:, :0], levels[:0]
 
 
-def _clear_level(scores: np.ndarray, inside: np.ndarray) -> float | None:
-    order, size = np.argsort(scores), np.count_nonzero(inside)
-    ordered = scores[order]
-    # Cutting above each row in turn: the members below the cut, and the others above it.
-    wrong = (scores.size - size + np.cumsum(np.where(inside[order], 1, -1)))[:-1]
-    cut = np.lexsort((-np.diff(ordered), wrong))[0]
-    level = float(ordered[cut : cut + 2].mean())
-    margin = _MARGIN * (np.median(scores[inside]) - np.median(scores[~inside]))
-    near = np.count_nonzero(np.where(inside, scores - level, level - scores) <= margin)
-    return level if margin > 0 and near <= _MOST_NEAR * min(size, scores.size - size) else None
+def _accounts_for(passed: np.ndarray, embedding: Embedding) -> bool:
+    """Whether rows on the same sides differ, in every direction, by little more than noise."""
+    points = embedding.along_profiles
+    labels = np.unique(passed, axis=0, return_inverse=True)[1].ravel()
+    within = points - (indicator(labels).T @ points / np.bincount(labels)[:, None])[labels]
+    excess = within.T @ within - tuning.UNACCOUNTED * (points.T @ points)
+    return bool(np.linalg.eigvalsh(excess).max(initial=0) <= embedding.rest**2)
+
+
+def _best_level(scores: np.ndarray, inside: np.ndarray) -> float:
+    """The widest gap, among the cuts that put nearly the fewest rows on the wrong side."""
+    order = np.argsort(scores)
+    ordered, wrong = scores[order], np.cumsum(np.where(inside[order], 1, -1))[:-1]
+    strays = tuning.STRAYS * min(inside.sum(), (~inside).sum())
+    cut = np.where(wrong <= wrong.min() + strays, np.diff(ordered), -1).argmax()
+    return float(ordered[cut : cut + 2].mean())
+
+
+def _is_valley(scores: np.ndarray, inside: np.ndarray, level: float) -> bool:
+    peaks = np.median(scores[inside]), np.median(scores[~inside])
+    reach = tuning.VALLEY_WIDTH * (peaks[0] - peaks[1]) / 2
+    at_cut, *at_peaks = (np.count_nonzero(np.abs(scores - x) < reach) for x in (level, *peaks))
+    return bool(reach > 0 and at_cut < min(at_peaks))

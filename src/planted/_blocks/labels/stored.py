@@ -7,8 +7,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from ...check import InputError
-from .model import Coordinates, Grouping, Model, Projection
+from .model import Grouping, Model
 from .partition import Partition
+from .projection import Coordinates, Projection
+from .scores import Scoring
 from .sides import sides_of
 from .weighting import FittedWeighting
 
@@ -24,6 +26,7 @@ def as_arrays(model: Model, W: np.ndarray, H: np.ndarray) -> dict[str, np.ndarra
         "weighting": projection.weighting.name,
         "col_names": projection.col_names,
         "unit": projection.unit,
+        "explained": model.explained,
         "groupings": [[k, g.by_signs, g.partition.voters] for k, g in groupings.items()],
     }
     arrays = {
@@ -31,6 +34,7 @@ def as_arrays(model: Model, W: np.ndarray, H: np.ndarray) -> dict[str, np.ndarra
         **{name: getattr(projection.weighting, name) for name in _TABLES},
         **{name: getattr(model, name) for name in ("levels", "findings", "figures")},
         **model.fitted._asdict(),
+        **model.scoring._asdict(),
         "means": projection.means,
         "vectors": model.vectors.astype(np.float32),
     }
@@ -63,8 +67,10 @@ def from_arrays(arrays: Mapping[str, np.ndarray]) -> tuple[Model, np.ndarray, np
     )
     model = Model(
         projection=projection,
+        scoring=Scoring(*map(arrays.__getitem__, Scoring._fields)),
         vectors=arrays["vectors"].astype(float),
         levels=arrays["levels"],
+        explained=header["explained"],
         findings=findings,
         sides=sides_of(W[:, findings]),
         fitted=fitted,

@@ -109,10 +109,13 @@ class AboveBackground:
         offset = LowRank(-fit.left, fit.right)
         if self.residual.sparse is not None:
             offset = LowRank.zero(base.shape, np.float64)
-        if self.centres is not None:
+        centre = LowRank.zero(self.shape, np.float64)
+        if self.centres is not None:  # A row of zeros is not searched, but is centred too.
             centres = self.centres[searched.cols, None] * 2.0**-searched.exponent
-            offset += LowRank(searched.row_scales[:, None], centres)
-        return _InData(OffsetMatrix.of(base, offset), self)
+            centre = LowRank(
+                np.ones((self.shape[0], 1)), padded(centres, searched.cols, self.shape[1])
+            )
+        return _InData(OffsetMatrix.of(base, offset), centre, self)
 
     def padded(self, of_rows: np.ndarray, of_cols: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Vectors for the searched lines, as vectors for the data's."""
@@ -144,9 +147,10 @@ def _numbered(batch: ArrayLike, rows: int) -> np.ndarray:
 
 @dataclass(frozen=True)
 class _InData:
-    """Products with a searched matrix, without its caps, and with zeros in the other lines."""
+    """Products with a searched matrix, without its caps, padded with zeros, less `centre`."""
 
     matrix: Operator
+    centre: LowRank
     owner: AboveBackground
 
     @property
@@ -158,13 +162,13 @@ class _InData:
 
     def times(self, x: np.ndarray) -> np.ndarray:
         searched = self.owner.checked.searched
-        x = x[searched.cols] / searched.col_scales[:, None].astype(x.dtype)
-        product = self.matrix.times(x) / searched.row_scales[:, None].astype(x.dtype)
-        return padded(product, searched.rows, self.shape[0])
+        inside = x[searched.cols] / searched.col_scales[:, None].astype(x.dtype)
+        product = self.matrix.times(inside) / searched.row_scales[:, None].astype(x.dtype)
+        return padded(product, searched.rows, self.shape[0]) - self.centre.times(x)
 
     def transposed_times(self, x: np.ndarray) -> np.ndarray:
         searched = self.owner.checked.searched
-        x = x[searched.rows] / searched.row_scales[:, None].astype(x.dtype)
-        product = self.matrix.transposed_times(x)
+        inside = x[searched.rows] / searched.row_scales[:, None].astype(x.dtype)
+        product = self.matrix.transposed_times(inside)
         product /= searched.col_scales[:, None].astype(x.dtype)
-        return padded(product, searched.cols, self.shape[1])
+        return padded(product, searched.cols, self.shape[1]) - self.centre.transposed_times(x)
