@@ -15,6 +15,7 @@ from planted._blocks.matrix.offset import OffsetMatrix
 from planted._blocks.matrix.storage import as_matrix
 from planted._blocks.polish import polish, polished
 from planted._blocks.prepare import prepare
+from planted._blocks.proof import dual_search
 from planted._blocks.proof.prover import Prover
 from planted._blocks.search import Search
 from planted._core.effort import Effort
@@ -141,6 +142,14 @@ def test_a_tie_in_a_large_matrix_is_bounded_closely(sign, storage):
     claim = stated(certified(storage(data), 0.2, sign)[1])
     assert claim["status"] == "bounded"
     assert claim["objective"] < 1.01 * claim["lower_bound"]
+
+
+def test_a_witness_at_its_limit_of_rank_still_gives_a_useful_bound(monkeypatch):
+    monkeypatch.setattr(dual_search, "MAX_RANK", 16)
+    data = np.random.default_rng(0).standard_normal((300, 300))
+    claim = stated(certified(data, 0.03, 1)[1])
+    assert claim["status"] == "bounded"
+    assert claim["objective"] < 2 * claim["lower_bound"]
 
 
 @pytest.mark.parametrize("transposed", [False, True])

@@ -69,6 +69,8 @@ def box_duals(problem: Problem, level: float, miss: float = 0) -> list[Dual]:
         for step in problem.effort.steps(_ROUNDS):
             box = partial(box_overflow, problem.matrix, Box(theta * level, problem.sign))
             norm = search.observe(box, 0.97 * level, best[0] if best else np.inf, tolerance / 2)
+            if search.is_full and not (best and norm >= best[0]):
+                norm = max(norm, search.explore(box, norm))
             if not best or max(norm, level) < best[0]:
                 best = max(norm, level), theta * level, search.guess
             if norm < level * (1 + tolerance):

@@ -125,6 +125,8 @@ def _find_witness(problem: Problem, pair: Pair) -> _Attempt:
             break
         if not nearest or margin > nearest[0]:
             nearest = margin, pinned, search.guess
+        if search.is_full and step > 1 and nearest[0] < -_NEAR_MISS:
+            break
         # A wider margin shortens the check, so go on while it grows quickly.
         enough = margin > min(_AMPLE_MARGIN, room / 2) or margin < 1.3 * last_margin
         if margin > least_margin and enough:

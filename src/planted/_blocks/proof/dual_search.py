@@ -44,6 +44,11 @@ class DualSearch:
         self.basis = self.probe = self._extra_directions = self.current.right
         self._age = 0
 
+    @property
+    def is_full(self) -> bool:
+        """Whether L is at its limit of rank, so that `observe` may miss the largest directions."""
+        return self.current.rank > MAX_RANK - _SPARE_DIRECTIONS
+
     def restart(self, level: float) -> None:
         """Drop the momentum, and cut what L has built up to a few times `level`.
 
