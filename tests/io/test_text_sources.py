@@ -81,6 +81,7 @@ def test_what_is_not_texts_is_refused(texts, cause):
         ("a.NDJSON", ("\ufeff\n" + LINES.replace("\n", "\r\n\r\n")).encode()),
         ("a.jsonl.gz", gzip.compress(LINES.encode())),
         ("a.json", LINES.encode()),
+        ("a.jsonl", json.dumps(RECORDS).encode()),
         ("a.json", json.dumps(RECORDS, indent=1).encode()),
         ("a.json", json.dumps({"count": 3, "items": RECORDS}).encode()),
         ("a.json", json.dumps(FRAME.to_dict("list")).encode()),
@@ -143,6 +144,12 @@ def test_excel(tmp_path):
     assert_read(read_texts(path, sheet="second"), ["line 3", "line 4", "line 5"])
     with pytest.raises(InputError, match="no sheet 'third'"):
         read_texts(path, sheet="third")
+
+
+def test_measurements_are_not_names(tmp_path):
+    FRAME.to_csv(tmp_path / "a.csv", index=False)
+    assert_read(read_texts(tmp_path / "a.csv"))
+    assert read_texts(tmp_path / "a.csv", legacy="0.1").row_names == ["0.5", "1.5", "2.5"]
 
 
 def test_a_column_of_texts_without_spaces_is_found():

@@ -11,6 +11,7 @@ from ..options import TextOptions
 from .vocabulary import UNSPACED_SCRIPTS
 
 _UNSPACED_WORD = re.compile(f"[{UNSPACED_SCRIPTS}]{{2}}")
+_NUMBER = re.compile(r"-?\d+([.,]\d+)?([eE][-+]?\d+)?")
 
 
 class Corpus(NamedTuple):
@@ -45,10 +46,14 @@ def from_columns(
 ) -> Corpus:
     """The texts of column `text`, named by the column asked for or the first without repeats."""
     notes = [f"Texts are from column {quoted(headings[text])}."]
-    count = len(columns[text])
+
+    def are_names(cells: list[str]) -> bool:
+        is_measured = not options.legacy and _are_measurements(cells)
+        return len(set(cells)) == len(columns[text]) and not is_measured
+
     if options.name_column is not None:
         name = _place(options.name_column, headings)
-    elif distinct := [j for j, c in enumerate(columns) if j != text and len(set(c)) == count]:
+    elif distinct := [j for j, c in enumerate(columns) if j != text and are_names(c)]:
         name = min(distinct, key=lambda j: not headings[j])
     else:
         return Corpus(default_names, columns[text], notes)
@@ -59,6 +64,10 @@ def from_columns(
 def refuse_columns(options: TextOptions, what: str) -> None:
     if options.text_column or options.name_column:
         raise InputError(f"{what}, so it has no columns to choose from")
+
+
+def _are_measurements(cells: list[str]) -> bool:
+    return all(map(_NUMBER.fullmatch, cells)) and not all(map(str.isdecimal, cells))
 
 
 def _words_in(text: str, legacy: bool) -> int:

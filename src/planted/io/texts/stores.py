@@ -76,7 +76,8 @@ def _json(path: Path, options: TextOptions) -> Corpus:
             ) from cause
         values.append(value)
         names.append(f"line {line}")
-    if len(values) != 1 or suffix(path) != ".json" or not isinstance(values[0], list | dict):
+    is_whole = suffix(path) == ".json"  # Elsewhere, a lone object is one record.
+    if len(values) != 1 or not isinstance(values[0], list | dict if is_whole else list):
         return from_object(values, options, names)
     [whole] = values
     # An export often wraps its records: {"count": 2, "items": [{...}, {...}]}.
