@@ -106,13 +106,15 @@ class Referee:
         )
         if bounds is None or not (bounds.is_block or convex):
             return None
+        if self._excess and not bounds.is_in_data:
+            return None
         claim["status"] = "bounded" if bounds.obstacle else "proved"
         # Where products cancel, the checker's allowance for rounding shows how far they can vary.
         allowance = abs(bounds.upper * value * 2.0**self._residual.exponent - 1)
-        slack = _PLATFORM_SLACK + min(allowance, 1e-7)
+        slack = _PLATFORM_SLACK + min(allowance, 1e-7) + bounds.rounding
         claim["objective"] = float(bounds.upper * (1 + slack))
         slack += 1e-3 * relative_gap(bounds.upper, bounds.lower)
-        claim["lower_bound"] = float(bounds.lower * (1 - slack))
+        claim["lower_bound"] = float(bounds.lower * max(1 - slack, 0))
         return Ruling(claim | {"deflation": None}, arrays)
 
     def confirm(self, ruling: Ruling, theta: float, solution: LowRank, sign: int) -> None:

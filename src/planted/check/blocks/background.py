@@ -46,6 +46,8 @@ class Factor:
         left, right: P w and Q h, at unit length.
         correlation: leftᵀ (A less the background) right.
         amplitudes: The least squares weights of all the factors so far, this one last.
+        turn: How far a stated left and right are from their definitions.
+        misfit: The norm of what stated amplitudes add to the least squares fit.
     """
 
     w: np.ndarray
@@ -54,6 +56,8 @@ class Factor:
     right: np.ndarray
     correlation: float
     amplitudes: np.ndarray
+    turn: float = 0.0
+    misfit: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,8 @@ class Background:
     """A - left rightᵀ is what the background leaves. `size` is the largest size of an entry of A.
 
     P and Q project away from the orthonormal columns of `row_basis` and `col_basis`. A level has
-    none: it is the first of the `factors`, and is refitted with the blocks.
+    none: it is the first of the `factors`, and is refitted with the blocks. `drift` bounds each
+    entry of what a stated left and right add to their definitions' product.
     """
 
     row_basis: np.ndarray
@@ -69,6 +74,7 @@ class Background:
     left: np.ndarray
     right: np.ndarray
     size: float
+    drift: float
     factors: tuple[Factor, ...] = ()
 
     @classmethod
@@ -101,16 +107,18 @@ class Background:
                 [1.0] * counts[0] + [size * cols**0.5] * counts[1],
                 [size * rows**0.5] * counts[0] + [1.0] * counts[1],
             )
-        left, right = (
-            agreed(stated, "left", left, scales[0]),
-            agreed(stated, "right", right, scales[1]),
-        )
+        drift = 0.0
+        if stated is not None:
+            own = left, right
+            left = agreed(stated, "left", left, scales[0])
+            right = agreed(stated, "right", right, scales[1])
+            drift = _largest_entry(left - own[0], right) + _largest_entry(own[0], right - own[1])
         if model != "level":
-            return cls(row_basis, col_basis, left, right, size)
+            return cls(row_basis, col_basis, left, right, size, drift)
         # Both are exactly the same on every machine.
         g, f = np.ones(rows) / np.sqrt(rows), np.ones(cols) / np.sqrt(cols)
         level = Factor(0 * g, f, g, f, 0.0, np.zeros(1))
-        return cls(row_basis[:, :0], col_basis[:, :0], left, right, size, (level,))
+        return cls(row_basis[:, :0], col_basis[:, :0], left, right, size, drift, (level,))
 
     def factor(
         self,
@@ -136,24 +144,33 @@ class Background:
         left, right = _projected(w, self.row_basis), _projected(h, self.col_basis)
         lengths = float(np.linalg.norm(left)), float(np.linalg.norm(right))
         require(min(lengths) > 1e-3, "the block is part of the background")
-        left = agreed(stated, "left", left / lengths[0], 1)
-        right = agreed(stated, "right", right / lengths[1], 1)
+        own = left / lengths[0], right / lengths[1]
+        left, right = agreed(stated, "left", own[0], 1), agreed(stated, "right", own[1], 1)
+        turn = float(np.linalg.norm(left - own[0]) + np.linalg.norm(right - own[1]))
 
         # That matrix is unchanged by Q, so only the block's columns are read.
         correlation = float(left @ times(h[:, None])[:, 0]) / lengths[1]
         lefts, rights = self._columns(left, right)
         gram = (lefts.T @ lefts) * (rights.T @ rights) + _AMPLITUDE_RIDGE * np.eye(lefts.shape[1])
         targets = np.array([*(factor.correlation for factor in self.factors), correlation])
-        if stated is None:
-            amplitudes = np.linalg.solve(gram, targets)
-        else:
+        amplitudes = best = np.linalg.solve(gram, targets)
+        if stated is not None:
             # Like factors leave their weights ill-determined, but not the sum that they give.
             amplitudes = stated.floats("amplitudes", targets.size)
             allowed = 100 * AGREEMENT * np.abs(targets).max() + AGREEMENT * self.size
             fits = np.abs(gram @ amplitudes - targets) <= allowed
             require(fits.all(), "the amplitudes are not the least squares fit")
         w *= amplitudes[-1] / (lengths[0] * lengths[1])
-        return Factor(w, h, left, right, correlation, amplitudes)
+        misfit = float(np.sqrt((amplitudes - best) @ gram @ (amplitudes - best)))
+        return Factor(w, h, left, right, correlation, amplitudes, turn, misfit)
+
+    @property
+    def factors_drift(self) -> float:
+        """A bound on the norm of what the stated factors add to their definitions' sum."""
+        if not self.factors:
+            return 0.0
+        last = self.factors[-1]
+        return last.misfit + float(np.abs(last.amplitudes) @ [part.turn for part in self.factors])
 
     def adding(self, factor: Factor) -> "Background":
         return replace(self, factors=(*self.factors, factor))
@@ -167,6 +184,11 @@ class Background:
         lefts = [self.left[:, :0], *(factor.left for factor in self.factors), *last[:1]]
         rights = [self.right[:, :0], *(factor.right for factor in self.factors), *last[1:]]
         return np.column_stack(lefts), np.column_stack(rights)
+
+
+def _largest_entry(left: np.ndarray, right: np.ndarray) -> float:
+    """A bound on the size of each entry of left rightᵀ."""
+    return float((np.abs(left) @ np.abs(right).max(axis=0)).max())
 
 
 def _projected(x: np.ndarray, basis: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from ..rounding import above, below, exact_sum, gamma, norm_above, product_size
 from .dual import witness_operator
 from .evidence import Solution, Witness, along_sign
 from .kantorovich import measure, require_exact_optimum
-from .residual import Residual
+from .residual import MAX_DRIFT, Residual
 
 MAX_SOLUTION_ENTRIES = 2**26
 """The largest support of a solution of rank above one, which is multiplied out."""
@@ -26,6 +26,8 @@ class Bounds:
 
     `obstacle` says why the solution is not proved to be the only optimum; it is None if it is.
     `is_block` says that the solution has rank one, and that no line pads its support.
+    `is_in_data` says that it is far too strong to have been made by the residual's drift.
+    `rounding` is the share of `upper` that allows for the error of the products.
     """
 
     lower: float
@@ -33,6 +35,8 @@ class Bounds:
     obstacle: str | None
     failure_probability: float
     is_block: bool
+    is_in_data: bool
+    rounding: float
 
 
 def check_witness(
@@ -41,7 +45,7 @@ def check_witness(
     """Establish all that this evidence can, or reject it."""
     require(solution.rank == 1 or not witness.pinned, "only a rank-one witness can be pinned")
     row_products = residual.times(solution.v)
-    upper = _objective_above(solution, *row_products)
+    upper, rounding = _objective_above(solution, *row_products)
     is_block = solution.rank == 1
     if is_block:
         col_products = residual.times(solution.u, transposed=True)
@@ -68,7 +72,9 @@ def check_witness(
     lower = below(1 / max(norm, level))
     unit = 2.0**-residual.exponent
     require(lower * unit > 2.0**-1000 and upper * unit < math.inf, "the optimum is out of range")
-    return Bounds(lower * unit, upper * unit, obstacle, risk, is_block or obstacle is None)
+    is_block |= obstacle is None
+    is_in_data = residual.drift(solution.theta) * upper <= MAX_DRIFT
+    return Bounds(lower * unit, upper * unit, obstacle, risk, is_block, is_in_data, rounding)
 
 
 def _lines_reach(
@@ -84,8 +90,10 @@ def _lines_reach(
     return bool((reached >= threshold * np.abs(x).sum()).all())
 
 
-def _objective_above(solution: Solution, products: np.ndarray, errors: np.ndarray) -> float:
-    """An upper bound on (‖X‖* + θ‖X‖₁) / R•X, given R v and its errors."""
+def _objective_above(
+    solution: Solution, products: np.ndarray, errors: np.ndarray
+) -> tuple[float, float]:
+    """An upper bound on (‖X‖* + θ‖X‖₁) / R•X, given R v and its errors; and their share of it."""
     u, v = solution.u[solution.rows], solution.v[solution.cols]
     products, errors = products[solution.rows], errors[solution.rows]
     uncertainty = exact_sum(np.abs(u) * (errors + gamma(2) * np.abs(products)))
@@ -101,4 +109,5 @@ def _objective_above(solution: Solution, products: np.ndarray, errors: np.ndarra
         step = max(1, _TILE_ENTRIES // len(v))
         tiles = (np.abs(u[start : start + step] @ v.T).sum() for start in range(0, len(u), step))
         entry_sum = float(sum(tiles)) * (1 + gamma(count)) + rounding
-    return above((product_size(u, v) + solution.theta * entry_sum) / correlation)
+    upper = above((product_size(u, v) + solution.theta * entry_sum) / correlation)
+    return upper, uncertainty / (correlation + uncertainty)

@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..chunks import Chunks
 from ..errors import require
 from ..fields import Fields
+from ..weighting import FORMER_COUNTS, Weighted
 from .background import MODELS, Background
-from .evidence import Solution, max_rank
-from .residual import Residual
+from .evidence import Solution, along_sign, max_rank
+from .residual import MAX_DRIFT, Residual
 from .searched import Searched, agreed
 
 MAX_BATCHES = 256
@@ -17,25 +17,39 @@ MAX_BATCHES = 256
 
 @dataclass(frozen=True)
 class Excess:
-    """What the searched matrix has beyond its background and the blocks so far."""
+    """What the searched matrix has beyond its background and the blocks so far.
+
+    `defect` adds up how far those blocks are from stationary, which their fits assume.
+    """
 
     searched: Searched
     model: str
     batches: np.ndarray | None
     background: Background
+    defect: float = 0.0
 
     @classmethod
-    def read(cls, weighted: Chunks, weighting: str | None, model: str, stated: Fields) -> "Excess":
-        searched = Searched.of(weighted, weighting, stated)
+    def read(
+        cls, weighted: Weighted, weighting: str | None, model: str, stated: Fields
+    ) -> "Excess":
+        require(weighting != FORMER_COUNTS, "this weighting has no background")
+        # The centres are never subtracted, and no other model leaves the same with and without.
+        centred = weighted.centres is not None
+        require(model == "additive" or not centred, "this weighting's background is additive")
+        searched = Searched.of(weighted.chunks, weighting, stated)
         require(searched, "the matrix is zero")
         assert searched
         batches = stated.array("batches", "i", (None,))
         require(batches.size in (0, searched.rows.size), "the batches are not one for each row")
-        require(np.unique(batches).size <= MAX_BATCHES, "there are too many batches")
+        count = np.unique(batches).size
+        require(count <= MAX_BATCHES, "there are too many batches")
+        # Tables of this size are about to be made, so the file must hold them first.
+        left = stated.floats("left", searched.rows.size, None)
+        require(left.shape[1] >= count, "left in background has too few columns")
+        tables = {"left": left, "right": stated.floats("right", searched.cols.size, left.shape[1])}
         given = batches if batches.size else None
-        background = Background.fit(
-            searched.chunks, searched.largest, model, searched.members(given), stated
-        )
+        members, fit = searched.members(given), Fields(tables, "background")
+        background = Background.fit(searched.chunks, searched.largest, model, members, fit)
         stated.finish()
         return cls(searched, model, given, background)
 
@@ -51,7 +65,10 @@ class Excess:
         count = chunks.survey.stored_entries
         room = max_rank(chunks.shape) + count // sum(chunks.shape) + MAX_BATCHES
         require(left.shape[1] < room, "there are too many factors to hold")
-        return Residual(chunks, count, left, right, False, self.searched.exponent)
+        return Residual(
+            chunks, count, left, right, False, self.searched.exponent,
+            entry_drift=fit.drift, norm_drift=fit.factors_drift + self.defect,
+        )  # fmt: skip
 
     def within(self, solution: Solution) -> Solution:
         """A solution for the data, as one for the searched rows and columns."""
@@ -65,18 +82,35 @@ class Excess:
         """The next residual. The solution has rank one, and is for the searched lines."""
         u, v = (side[:, 0] / np.linalg.norm(side) for side in (solution.u, solution.v))
         factor = self.background.factor(self._times, solution.theta, u, v, evidence)
+        value, defect = self._stationarity(solution, u, v)
+        require(factor.misfit <= MAX_DRIFT * value, "the amplitudes are not the least squares fit")
         # Only readers use these two. w is in the weighted data's units.
         w = factor.w[solution.rows] * 2.0**self.searched.exponent
         stated = evidence.floats("w", w.size, limit=np.finfo(np.float64).max)
         require(np.abs(stated - w).max() <= 1e-6 * np.abs(w).max(), "w is not the block's fit")
         agreed(evidence, "h", factor.h[solution.cols], 100)
-        return replace(self, background=self.background.adding(factor))
+        return replace(self, background=self.background.adding(factor), defect=self.defect + defect)
+
+    def _stationarity(
+        self, solution: Solution, u: np.ndarray, v: np.ndarray
+    ) -> tuple[float, float]:
+        """The block's value, and how far R v and Rᵀ u are from those of a stationary block."""
+        residual, theta, sign = self.residual(), solution.theta, solution.sign
+        of_rows = residual.stored.times(v) - residual.left @ (v @ residual.right)
+        of_cols = residual.stored.transposed_times(u) - residual.right @ (u @ residual.left)
+        value, defect = float(u @ of_rows / (1 + theta * np.abs(u).sum() * np.abs(v).sum())), 0.0
+        for own, other, product, way in ((u, v, of_rows, sign), (v, u, of_cols, abs(sign))):
+            cut = value * theta * np.abs(other).sum()
+            inside = product - value * own - cut * np.sign(own)
+            outside = np.maximum(along_sign(product, way) - cut, 0)
+            defect += float(np.linalg.norm(np.where(own != 0, inside, outside)))
+        return value, defect
 
     def _times(self, x: np.ndarray) -> np.ndarray:
         return self.searched.chunks.times(x) - self.background.left @ (self.background.right.T @ x)
 
-    def description(self) -> str:
-        """What was taken off the matrix, for a verdict."""
+    def description(self, shape: tuple[int, int]) -> str:
+        """What was taken off a matrix of this shape, for a verdict."""
         searched, text = self.searched, f"its fitted background ({MODELS[self.model]}"
         if self.batches is not None:
             count = np.unique(self.batches).size
@@ -88,6 +122,8 @@ class Excess:
         }
         if aside := [f"{name}: {count:,}" for name, count in counts.items() if count]:
             text += f"; set aside as outliers, {', '.join(aside)}"
+        if (searched.rows.size + counts["rows"], searched.cols.size + counts["columns"]) != shape:
+            text += "; empty lines left out"
         if (searched.col_scales != 1).any():
             text += "; frequent columns capped"
         if (searched.row_scales != 1).any():

@@ -11,11 +11,13 @@ import scipy.sparse as sp
 
 from ..chunks import ByRow, Chunks
 from ..data import Stored, entries, per_entry, with_entries
+from ..weighting import tolerance
 
 _DOMINANT_SHARE = 0.5003
 _MOST_CELLS_IN_A_LINE = 0.1003
 _LINE_RATIO = 6.003
 _LEAST_LINES = 10
+_NEARLY_FULL = 0.99
 
 
 @dataclass(frozen=True)
@@ -66,9 +68,10 @@ def outlying_lines(
     rows, cols = matrix.shape
     # A line of a small matrix is not given up for one or two cells.
     most = [max(_MOST_CELLS_IN_A_LINE * length, 2) for length in (cols, rows)]
-    bad_cols = _stand_out(matrix.total(_column_squares, means))
+    of_cols = matrix.total(_column_squares, means)
+    bad_cols = _stand_out(of_cols * (of_cols > rows * (tolerance(matrix) * means) ** 2))
     bad_cols |= np.bincount(cells.cols, minlength=cols) > most[1]
-    bad_rows = _stand_out(matrix.stacked(row_spreads, means, ~bad_cols))
+    bad_rows = _stand_out(row_spreads(matrix, means, ~bad_cols))
     bad_rows |= np.bincount(cells.rows, minlength=rows) > most[0]
     # If they would be the greater part, they are the data.
     return bad_rows & (bad_rows.mean() < 0.3), bad_cols & (bad_cols.mean() < 0.3)
@@ -76,6 +79,13 @@ def outlying_lines(
 
 def column_sums(matrix: Chunks) -> np.ndarray:
     return matrix.transposed_times(np.ones(matrix.shape[0]))
+
+
+def row_spreads(matrix: Chunks, means: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """Each row's sum of squares in the used columns, about their means and then its own."""
+    spreads = matrix.stacked(_row_spreads, means, used)
+    # The means' rounding depends on the storage.
+    return spreads * (spreads > tolerance(matrix) ** 2 * (means**2 @ used))
 
 
 def _stand_out(squares: np.ndarray) -> np.ndarray:
@@ -102,11 +112,18 @@ def _row_moments(chunk: Stored, means: np.ndarray, used: np.ndarray) -> tuple[np
     if isinstance(chunk, np.ndarray):
         offsets = chunk - means if used.all() else chunk[:, used] - means[used]
         return offsets.sum(axis=1), np.einsum("ij,ij->i", offsets, offsets)
+    # A full column's mean can be so far above its spread that expanding the square would cancel.
+    full = used & (np.bincount(chunk.indices, minlength=means.size) > _NEARLY_FULL * chunk.shape[0])
+    rest = used & ~full
     squares = with_entries(chunk, chunk.data * (chunk.data - 2 * means[chunk.indices]))
-    return chunk @ used - means @ used, squares @ used + means**2 @ used
+    moments = chunk @ rest - means @ rest, squares @ rest + means**2 @ rest
+    if not full.any():
+        return moments
+    of_full = _row_moments(chunk[:, np.flatnonzero(full)].toarray(), means[full], full[full])
+    return moments[0] + of_full[0], moments[1] + of_full[1]
 
 
-def row_spreads(chunk: Stored, means: np.ndarray, used: np.ndarray) -> np.ndarray:
+def _row_spreads(chunk: Stored, means: np.ndarray, used: np.ndarray) -> np.ndarray:
     sums, squares = _row_moments(chunk, means, used)
     spreads = squares - sums**2 / used.sum()
     return np.where(spreads > 1e-9 * squares, spreads, 0)

@@ -1,5 +1,6 @@
 """The matrix that a block's claim is about: the data, less the earlier blocks' factors."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,6 +12,9 @@ from ..errors import Rejected, require
 from ..norms import FAILURE_BUDGET, MatrixBall, require_norm_below
 from ..rounding import HUGE, TINY, above, below, gamma
 from .evidence import max_rank
+
+MAX_DRIFT = 1e-3
+"""The most that the room left for rounding may change a block's value by, relatively."""
 
 _PAIR_TOLERANCE = 1e-6
 _LEADING_TOLERANCE = 1e-3
@@ -25,6 +29,11 @@ class Residual:
     """Exactly stored - left rightᵀ, in units of 2**exponent.
 
     Nonnegative data is deflated in `stored`, and signed data by adding a column to each factor.
+
+    Attributes:
+        failure_probability: The chance that a factor so far was wrongly taken for a leading pair.
+        entry_drift, norm_drift: What the stated tables and factors add to the residual that their
+            definitions give: one part's largest entry, and the other's norm.
     """
 
     stored: Chunks
@@ -34,7 +43,8 @@ class Residual:
     nonnegative: bool
     exponent: int
     failure_probability: float = 0.0
-    """The chance that a factor so far was wrongly taken for its block's leading pair."""
+    entry_drift: float = 0.0
+    norm_drift: float = 0.0
 
     @classmethod
     def of(cls, matrix: Stored | Chunks, centres: np.ndarray | None = None) -> "Residual":
@@ -52,6 +62,10 @@ class Residual:
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.left), len(self.right)
+
+    def drift(self, theta: float) -> float:
+        """How much of a block's value at this θ can be its author's doing."""
+        return self.entry_drift * min(1 / theta, math.sqrt(math.prod(self.shape))) + self.norm_drift
 
     @cached_property
     def _sizes(self) -> Chunks:
@@ -86,13 +100,18 @@ class Residual:
 
         The pair is subtracted, or else the block is `cleared`: set to zero.
         """
-        risk = max(self.failure_probability, self._require_leading_pair(rows, cols, w, h))
+        risk, defect = self._require_leading_pair(rows, cols, w, h)
+        after = replace(
+            self,
+            failure_probability=max(self.failure_probability, risk),
+            norm_drift=self.norm_drift + (0 if cleared else defect),
+        )
         require(self.nonnegative or not cleared, "only nonnegative data can be cleared")
         if not self.nonnegative:
             room = max_rank(self.shape) + self.stored_entries // sum(self.shape)
             require(self.left.shape[1] < room, "there are too many factors to hold")
             left, right = np.column_stack([self.left, w]), np.column_stack([self.right, h])
-            return replace(self, left=left, right=right, failure_probability=risk)
+            return replace(after, left=left, right=right)
         require(w.min() >= 0 and h.min() >= 0, "a factor of nonnegative data is negative")
         if cleared:
             w, h = (
@@ -100,34 +119,36 @@ class Residual:
                 padded(np.ones(cols.size), cols, h.size),
             )
         stored = self.stored.derived(_subtract_outer, ByRow(w), h, overwrites=True)
-        return replace(self, stored=stored, failure_probability=risk)
+        return replace(after, stored=stored)
 
     def _require_leading_pair(
         self, rows: np.ndarray, cols: np.ndarray, w: np.ndarray, h: np.ndarray
-    ) -> float:
-        """Leave the author no choice of factor. Returns the chance of accepting another one."""
-        ratios = []
+    ) -> tuple[float, float]:
+        """Returns the chance of accepting another factor, and how far this is from a pair."""
+        ratios, defect = [], 0.0
         for x, y, support, transposed in ((h, w, rows, False), (w, h, cols, True)):
             product, error = (values[support] for values in self.times(x, transposed))
             expected = float(x @ x) * y[support]
             allowed = _PAIR_TOLERANCE * np.linalg.norm(expected) + np.linalg.norm(error)
+            distance = np.linalg.norm(product - expected)
             require(
-                expected.any() and np.linalg.norm(product - expected) <= allowed < np.inf,
+                expected.any() and distance <= allowed < np.inf,
                 "the factor is not a singular pair of the block",
             )
+            defect += float(distance / np.linalg.norm(x))
             if self.nonnegative and y[support].min() >= 1 / HUGE:
                 ratios.append(float(np.max((product + error) / y[support])))
 
         limit = float(np.linalg.norm(w) * np.linalg.norm(h)) * (1 + _LEADING_TOLERANCE)
         # Schur's test bounds a nonnegative block's norm, given positive vectors on both sides.
         if len(ratios) == 2 and above(ratios[0] * ratios[1]) <= below(limit * limit):
-            return 0.0
+            return 0.0, defect
         left, right = np.column_stack([self.left, w]), np.column_stack([self.right, h])
         block = self.stored.restricted(rows, cols).derived(unchanged).split()
         rest = MatrixBall(block, -left[rows], right[cols], TINY)
         limit += _ROUNDING_ROOM * rest.product_error
         try:
-            return require_norm_below(rest, limit, FAILURE_BUDGET / 2)
+            return require_norm_below(rest, limit, FAILURE_BUDGET / 2), defect
         except Rejected:
             raise Rejected("the factor is not the block's leading singular pair") from None
 

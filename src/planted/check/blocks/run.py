@@ -40,11 +40,11 @@ def check_blocks(data: Any, certificate: Certificate) -> Verdict:
     weighted = apply_weighting(matrix, weighting, arrays.group("weighting"))
     excess, ways = None, ["subtract", "clear"]
     if model:
-        excess = Excess.read(weighted.chunks, weighting, model, arrays.group("background"))
+        excess = Excess.read(weighted, weighting, model, arrays.group("background"))
         residual, ways = excess.residual(), ["refit"]
     else:
         residual = Residual.of(weighted.chunks, weighted.centres)
-    statuses, signs, deflations, gap, risk = [], [], [], 0.0, 0.0
+    statuses, signs, deflations, doubts, gap, risk = [], [], [], [], 0.0, 0.0
     for index, block in enumerate(blocks):
         try:
             scalars, evidence = Fields(block, "the claim"), arrays.group(f"block{index}")
@@ -63,6 +63,10 @@ def check_blocks(data: Any, certificate: Certificate) -> Verdict:
                 bounds.is_block or (len(blocks) == 1 and deflations[-1] is None),
                 "the solution has rank above one, or a row or column too weak to be in the block",
             )
+            if not bounds.is_in_data:
+                # Release 0.1 promised only six digits of a factor, so its claims must stand.
+                require(not excess, "it is too weak beside the errors in the fits before it")
+                doubts.append(index + 1)
             if excess and deflations[-1]:
                 excess = excess.refitted(solution, evidence)
                 residual = excess.residual()
@@ -76,13 +80,17 @@ def check_blocks(data: Any, certificate: Certificate) -> Verdict:
     subject = f"the {weighting}-weighted matrix" if weighting else "the matrix"
     removal = "less the earlier blocks' leading singular pairs"
     if excess:
-        subject, removal = f"{subject} less {excess.description()}", "and the earlier blocks' fits"
+        subject += f" less {excess.description(matrix.shape)}"
+        removal = "and the earlier blocks' fits"
     elif residual.nonnegative:
         removal += ", clipped at zero"
     if cleared := deflations[:-1].count("clear"):
         removal += f", with {cleared} of those blocks set to zero"
     sentence = _sentence(statuses, solution, bounds.is_block, gap, subject, removal)
     sentence += _comparison(signs)
+    if doubts:
+        later = ", and so may later ones" if len(doubts) > 1 else ""
+        sentence += f" Block {doubts[0]} may be an artefact of errors in earlier factors{later}."
     # A false certificate is accepted only if the test of its first false part errs.
     risk = max(risk, residual.failure_probability)
     delta = max(weighted.delta, 100 * AGREEMENT if excess else 0)
@@ -102,10 +110,8 @@ def check_claim(
     lower_bound = scalars.number("lower_bound", 0, sys.float_info.max)
     witness = Witness.read(scalars, evidence, residual.shape)
     bounds = check_witness(residual, solution, witness, failure_probability)
-    require(
-        bounds.upper <= objective <= bounds.upper * (1 + _OBJECTIVE_TOLERANCE),
-        "the stated objective is not the solution's",
-    )
+    most = bounds.upper * (1 + _OBJECTIVE_TOLERANCE + 4 * bounds.rounding)
+    require(bounds.upper <= objective <= most, "the stated objective is not the solution's")
     require(lower_bound <= bounds.lower, "the witness does not give the stated lower bound")
     require(status == "bounded" or bounds.obstacle is None, f"not proved: {bounds.obstacle}")
     return relative_gap(objective, lower_bound), bounds

@@ -14,7 +14,7 @@ from ..chunks import ByRow, Chunks, unchanged
 from ..data import Stored, entries, times_power_of_two, unit_exponent, with_entries
 from ..errors import require
 from ..fields import Fields
-from ..weighting import column_moments, rescale
+from ..weighting import column_moments, rescale, tolerance
 from .outliers import Cells, column_sums, outlying_cells, outlying_lines, row_spreads
 
 AGREEMENT = 1e-8
@@ -93,7 +93,10 @@ class Searched:
         if weighting not in _BOUNDED:
             means = column_sums(matrix) / rows.size
             cells = outlying_cells(matrix, means)
-        size = _column_sizes(matrix, cells) if cells.rows.size else 0
+        # Only to rounding, since these values also decide which lines are set aside.
+        size = (
+            _column_sizes(matrix, cells) * tolerance(matrix) / AGREEMENT if cells.rows.size else 0
+        )
         cells = replace(cells, values=agreed(stated, "cell_values", cells.values, size))
         if weighting not in _BOUNDED:
             if cells.rows.size:
@@ -101,10 +104,11 @@ class Searched:
                 means = column_sums(matrix) / rows.size
             bad_rows, bad_cols = outlying_lines(matrix, means, cells)
             matrix = _restricted(matrix, np.flatnonzero(~bad_rows), np.flatnonzero(~bad_cols))
-        scales = _word_caps(matrix) if weighting == "tfidf" else np.ones(matrix.shape[1])
-        scales = agreed(stated, "col_scales", scales, scales)
-        row_scales = _row_caps(matrix) if weighting in _EXPRESSION else np.ones(matrix.shape[0])
-        row_scales = agreed(stated, "row_scales", row_scales, row_scales)
+        caps_rows, caps_cols = weighting in _EXPRESSION, weighting == "tfidf"
+        scales = _word_caps(matrix) if caps_cols else np.ones(matrix.shape[1])
+        scales = agreed(stated, "col_scales", scales, scales * caps_cols)
+        row_scales = _row_caps(matrix) if caps_rows else np.ones(matrix.shape[0])
+        row_scales = agreed(stated, "row_scales", row_scales, row_scales * caps_rows)
         if (scales != 1).any() or (row_scales != 1).any():
             matrix = matrix.derived(rescale, ByRow(row_scales), scales)
         matrix, further = _in_units(matrix)
@@ -131,7 +135,7 @@ def _row_caps(matrix: Chunks) -> np.ndarray:
     A shallow cell is so noisy that by itself it can outweigh a rare type.
     """
     means = column_sums(matrix) / matrix.shape[0]
-    spreads = np.sqrt(matrix.stacked(row_spreads, means, np.ones(means.size, bool)))
+    spreads = np.sqrt(row_spreads(matrix, means, np.ones(means.size, bool)))
     cap = float(np.median(spreads))
     return cap / np.maximum(spreads, cap) if cap > 1e-3 * spreads.max() else np.ones(spreads.size)
 

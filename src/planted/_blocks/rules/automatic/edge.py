@@ -40,7 +40,7 @@ def best_edge(
     allowed = same & (thinness(found.u, found.v) <= tuning.THIN) | (_QUARTER_OCTAVES == 0)
     u_totals, v_totals = (np.abs(side).sum(axis=0) + 1e-30 for side in (found.u, found.v))
     levels = thetas * found.values
-    means = levels + found.values / (u_totals * v_totals) + 1e-300
+    means = levels + found.values / u_totals / v_totals + 1e-300
 
     def crowding(line_means: np.ndarray, weights: np.ndarray) -> np.ndarray:
         distances = ((line_means - levels) / (tuning.CLEAR_CUT * means)).clip(-30, 30)

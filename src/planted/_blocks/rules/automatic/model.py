@@ -39,7 +39,8 @@ def explained_share(scores: np.ndarray, totals: np.ndarray) -> float:
     """The adjusted R² of the scores, for a cubic in the totals' normal scores."""
     if scores.size <= 2 * _TERMS or not scores.var():
         return 0.0
-    ranks = np.searchsorted(np.sort(totals.astype(np.float32)), totals.astype(np.float32))
+    rounded = np.ldexp(totals, -np.frexp(np.abs(totals).max())[1]).astype(np.float32)
+    ranks = np.searchsorted(np.sort(rounded), rounded)
     powers = np.vander(ndtri((ranks + 0.5) / ranks.size), _TERMS)
     rest = scores - powers @ np.linalg.lstsq(powers, scores)[0]
     return float(1 - rest.var(ddof=_TERMS) / scores.var(ddof=1))
