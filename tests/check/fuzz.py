@@ -15,6 +15,7 @@ NUMBERS = [0, -0.0, 1, -1, 2, 0.5, 5e-324, 1e-300, 1e-160, 2.0**-100, 1e-9, 1e9,
 NUMBERS += [2**31, 2**52, 2**63, 1e154, 1.7e308, -1.7e308, math.inf, math.nan]
 WORDS = ["proved", "bounded", "clear", "subtract", "matrix", "colouring", "quartic", "coherence"]
 WORDS += ["nothing", "exhaustion", "exhaustive", "tfidf", "counts", "zscore", "", "\ud800"]
+WORDS += ["counts-2", "logged", "level", "additive", "proportional", "refit", "high", "low"]
 JUNK = [None, True, False, [], {}, [[]], [{}], {"": 0}, 10**400, *WORDS]
 TYPES = ["f2", "f4", ">f8", "g", "i1", "i4", ">i8", "u8", "?", "c16", "U1", "M8[s]", "V8"]
 HEADER_WORDS = [b"'<f8'", b"'|O'", b"'|V0'", b"[('a', '<f8')]", b"True", b"-1", b"2**9", b"(", b"0"]

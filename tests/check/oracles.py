@@ -13,6 +13,7 @@ import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
 from blocks.oracle import optimum as block_optimum
+from check.block_residuals import Deflated, Refitted
 from graphs.oracles import clique_number
 from recovery.oracle import least_l1
 
@@ -51,42 +52,27 @@ def _assert_gap(objective, optimum, gap, tolerance=1e-12):
     assert abs(objective - optimum) <= (gap + tolerance) * max(abs(objective), abs(optimum))
 
 
-def _weighted(matrix, weighting):
-    if weighting == "tfidf":
-        rarity = 1 + np.log((1 + len(matrix)) / (1 + np.count_nonzero(matrix, axis=0)))
-        matrix = np.where(matrix > 0, 1 + np.log(np.maximum(matrix, 1)), 0) * rarity
-        return matrix / np.linalg.norm(matrix, axis=1, keepdims=True)
-    if weighting == "counts-2":  # of so few columns that all are kept
-        totals = matrix.sum(axis=1, keepdims=True)
-        depth = min(1e4, np.median(totals) / matrix[matrix > 0].min())
-        matrix = np.log1p(depth * matrix / totals)
-        deviations = matrix.std(axis=0)
-        return matrix / np.maximum(deviations, np.median(deviations))
-    assert weighting in (None, "zscore"), "the oracle does not know this weighting"
-    return (matrix - matrix.mean(axis=0)) / matrix.std(axis=0) if weighting else matrix
-
-
 _block_optimum = _remembered(block_optimum)
 
 
 def _blocks(data, claim, arrays, gap):
-    residual = _weighted(_dense(data), claim["weighting"])
-    floor = 0 if residual.min() >= 0 else -np.inf
+    residual = (Refitted if "background" in claim else Deflated)(_dense(data), claim, arrays)
     for index, block in enumerate(claim["blocks"]):
         rows, cols, u, v = (arrays[f"block{index}/{name}"] for name in ("rows", "cols", "u", "v"))
-        at, solution = np.ix_(rows, cols), np.zeros(residual.shape)
-        solution[at] = u @ v.T
-        solution /= np.vdot(solution, residual)
+        u, v = (residual.rows[:, None] == rows) @ u, (residual.cols[:, None] == cols) @ v
+        assert (u.any(axis=1).sum(), v.any(axis=1).sum()) == (rows.size, cols.size)
+        solution = u @ v.T / np.vdot(u @ v.T, residual.matrix)
+        sign = {None: 0, "high": 1, "low": -1}[block.get("sign")]
+        assert (sign * solution >= 0).all()
         objective = np.linalg.norm(solution, "nuc") + block["theta"] * np.abs(solution).sum()
-        least, best = _block_optimum(residual, block["theta"])
+        # Rounded, so that the problem is remembered when only the last digits of a fit are damaged.
+        least, best = _block_optimum(residual.matrix.round(7), block["theta"], sign)
         _assert_gap(objective, block["objective"], 0, TOLERANCE)
         _assert_gap(objective, least, gap, TOLERANCE)
         assert block["lower_bound"] <= least * (1 + TOLERANCE)
         if block["status"] == "proved":
             assert np.array_equal(solution != 0, np.abs(best) > TOLERANCE * np.abs(best).max())
-        left, values, right = np.linalg.svd(residual[at])
-        rest = np.maximum(residual[at] - values[0] * np.outer(left[:, 0], right[0]), floor)
-        residual[at] = 0 if block["deflation"] == "clear" else rest
+        residual.take_out(block, u[:, 0] / np.linalg.norm(u), v[:, 0] / np.linalg.norm(v))
 
 
 @_remembered

@@ -16,6 +16,24 @@ def _weighted(weighting):
     return counts, planted.find_blocks(counts, 2, theta=THETA, weighting=weighting).certificate
 
 
+def _above(model, weighting=None, batch=None):
+    """A default run's certificate. Its data has an empty row, and over a level, outliers too."""
+    rng = np.random.default_rng(0)
+    data = rng.uniform(1, 2, (17, 14))
+    data[:4, :4] += 9
+    data[5:9, 5:9] += 6
+    if model == "level":
+        data[5:9, 5:9] -= 12
+        data[12, 11], data[:, 13] = 500, rng.choice([-30, 30], 17)
+    elif not weighting:
+        data += 30 * np.outer(rng.uniform(1, 3, 17), rng.uniform(1, 3, 14))
+    data[14] = 0
+    data = np.ceil(3 * data) if weighting else data
+    certificate = planted.find_blocks(data, 2, weighting=weighting, batch=batch).certificate
+    assert (certificate.claim["background"], len(certificate.claim["blocks"])) == (model, 2)
+    return data, certificate
+
+
 def _solved(solve, *data, **options):
     return data if len(data) > 1 else data[0], solve(*data, **options).certificate
 
@@ -37,6 +55,11 @@ _MAKERS = {
     "blocks, tfidf": lambda: _weighted("tfidf"),
     "blocks, counts": lambda: _weighted("counts"),
     "blocks, zscore": lambda: _weighted("zscore"),
+    "blocks, level": lambda: _above("level"),
+    "blocks, proportional": lambda: _above("proportional"),
+    "blocks, tfidf above a background": lambda: _above("proportional", "tfidf"),
+    "blocks, counts in batches": lambda: _above("additive", "counts", np.arange(17) % 2),
+    "blocks, logged": lambda: _above("additive", "logged"),
     "subspace": lambda: _solved(planted.sparsest_vector, models.planted_subspace(80, 3).basis),
     "subspace, detection": lambda: _solved(
         planted.detect_sparse_vector, models.planted_subspace(80, 3).basis
