@@ -24,6 +24,7 @@ _DRAWS, _STARTS, _STEPS = 3, 4, 16
 # Neighbouring θ give much the same test, so a whole grid counts as this many.
 _TESTS = 3
 _MOST_DUPLICATES = 3
+_FEW_DUPLICATES = 0.8  # the share of rows that are distinct
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,9 @@ def _copier(
     weights = [np.cos(np.arange(side)[:, None] ** 1.5) for side in source.shape]
     in_rows, rows = _without_duplicates(residual.base.times(weights[1])[:, 0])
     in_cols, cols = _without_duplicates(residual.base.transposed_times(weights[0])[:, 0])
+    if residual.sparse is not None and in_rows.size > _FEW_DUPLICATES * source.shape[0]:
+        # Texts are often filed twice. In a copy, such a pair would outweigh every small topic.
+        in_rows, rows = np.arange(source.shape[0]), sp.eye_array(source.shape[0], dtype=np.float32, format="csr")
     if (in_rows.size, in_cols.size) != source.shape:
         source = source.restrict(in_rows, in_cols)
     shuffle, places = source.shuffler(True), np.arange(count)

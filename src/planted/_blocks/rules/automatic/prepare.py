@@ -22,7 +22,7 @@ from .model import background_model
 from .residual import ExcessResidual
 
 _MODELS = {
-    "tfidf": "proportional",
+    "tfidf": "additive",
     "counts": "additive",
     "logged": "additive",
     "zscore": "additive",
