@@ -23,6 +23,8 @@ _MAX_STEPS = 500
 _LEAST_CORE_ENTRIES, _STEPS_BEFORE_CORE = 2**17, 10
 _NEAR_CUT = 0.8
 _CORE_SHARE = 1 / 3
+# A dense product reads this many entries in the time that a sparse one takes for one.
+_DENSE_SPEED = 6
 _NEGLIGIBLE = 1e-12
 
 
@@ -75,11 +77,15 @@ def polish_block(
     tolerance: float,
     max_steps: int = _MAX_STEPS,
     sign: int = 0,
+    is_near: bool = False,
 ) -> Pair:
-    """As `polish`. Slow steps are taken on a core of lines, which grows until no other joins."""
+    """As `polish`. Slow steps are taken on a core of lines, which grows until no other joins.
+
+    A start that `is_near` its top shows the core at once.
+    """
     if matrix.stored_entries <= _LEAST_CORE_ENTRIES:
         return polish(matrix, theta, start, tolerance, max_steps, sign)
-    if matrix.stored_entries <= LARGE_ENTRIES:
+    if matrix.stored_entries <= LARGE_ENTRIES and not is_near:
         pair = polish(matrix, theta, start, tolerance, _STEPS_BEFORE_CORE, sign)
         if pair.change <= tolerance:
             return pair
@@ -94,7 +100,7 @@ def polish_block(
         # Steps on a large matrix's core cost nothing beside the passes that a second visit would.
         core_tolerance = tolerance * (matrix.stored_entries <= LARGE_ENTRIES)
         last = v
-        core = polish(matrix.restrict(rows, cols), theta, v[cols], core_tolerance, max_steps, sign)
+        core = polish(_core(matrix, rows, cols), theta, v[cols], core_tolerance, max_steps, sign)
         u, v = padded(core.u, rows, matrix.shape[0]), padded(core.v, cols, matrix.shape[1])
         # So small a move brings no row from outside the margin up to the cut.
         if min(np.linalg.norm(v - last), np.linalg.norm(v + last)) > ROUGH:
@@ -105,6 +111,23 @@ def polish_block(
             return Pair(u, v, core.value, core.change, sign)
         in_rows, in_cols = in_rows | (of_rows > _NEAR_CUT), in_cols | (of_cols > _NEAR_CUT)
     return polish(matrix, theta, v, tolerance, max_steps, sign)
+
+
+def _core(matrix: Matrix, rows: np.ndarray, cols: np.ndarray) -> Operator:
+    part = matrix.restrict(rows, cols)
+    is_full = rows.size * cols.size <= min(_DENSE_SPEED * part.stored_entries, LARGE_ENTRIES)
+    return _Array(part.to_dense()) if is_full else part
+
+
+@dataclass(frozen=True)
+class _Array:
+    values: np.ndarray
+
+    def times(self, x: np.ndarray) -> np.ndarray:
+        return self.values @ x
+
+    def transposed_times(self, x: np.ndarray) -> np.ndarray:
+        return self.values.T @ x
 
 
 def _shares(products: np.ndarray, weights: np.ndarray, tau: float, sign: int) -> np.ndarray:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._linalg.operators import side_by_side
 from .matrix.interface import Matrix
 from .polish import LARGE_ENTRIES, ROUGH, Pair, polish_block
 from .shrink import shrink
@@ -18,6 +19,7 @@ _CARRIED = 8
 _HEAVIEST = 3
 LOOKAHEAD_STEPS = 6
 _CLOSE = 0.9
+_FLOAT32_TIE = 1 - 1e-4
 SAME_DIRECTION = 0.98
 # Blocks that truly tie settle in fewer steps than this. Noise takes hundreds.
 _RANKING_STEPS = 24
@@ -34,7 +36,7 @@ class Candidates:
     values: np.ndarray
 
     def __getitem__(self, which: np.ndarray) -> "Candidates":
-        return Candidates(self.v.take(which, axis=1), self.values[which])
+        return Candidates(self.v.T[which].T, self.values[which])
 
     @classmethod
     def none(cls, length: int) -> "Candidates":
@@ -42,7 +44,7 @@ class Candidates:
 
     @classmethod
     def joined(cls, *groups: "Candidates") -> "Candidates":
-        v = np.concatenate([group.v for group in groups], axis=1)
+        v = side_by_side(*(group.v for group in groups))
         return cls(v, np.concatenate([group.values for group in groups]))
 
     def distinct(self) -> np.ndarray:
@@ -143,6 +145,10 @@ class Search:
 
     def best_of(self, matrix: Matrix, theta: float, known: Candidates) -> Pair | None:
         """The best of these, which have been climbed already."""
+        if np.count_nonzero(known.values >= known.values.max(initial=0) * _FLOAT32_TIE) == 1:
+            start = known.v[:, known.values.argmax()]
+            pair = polish_block(matrix, theta, start, 0, sign=self.sign, is_near=True)
+            return pair if pair.value > 0 else None
         return self._choose(matrix, theta, known[np.arange(known.values.size)], None)
 
     def runner_up(self) -> float:
@@ -179,7 +185,7 @@ class Search:
                 found[np.flatnonzero(np.abs(best.v @ found.v) < 1 - 1e-4)], _as_candidate(best)
             )
         # Float32 values cannot rank close contenders, so those are polished in full.
-        close = np.flatnonzero(found.values >= found.values.max(initial=0) * (1 - 1e-4))[:_BATCH]
+        close = np.flatnonzero(found.values >= found.values.max(initial=0) * _FLOAT32_TIE)[:_BATCH]
         for index in close:
             if best and found.values[index] == best.value:
                 continue

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._linalg.jit import kernel
+from .._linalg.jit import inlined, kernel
 from .matrix.box import NEVER
 
 _RUN = 128
@@ -20,10 +20,58 @@ def shrink(
     """
     count = products.shape[1]
     totals = np.zeros(count)
-    run = np.empty((4, count * -(-_RUN // count)), products.dtype)
     signs = np.full(count, sign, np.int8)
+    if products.flags.f_contiguous:
+        _shrink_rows(products.T, costs, signs, values, totals)
+        return totals
+    run = np.empty((4, count * -(-_RUN // count)), products.dtype)
     _shrink(products.reshape(-1), costs, signs, values, totals, np.zeros((2, count)), run)
     return totals
+
+
+@inlined
+def _newton_step(cut: float, cost: float, total: float, square: float) -> float:
+    """The value of the vector whose soft-thresholded entries have this sum and sum of squares."""
+    return (square + cut * total) / (np.sqrt(square) + cost * total)
+
+
+@kernel
+def _shrink_rows(
+    rows: np.ndarray, costs: np.ndarray, signs: np.ndarray, values: np.ndarray, totals: np.ndarray
+) -> None:
+    real = rows.dtype.type
+    for index in range(len(rows)):
+        row, cost, sign = rows[index], costs[index], signs[index]
+        kept_low = kept_high = scale = real(0)
+        for _ in range(_NEWTON_STEPS):
+            guess = values[index]
+            cut = real(cost * guess)
+            low, high = real(-NEVER) if sign > 0 else -cut, real(NEVER) if sign < 0 else cut
+            total = square = real(0)
+            for at in range(row.size):
+                excess = abs(row[at] - _clipped(row[at], low, high))
+                total += excess
+                square += excess * excess
+            if square > 0:
+                norm = np.sqrt(np.float64(square))
+                kept_low, kept_high, scale, totals[index] = low, high, real(1 / norm), total / norm
+                values[index] = _newton_step(np.float64(cut), cost, total, np.float64(square))
+                if abs(norm - guess) <= 0.05 * norm or values[index] == guess:
+                    break
+            elif scale:
+                break
+            else:
+                values[index] = 0.0  # The guess was too high, or there is nothing to keep.
+                if not cut:
+                    break
+        for at in range(row.size):
+            row[at] = (row[at] - _clipped(row[at], kept_low, kept_high)) * scale
+
+
+@inlined
+def _clipped(value: float, low: float, high: float) -> float:
+    value = value if value > low else low
+    return value if value < high else high
 
 
 @kernel
@@ -62,7 +110,7 @@ def _shrink(
             if square > 0:
                 norm = np.sqrt(square)
                 kept_cuts[column], kept_norms[column], totals[column] = cut, norm, total / norm
-                values[column] = (square + cut * total) / (norm + costs[column] * total)
+                values[column] = _newton_step(cut, costs[column], total, square)
                 settled &= abs(norm - guess) <= 0.05 * norm or values[column] == guess
             elif cut > 0 and kept_norms[column] == 0:
                 values[column], settled = 0.0, False  # The guess was too high.

@@ -13,6 +13,12 @@ def padded(values: np.ndarray, indices: np.ndarray, length: int) -> np.ndarray:
     return result
 
 
+def side_by_side(*parts: np.ndarray) -> np.ndarray:
+    """`np.hstack` in Fortran order, where a column is quick to take."""
+    result = np.empty((len(parts[0]), sum(p.shape[1] for p in parts)), np.result_type(*parts), "F")
+    return np.concatenate(parts, axis=1, out=result)
+
+
 class Operator(Protocol):
     """Products take vectors as columns, and return a new array of the same precision."""
 

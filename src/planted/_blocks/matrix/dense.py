@@ -11,6 +11,8 @@ from . import kernels
 from .box import Box
 from .composed import Window
 from .shuffle import FullShuffle, Shuffle
+from .sparse import aligned_zeros
+from .vector_kernels import STRIP
 
 # On a matrix this large, skipping lines pays when this share of the weights or less is nonzero.
 _LARGE_ENTRIES = 2**17
@@ -34,6 +36,11 @@ class DenseMatrix:
     @cached_property
     def _single(self) -> np.ndarray:
         return self.values.astype(np.float32, copy=False)
+
+    @cached_property
+    def strips(self) -> tuple[np.ndarray, np.ndarray]:
+        """The matrix and its transpose, as `Vectorwise` reads them."""
+        return _in_strips(self.values), _in_strips(self.values.T)
 
     @property
     def stored(self) -> np.ndarray:
@@ -190,6 +197,15 @@ def _transposed(values: np.ndarray) -> np.ndarray:
             result[:, band] = values[band].T
 
     over_rows(len(values), values.size, copy)
+    return result
+
+
+def _in_strips(values: np.ndarray) -> np.ndarray:
+    """Strips x rows x the columns of a strip, in float32. Zeros fill up the last."""
+    result = aligned_zeros((-(-values.shape[1] // STRIP), len(values), STRIP), np.float32)
+    for strip, first in zip(result, range(0, values.shape[1], STRIP), strict=True):
+        part = values[:, first : first + STRIP]
+        strip[:, : part.shape[1]] = part
     return result
 
 

@@ -45,6 +45,10 @@ class SparseMatrix:
     def T(self) -> "SparseMatrix":
         return SparseMatrix.of(self.stored.T.tocsr())
 
+    @cached_property
+    def single(self) -> Lines:
+        return *self.lines[:2], self.lines[2].astype(np.float32)
+
     def times(self, x: np.ndarray) -> np.ndarray:
         return self.T.transposed_times(x)
 
@@ -187,7 +191,7 @@ class _RowRuns:
         padded = _in_lanes(x)
 
         def scatter(start: int, stop: int) -> np.ndarray:
-            total = _aligned_zeros((padded.shape[1] // LANES, self.shape[1], LANES), np.float32)
+            total = aligned_zeros((padded.shape[1] // LANES, self.shape[1], LANES), np.float32)
             for first, lines in self.runs[start:stop]:
                 kernels.scatter(*lines, 0, len(lines[0]) - 1, padded[first:], total)
             return total
@@ -202,7 +206,7 @@ def _scatter(lines: Lines, width: int, x: np.ndarray) -> np.ndarray:
     padded = _in_lanes(x)
 
     def scatter(start: int, stop: int) -> np.ndarray:
-        total = _aligned_zeros((padded.shape[1] // LANES, width, LANES), np.float32)
+        total = aligned_zeros((padded.shape[1] // LANES, width, LANES), np.float32)
         kernels.scatter(*lines, start, stop, padded, total)
         return total
 
@@ -222,7 +226,7 @@ def _whole_lanes(count: int) -> int:
     return count + -count % LANES
 
 
-def _aligned_zeros(shape: tuple[int, ...], dtype: type | np.dtype) -> np.ndarray:
+def aligned_zeros(shape: tuple[int, ...], dtype: type | np.dtype) -> np.ndarray:
     """Zeros that start on a cache line, so that no group of lanes straddles two."""
     size = math.prod(shape)
     memory = np.zeros(size + LANES, dtype)
@@ -234,7 +238,7 @@ def _in_lanes(x: np.ndarray) -> np.ndarray:
     """`x` aligned, with zero columns added up to a multiple of the kernels' width."""
     if x.shape[1] % LANES == 0 and x.flags.c_contiguous and x.ctypes.data % 64 == 0:
         return x
-    padded = _aligned_zeros((len(x), _whole_lanes(x.shape[1])), x.dtype)
+    padded = aligned_zeros((len(x), _whole_lanes(x.shape[1])), x.dtype)
     padded[:, : x.shape[1]] = x
     return padded
 
@@ -254,7 +258,7 @@ def _panels(right: np.ndarray) -> np.ndarray:
     count = -(-len(right) // PANEL)
     padded = np.zeros((count * PANEL, right.shape[1]), right.dtype)
     padded[: len(right)] = right
-    panels = _aligned_zeros((count, right.shape[1], PANEL), right.dtype)
+    panels = aligned_zeros((count, right.shape[1], PANEL), right.dtype)
     panels[:] = padded.reshape(count, PANEL, right.shape[1]).transpose(0, 2, 1)
     return panels
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...._linalg.operators import Operator
+from ...._linalg.jit import kernel
+from ...._linalg.operators import Operator, side_by_side
 from ...matrix.interface import Matrix
 from ...search import LOOKAHEAD_STEPS, SAME_DIRECTION
 from ...shrink import shrink
@@ -37,34 +38,53 @@ def climb_together(
 ) -> Climbs:
     """Climb from each column of `v`, at its own θ and sign, until each group has a winner."""
     values, active = np.zeros(thetas.size), np.arange(thetas.size)
-    totals = np.abs(v).sum(axis=0, dtype=np.float64)
+    v = np.asfortranarray(v)
+    totals = np.abs(v).sum(axis=0).astype(np.float64)
     found: Climbs | None = None
-    for step in range(1, max_steps + 1):
-        latest = values[active]
-        u = matrix.times(v)
-        totals = shrink(u, thetas[active] * totals, latest, signs[active])
-        v = matrix.transposed_times(u)
-        totals = shrink(v, thetas[active] * totals, latest, np.abs(signs[active]))
-        gains, values[active] = latest - values[active], latest
-        if step % 2 and step < max_steps:
-            continue
-        rivals = groups[active, None] == groups
-        moving = latest + LOOKAHEAD_STEPS * gains >= (rivals * values).max(axis=1)
-        # Of two that have merged, the one behind stops.
-        ranks = np.argsort(np.argsort(-latest, kind="stable"))
-        merged = (np.abs(v.T @ v) > SAME_DIRECTION) & rivals[:, active] & (ranks[:, None] > ranks)
-        moving &= (gains > _SETTLED * latest) & ~merged.any(axis=1) & (step < max_steps)
+    for step in range(2, max_steps + 1, 2):
+        latest, own_thetas, own_signs = values[active], thetas[active], signs[active]
+        for _ in range(2):
+            before = latest.copy()
+            u = matrix.times(v)
+            totals = shrink(u, own_thetas * totals, latest, own_signs)
+            v = matrix.transposed_times(u)
+            totals = shrink(v, own_thetas * totals, latest, np.abs(own_signs))
+        values[active], moving = latest, np.zeros(active.size, bool)
+        if step < max_steps:
+            _mark_moving(v.T, active, latest - before, values, groups, moving)
         if 2 * moving.sum() > active.size:
             continue
         if found is None:
             found = Climbs(u, v, values)
         else:
-            found.u[:, active], found.v[:, active] = u, v
+            found.u.T[active], found.v.T[active] = u.T, v.T
         if not moving.any():
             break
-        active, v, totals = active[moving], v.compress(moving, axis=1), totals[moving]
+        active, v, totals = active[moving], v.T[moving].T, totals[moving]
     assert found
     return found
+
+
+@kernel
+def _mark_moving(
+    v: np.ndarray, active: np.ndarray, gains: np.ndarray, values: np.ndarray, groups: np.ndarray,
+    moving: np.ndarray,
+) -> None:  # fmt: skip
+    """Those of the active climbs, whose vectors are rows, that still rise and might win."""
+    for at, own in enumerate(active):
+        goes_on = gains[at] > _SETTLED * values[own]
+        for other in range(values.size):
+            if groups[other] == groups[own]:
+                goes_on &= values[own] + LOOKAHEAD_STEPS * gains[at] >= values[other]
+        # Of two that have merged, the one behind stops.
+        for other_at, other in enumerate(active):
+            is_ahead = values[other] > values[own] or (values[other] == values[own] and other < own)
+            if goes_on and is_ahead and groups[other] == groups[own]:
+                cosine = np.float32(0)
+                for col in range(v.shape[1]):
+                    cosine += v[at, col] * v[other_at, col]
+                goes_on = abs(cosine) <= SAME_DIRECTION
+        moving[at] = goes_on
 
 
 @dataclass(frozen=True)
@@ -93,7 +113,7 @@ class Starts:
         """The lines at these places in the sequence, as columns. Place 0 has the heaviest."""
         shares, lines = (
             self.shares[axis],
-            np.zeros((self.orders[axis].size, places.size), np.float32),
+            np.zeros((self.orders[axis].size, places.size), np.float32, "F"),
         )
         ranks = np.searchsorted(shares, (places * _GOLDEN % 1) ** 2 * shares[-1])
         lines[self.orders[axis][ranks], np.arange(places.size)] = 1
@@ -109,13 +129,16 @@ def from_lines(
     the other columns that are high where it peaks.
     """
     signs, count = signs.astype(np.float32), rows.shape[1]
-    peaks = _part(matrix.times(np.ascontiguousarray(cols[:, 1::2])), signs[1::2])
-    peaks = (peaks / (np.abs(peaks).max(axis=0, initial=0) + np.float32(1e-30))) ** 3
-    products = matrix.transposed_times(np.hstack([rows, peaks]))
-    v = np.hstack([_part(products[:, :count], signs), cols])
+    peaks = _part(matrix.times(cols[:, 1::2]), signs[1::2])
+    peaks /= np.abs(peaks).max(axis=0, initial=0) + np.float32(1e-30)
+    peaks *= peaks * peaks
+    products = matrix.transposed_times(side_by_side(rows, peaks))
+    v = side_by_side(_part(products[:, :count], signs), cols)
     v[:, count + 1 :: 2] = _part(products[:, count:], signs[1::2]) * (cols[:, 1::2] == 0)
     return v / np.sqrt(np.einsum("ij,ij->j", v, v) + np.float32(1e-30))
 
 
 def _part(products: np.ndarray, signs: np.ndarray) -> np.ndarray:
-    return np.where(signs == 0, products, np.maximum(products * signs, 0))
+    """The part of each column that has its sign, made positive; or all of it, for sign 0."""
+    floors = np.where(signs == 0, np.float32(-np.inf), np.float32(0))
+    return np.maximum(products * (signs + (signs == 0)), floors)

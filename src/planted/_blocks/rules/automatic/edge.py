@@ -7,6 +7,7 @@ is a column.
 import numpy as np
 from scipy.special import ndtr
 
+from ...._linalg.operators import Operator
 from ...matrix.interface import Matrix
 from ...polish import Pair
 from . import tuning
@@ -17,18 +18,18 @@ _MOST_SEPARATION = 100.0
 
 
 def follow(
-    matrix: Matrix, pair: Pair, thetas: np.ndarray, max_steps: int = 40
+    matrix: Operator, pair: Pair, thetas: np.ndarray, max_steps: int = 40
 ) -> tuple[Climbs, np.ndarray]:
     """What the block becomes at each θ, and whether that is still the same block."""
-    v = np.repeat(pair.v[:, None].astype(np.float32), thetas.size, axis=1)
+    u, v = pair.u.astype(np.float32), pair.v.astype(np.float32)
     signs, alone = np.full(thetas.size, pair.sign), np.arange(thetas.size)
-    found = climb_together(matrix, v, thetas, signs, alone, max_steps)
-    cosines = np.minimum(np.abs(pair.u @ found.u), np.abs(pair.v @ found.v))
+    found = climb_together(matrix, np.tile(v, (thetas.size, 1)).T, thetas, signs, alone, max_steps)
+    cosines = np.minimum(np.abs(u @ found.u), np.abs(v @ found.v))
     return found, cosines > tuning.SAME_BLOCK
 
 
 def best_edge(
-    matrix: Matrix, theta: float, pair: Pair, variances: np.ndarray
+    matrix: Operator, theta: float, pair: Pair, variances: np.ndarray
 ) -> tuple[float, np.ndarray]:
     """A θ near this one, and the block's right vector there. `variances` are the columns'.
 
@@ -43,9 +44,10 @@ def best_edge(
     means = levels + found.values / u_totals / v_totals + 1e-300
 
     def crowding(line_means: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        distances = ((line_means - levels) / (tuning.CLEAR_CUT * means)).clip(-30, 30)
-        near = np.exp(-np.square(distances) / 2).sum(axis=0)
-        return np.where(allowed, near / np.maximum(np.count_nonzero(weights, axis=0), 1), np.inf)
+        widths = (2**0.5 * tuning.CLEAR_CUT * means).clip(1e-30).astype(np.float32)
+        distances = ((line_means - levels.astype(np.float32)) / widths).clip(-8, 8)
+        near = np.exp(-np.square(distances)).sum(axis=0)
+        return np.where(allowed, near / np.maximum((weights != 0).sum(axis=0), 1), np.inf)
 
     of_rows = crowding(_signed(matrix.times(found.v), pair.sign) / v_totals, found.u)
     of_cols = crowding(

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...matrix.interface import Matrix
+from ...._linalg.operators import side_by_side
+from ...matrix.vectorwise import Vectorwise
 from ...polish import Pair
 from ...search import SAME_DIRECTION, Candidates
 from ...shrink import shrink
@@ -60,7 +61,7 @@ class Grid:
         )
 
     def search(
-        self, matrix: Matrix, starts: Starts, points: list[Point], widely: bool = False
+        self, matrix: Vectorwise, starts: Starts, points: list[Point], widely: bool = False
     ) -> list[Pair]:
         """Each point's best block, to a few digits. A point need not be on the grid."""
         per_point = (_CLIMBED + 2 * (_BORROWED + _FRESH)) * sum(matrix.shape)
@@ -69,24 +70,24 @@ class Grid:
         batches = (points[first : first + step] for first in range(0, len(points), step))
         return [pair for batch in batches for pair in self._search(matrix, starts, batch, count)]
 
-    def share(self, matrix: Matrix) -> None:
+    def share(self, matrix: Vectorwise) -> None:
         """Offer each point the blocks that those of its sign know, with their values at its θ."""
         for sign in dict.fromkeys(point.sign for point in self.points):
             points = [point for point in self.points if point.sign == sign]
-            v = np.hstack([point.known.v for point in points])
+            v = side_by_side(*(point.known.v for point in points))
             alike = np.triu(np.abs(v.T @ v) > tuning.SAME_BLOCK, 1).any(axis=0)
-            if not (v := v.compress(~alike, axis=1)).size:
+            if not (v := v.T[~alike].T).size:
                 continue
             products, totals = matrix.times(v), np.abs(v).sum(axis=0, dtype=np.float64)
             for point in points:
                 values = np.zeros(totals.size)
-                shrink(products.copy(), point.theta * totals, values, sign)
+                shrink(products.copy("F"), point.theta * totals, values, sign)
                 # One step from another θ falls short of the top, so they are tried early.
                 offered = Candidates.joined(point.waiting, Candidates(v, _HEAD_START * values))
                 point.waiting = offered[offered.distinct()[:_WAITING]]
 
     def _search(
-        self, matrix: Matrix, starts: Starts, points: list[Point], count: int
+        self, matrix: Vectorwise, starts: Starts, points: list[Point], count: int
     ) -> list[Pair]:
         thetas, signs = np.array([p.theta for p in points]), np.array([p.sign for p in points])
         owners = np.repeat(np.arange(len(points)), count)
@@ -99,7 +100,7 @@ class Grid:
         known = [self._known_near(point) for point in points]
         counts = [part.shape[1] for part in known]
         groups = np.concatenate([np.repeat(np.arange(len(points)), counts), owners, owners])
-        v = np.hstack([*known, fresh])
+        v = side_by_side(*known, fresh)
         found = climb_together(matrix, v, thetas[groups], signs[groups], groups)
 
         pairs = []
@@ -120,17 +121,17 @@ class Grid:
             distance = abs(np.log2(other.theta / point.theta))
             if other is not point and other.sign == point.sign and distance < 1.01:
                 parts.append(other.known.v[:, : _BORROWED if distance > 0.51 else _CLIMBED])
-        return np.hstack(parts)
+        return side_by_side(*parts)
 
 
 def _remember(point: Point, met: Candidates, known: int) -> None:
     """`met` holds what the `known` candidates climbed to, and then what the fresh starts did."""
     waiting = point.waiting
-    old = np.hstack([met.v[:, :known], waiting.v])
-    is_new = np.abs(old.T @ met.v[:, known:]).max(axis=0, initial=0) < tuning.SAME_BLOCK
     best = met.values.max()
-    is_close = met.values[known:] > _CLOSE * best
-    point.unexplored = bool((is_new & is_close).any() or waiting.values.max(initial=0) > best)
+    close = met[known + np.flatnonzero(met.values[known:] > _CLOSE * best)].v
+    cosines = np.abs(np.vstack([met.v[:, :known].T @ close, waiting.v.T @ close]))
+    is_new = cosines.max(axis=0, initial=0) < tuning.SAME_BLOCK
+    point.unexplored = bool(is_new.any() or waiting.values.max(initial=0) > best)
     ranked = met.distinct()
     point.known = met[ranked[:_CLIMBED]]
     others = np.abs(point.known.v.T @ waiting.v).max(axis=0, initial=0) <= SAME_DIRECTION
@@ -143,4 +144,4 @@ def _due(point: Point) -> np.ndarray:
     everything = Candidates.joined(point.known, point.waiting)
     ranked = np.argsort(-everything.values, kind="stable")
     point.waiting = everything[ranked[_CLIMBED:]]
-    return everything.v[:, ranked[:_CLIMBED]]
+    return everything[ranked[:_CLIMBED]].v

@@ -35,14 +35,20 @@ def background_model(matrix: Chunks) -> str:
     return "additive" if has_rows or has_cols else "level"
 
 
-def explained_share(scores: np.ndarray, totals: np.ndarray) -> float:
-    """The adjusted R² of the scores, for a cubic in the totals' normal scores."""
-    if scores.size <= 2 * _TERMS or not scores.var():
-        return 0.0
+def trends_of(totals: np.ndarray) -> np.ndarray:
+    """An orthonormal basis for the cubics in the totals' normal scores, as rows."""
     rounded = np.ldexp(totals, -np.frexp(np.abs(totals).max())[1]).astype(np.float32)
     ranks = np.searchsorted(np.sort(rounded), rounded)
     powers = np.vander(ndtri((ranks + 0.5) / ranks.size), _TERMS)
-    rest = scores - powers @ np.linalg.lstsq(powers, scores)[0]
+    basis, sizes, _ = np.linalg.svd(powers, full_matrices=False)
+    return basis.T[sizes > 1e-10 * sizes[0]]
+
+
+def explained_share(scores: np.ndarray, trends: np.ndarray) -> float:
+    """The adjusted R² of the scores, for these trends."""
+    if scores.size <= 2 * _TERMS or not scores.var():
+        return 0.0
+    rest = scores - (trends @ scores) @ trends
     return float(1 - rest.var(ddof=_TERMS) / scores.var(ddof=1))
 
 

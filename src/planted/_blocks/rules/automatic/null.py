@@ -8,12 +8,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-import scipy.sparse as sp
 
 from ...._linalg.operators import LowRank, Operator
 from ....check.blocks import Background
-from ...matrix.composed import Difference
-from ...matrix.interface import Matrix
+from ...matrix.vectorwise import Vectorwise
 from ...null import Significance, gumbel_tail
 from . import tuning
 from .climb import Starts, climb_together, from_lines, thinness
@@ -73,22 +71,55 @@ class Null:
 
 
 @dataclass(frozen=True)
-class _Copy:
-    """rows shuffledᵀ colsᵀ, where `rows` and `cols` repeat the duplicates and scale the columns."""
+class _Repeats:
+    """Line i is a duplicate of kept line `sources[i]`. `extra` are the lines that were not kept."""
 
-    shuffled: Matrix
-    rows: sp.csr_array
-    cols: sp.csr_array
+    kept: np.ndarray
+    sources: np.ndarray
+    extra: np.ndarray
+
+    @classmethod
+    def of(cls, signatures: np.ndarray) -> "_Repeats":
+        """Of lines with equal signatures. More than a few equal lines are a block."""
+        order = np.argsort(signatures, kind="stable")
+        is_new = np.diff(signatures[order], prepend=-np.inf) > 1e-13 * np.abs(signatures).max()
+        runs = np.cumsum(is_new) - 1
+        first, is_few = np.empty(order.size, np.intp), np.bincount(runs)[runs] <= _MOST_DUPLICATES
+        first[order] = np.where(is_few, order[is_new][runs], order)
+        kept, sources = np.unique(first, return_inverse=True)
+        return cls(kept, sources, np.flatnonzero(first != np.arange(first.size)))
+
+    def repeated(self, x: np.ndarray) -> np.ndarray:
+        return x.T.take(self.sources, axis=-1).T if self.extra.size else x
+
+    def merged(self, x: np.ndarray) -> np.ndarray:
+        """The adjoint of `repeated`."""
+        if not self.extra.size:
+            return x
+        sums = x.T.take(self.kept, axis=-1).T
+        np.add.at(sums, self.sources[self.extra], x[self.extra])
+        return sums
+
+
+@dataclass(frozen=True)
+class _Copy:
+    """The transpose of `shuffled`, with its duplicates put back and its columns scaled."""
+
+    shuffled: Operator
+    rows: _Repeats
+    cols: _Repeats
+    scales: np.ndarray
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self.rows.shape[0], self.cols.shape[0]
+        return self.rows.sources.size, self.cols.sources.size
 
     def times(self, x: np.ndarray) -> np.ndarray:
-        return self.rows @ self.shuffled.transposed_times(self.cols.T @ x)
+        x = self.cols.merged(x * self.scales[:, None])
+        return self.rows.repeated(self.shuffled.transposed_times(x))
 
     def transposed_times(self, x: np.ndarray) -> np.ndarray:
-        return self.cols @ self.shuffled.times(self.rows.T @ x)
+        return self.cols.repeated(self.shuffled.times(self.rows.merged(x))) * self.scales[:, None]
 
 
 def _copier(
@@ -98,13 +129,13 @@ def _copier(
     source = residual.to_shuffle()
     # Fixed weights that no two different lines are likely to tie on.
     weights = [np.cos(np.arange(side)[:, None] ** 1.5) for side in source.shape]
-    in_rows, rows = _without_duplicates(residual.base.times(weights[1])[:, 0])
-    in_cols, cols = _without_duplicates(residual.base.transposed_times(weights[0])[:, 0])
-    if residual.sparse is not None and in_rows.size > _FEW_DUPLICATES * source.shape[0]:
+    rows = _Repeats.of(residual.base.times(weights[1])[:, 0])
+    cols = _Repeats.of(residual.base.transposed_times(weights[0])[:, 0])
+    if residual.sparse is not None and rows.kept.size > _FEW_DUPLICATES * source.shape[0]:
         # Texts are often filed twice. In a copy, such a pair would outweigh every small topic.
-        in_rows, rows = np.arange(source.shape[0]), sp.eye_array(source.shape[0], dtype=np.float32, format="csr")
-    if (in_rows.size, in_cols.size) != source.shape:
-        source = source.restrict(in_rows, in_cols)
+        rows = _Repeats.of(np.arange(source.shape[0], dtype=float))
+    if rows.extra.size or cols.extra.size:
+        source = source.restrict(rows.kept, cols.kept)
     shuffle, places = source.shuffler(True), np.arange(count)
 
     def fitted(copy: _Copy) -> LowRank:
@@ -112,29 +143,18 @@ def _copier(
         return LowRank(fit.left, fit.right)
 
     def draw(rng: np.random.Generator) -> tuple[Operator, np.ndarray, np.ndarray]:
-        copy = _Copy(shuffle(rng), rows, cols)
-        plain = cols @ copy.shuffled.energies(0.0)[0] * (rows.shape[0] / rows.shape[1])
+        shuffled = shuffle(rng)
+        products = Vectorwise.of(shuffled, LowRank.zero(shuffled.shape))
+        copy = _Copy(products, rows, cols, np.ones(energies.size, np.float32))
+        plain = cols.repeated(shuffled.energies(0.0)[0]) * (rows.sources.size / rows.kept.size)
         own = np.maximum(column_energies(copy, plain, fitted(copy)), 1e-4 * plain + 1e-300)
-        scales = np.sqrt(np.minimum(energies / own, 1e4)).astype(np.float32)
-        copy = replace(copy, cols=sp.csr_array(cols * scales[:, None]))
-        starts = Starts.of(copy.shuffled, transposed=True)
-        lines = rows @ starts.lines(0, places), (cols @ starts.lines(1, places))
+        copy = replace(copy, scales=np.sqrt(np.minimum(energies / own, 1e4)).astype(np.float32))
+        starts = Starts.of(shuffled, transposed=True)
+        lines = rows.repeated(starts.lines(0, places)), cols.repeated(starts.lines(1, places))
         of_rows, of_cols = (side / np.linalg.norm(side, axis=0) for side in lines)
-        return Difference(copy, fitted(copy).astype(np.float32)), of_rows, of_cols
+        return Vectorwise.of(copy, fitted(copy)), of_rows, of_cols
 
     return draw
-
-
-def _without_duplicates(signatures: np.ndarray) -> tuple[np.ndarray, sp.csr_array]:
-    """The lines to keep, and the matrix that repeats them. More equal lines are a block."""
-    order = np.argsort(signatures, kind="stable")
-    is_new = np.diff(signatures[order], prepend=-np.inf) > 1e-13 * np.abs(signatures).max()
-    runs = np.cumsum(is_new) - 1
-    first = np.empty(order.size, np.intp)
-    first[order] = np.where(np.bincount(runs)[runs] <= _MOST_DUPLICATES, order[is_new][runs], order)
-    kept, places = np.unique(first, return_inverse=True)
-    ones = np.ones(order.size, np.float32)
-    return kept, sp.csr_array((ones, places, np.arange(order.size + 1)))
 
 
 def _best_values(
@@ -146,7 +166,7 @@ def _best_values(
         v = from_lines(copy, rows, cols, np.full(rows.shape[1], sign))
         # Every θ has the heaviest row and column, and others of its own.
         own = np.arange(rows.shape[1]).reshape(thetas.size, -1) * (np.arange(_STARTS) > 0)
-        v = v.take(np.hstack([own, own + rows.shape[1]]).ravel(), axis=1)
+        v = v.T[np.hstack([own, own + rows.shape[1]]).ravel()].T
         broad = np.zeros(thetas.size)
         for _ in range(2):
             groups = np.repeat(np.arange(thetas.size), v.shape[1] // thetas.size)
@@ -156,7 +176,7 @@ def _best_values(
             is_broad = thinness(found.u, found.v).reshape(reached.shape) <= tuning.THIN
             broad = np.maximum(broad, (reached * is_broad).max(axis=1))
             best = reached.argmax(axis=1) + reached.shape[1] * np.arange(thetas.size)
-            v = np.tile(found.v.take(best, axis=1), thetas.size)
+            v = found.v.T[np.tile(best, thetas.size)].T
         strongest = reached.max(axis=1)
         values.append(np.column_stack([strongest, broad.clip(tuning.BROAD_NULL * strongest)]))
     return np.array(values)

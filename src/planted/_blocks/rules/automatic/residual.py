@@ -2,6 +2,7 @@
 
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from ....check.blocks import Background
 from ...deflate import Deflation, Residual
 from ...matrix.interface import Matrix
 from ...matrix.offset import OffsetMatrix
+from ...matrix.vectorwise import Vectorwise
 from ...polish import Pair
 
 
@@ -32,6 +34,11 @@ class ExcessResidual(Residual):
     members: np.ndarray
     background: Background
 
+    @cached_property
+    def single(self) -> Vectorwise:
+        """`matrix`, for climbs."""
+        return Vectorwise.of(self.base, self._offset())
+
     def take_out(self, deflations: list[Deflation]) -> None:
         if fresh := deflations[len(self.deflations) :]:
             for deflation in fresh:
@@ -39,6 +46,7 @@ class ExcessResidual(Residual):
                 self.background = self.background.adding(deflation.factor)
             self.deflations += fresh
             self.matrix = OffsetMatrix.of(self.base, self._offset())
+            vars(self).pop("single", None)
 
     def deflation(self, theta: float, pair: Pair) -> Deflation:
         excess = OffsetMatrix.of(self.base, self.centre)

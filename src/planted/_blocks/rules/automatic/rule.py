@@ -55,7 +55,7 @@ class AutomaticTheta:
         contrast: γ.
         variances: The columns', above the background.
         many_blocks: Whether to expect many small blocks, which take many starts to find.
-        totals: The rows' and the columns' raw totals, unless they can have no effect.
+        trends: Those of the rows' and the columns' raw totals, unless they can have no effect.
     """
 
     thetas: np.ndarray
@@ -63,7 +63,7 @@ class AutomaticTheta:
     signs: tuple[int, ...]
     starts: Starts
     variances: np.ndarray
-    totals: tuple[np.ndarray, np.ndarray] | None
+    trends: list[np.ndarray] | None
     floor: float
     constant: bool
     many_blocks: bool
@@ -86,15 +86,15 @@ class AutomaticTheta:
             return StopReason.CONSTANT
         state.refused_faint = False
         if not state.grid.place:
-            state.grid.search(residual.matrix, self.starts, state.grid.points, self.many_blocks)
-            state.grid.share(residual.matrix)
+            state.grid.search(residual.single, self.starts, state.grid.points, self.many_blocks)
+            state.grid.share(residual.single)
         if not (best := self._best(residual, state)) and residual.deflations:
             for point in state.grid.points:
                 point.closed = False
             # The lines that were heaviest at first may all be in blocks by now.
             starts = Starts.of(residual.to_shuffle())
-            state.grid.search(residual.matrix, starts, state.grid.points, self.signs == (1,))
-            state.grid.share(residual.matrix)
+            state.grid.search(residual.single, starts, state.grid.points, self.signs == (1,))
+            state.grid.share(residual.single)
             best = self._best(residual, state)
         if not best and not self.stop:
             best = self._best_of_any(residual, state)
@@ -150,11 +150,11 @@ class AutomaticTheta:
             point = ranked[-1]
             if point not in latest:
                 stale = [p for p in ranked if p not in latest][-_POINTS_AT_ONCE:]
-                latest |= zip(stale, grid.search(residual.matrix, self.starts, stale), strict=True)
+                latest |= zip(stale, grid.search(residual.single, self.starts, stale), strict=True)
             elif not self._is_finding(residual, state, point.theta, latest[point]):
                 point.closed = True
             elif point.unexplored and (rounds := rounds + 1) <= _EXPLORING_ROUNDS:
-                [latest[point]] = grid.search(residual.matrix, self.starts, [point], widely=True)
+                [latest[point]] = grid.search(residual.single, self.starts, [point], widely=True)
             else:
                 return point, latest[point]
         return None
@@ -165,7 +165,7 @@ class AutomaticTheta:
         """Where a number of blocks is demanded and only thin ones are left, the broadest."""
         points = [p for p in state.grid.points if p.theta == self.thetas[0] and p.sign]
         point = max(points, key=self._score)
-        [pair] = state.grid.search(residual.matrix, self.starts, [point])
+        [pair] = state.grid.search(residual.single, self.starts, [point])
         return None if self._is_error(residual, state, point.theta, pair) else (point, pair)
 
     def _is_finding(
@@ -230,7 +230,7 @@ class AutomaticTheta:
         result = null.significance(theta, pair.sign, pair.value, pair.u, pair.v)
         if result.p_value < LEVEL or not (smaller := self.thetas[self.thetas < theta]).size:
             return result
-        found, same = follow(residual.matrix, pair, smaller, max_steps=6)
+        found, same = follow(residual.single, pair, smaller, max_steps=6)
         for at in np.flatnonzero(same):
             again = null.significance(
                 smaller[at], pair.sign, found.values[at], found.u[:, at], found.v[:, at]
@@ -246,13 +246,13 @@ class AutomaticTheta:
         """Only the best block at its θ can be proved. If another wins there, it gets its turn."""
         latest, winner = point, pair
         for _ in range(_EDGE_TRIES):
-            theta, v = best_edge(residual.matrix, latest.theta, winner, self.variances)
+            theta, v = best_edge(residual.single, latest.theta, winner, self.variances)
             if theta == latest.theta:
                 break
             latest = Point(
                 theta, point.sign, Candidates(v[:, None], np.zeros(1)), Candidates.none(v.size)
             )
-            [winner] = state.grid.search(residual.matrix, self.starts, [latest])
+            [winner] = state.grid.search(residual.single, self.starts, [latest])
             if latest.thin or not self._is_block(residual, state, theta, winner):
                 return point, pair
             if abs(winner.v @ v) > tuning.SAME_BLOCK:
@@ -272,7 +272,7 @@ class AutomaticTheta:
 
     def _follows_totals(self, residual: ExcessResidual, pair: Pair, of_rows: np.ndarray) -> bool:
         """Whether the block is an effect of its lines' totals, which the background missed."""
-        if self.totals is None:
+        if self.trends is None:
             return False
         scores = of_rows, residual.matrix.transposed_times(pair.u[:, None])[:, 0]
-        return min(map(explained_share, scores, self.totals)) > tuning.FROM_TOTALS
+        return min(map(explained_share, scores, self.trends)) > tuning.FROM_TOTALS

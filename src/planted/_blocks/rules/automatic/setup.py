@@ -5,6 +5,7 @@ from ...prepare import Prepared
 from . import tuning
 from .climb import Starts
 from .grid import grid_thetas
+from .model import trends_of
 from .rule import AutomaticTheta
 
 # What rounding leaves of a matrix that is all background, over its largest entry.
@@ -33,7 +34,7 @@ def automatic_rule(
         signs=signs,
         starts=Starts.of(residual.base),
         variances=energies / residual.matrix.shape[0],
-        totals=data.excess.totals,
+        trends=[*map(trends_of, data.excess.totals)] if data.excess.totals else None,
         floor=_ROUNDING * searched.largest * sum(residual.matrix.shape) ** 0.5,
         constant=data.is_constant(),
         many_blocks=weighting == "tfidf",
