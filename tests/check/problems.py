@@ -57,7 +57,7 @@ _MAKERS = {
     "blocks, zscore": lambda: _weighted("zscore"),
     "blocks, level": lambda: _above("level"),
     "blocks, proportional": lambda: _above("proportional"),
-    "blocks, tfidf above a background": lambda: _above("proportional", "tfidf"),
+    "blocks, tfidf above a background": lambda: _above("additive", "tfidf"),
     "blocks, counts in batches": lambda: _above("additive", "counts", np.arange(17) % 2),
     "blocks, logged": lambda: _above("additive", "logged"),
     "subspace": lambda: _solved(planted.sparsest_vector, models.planted_subspace(80, 3).basis),

@@ -13,7 +13,7 @@ import pytest
 import scipy.sparse as sp
 from check import exact, stores
 from check.forgery import STORAGES, altered, forge, readdressed, two_blocks, unchecked
-from check.problems import example
+from check.problems import NAMES, example
 from check.stores import STORES, chunkings, cut, lazy
 
 import planted
@@ -32,9 +32,7 @@ from planted.check.norms import MatrixBall
 from planted.check.weighting import apply_weighting
 
 storages = pytest.mark.parametrize("storage", STORAGES)
-BLOCKS = [
-    f"blocks{kind}" for kind in ("", ", signed and sparse", ", tfidf", ", counts", ", zscore")
-]
+BLOCKS = [name for name in NAMES if name.startswith("blocks")]
 FOUR = np.arange(4)
 
 

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from check.forgery import THETA, evidence, forge
 
 import planted
-from planted.check import Certificate, verify
+from planted.check import Certificate, chunks_of, verify
 from planted.check.blocks import Background, Excess, Residual, Searched, check_witness
 from planted.check.digest import digest
 from planted.check.weighting import CLAIMED_WEIGHTINGS, apply_weighting
@@ -193,6 +193,8 @@ def awkward(kind):
         A[:10, :10] += 5
         A[15:22, 15:22] += 3
         return A, "tfidf"
+    if kind == "like columns":
+        return 1e4 * rng.normal(size=(60, 1)) + rng.normal(size=(60, 3)), "logged"
     A = rng.random((60, 40)) * (rng.random((60, 40)) < 0.2)
     A[:12, :10] += 3
     if kind == "huge":
@@ -202,7 +204,10 @@ def awkward(kind):
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-@pytest.mark.parametrize("kind", ["constant lines", "nearly equal counts", "huge", "a high column"])
+@pytest.mark.parametrize(
+    "kind",
+    ["constant lines", "nearly equal counts", "like columns", "huge", "a high column"],
+)
 def test_an_honest_claim_holds_however_its_storage_rounds(kind):
     A, weighting = awkward(kind)
     certificate = planted.find_blocks(A, 3, weighting=weighting).certificate
@@ -212,3 +217,19 @@ def test_an_honest_claim_holds_however_its_storage_rounds(kind):
                 [storage(A[at : at + step]) for at in range(0, len(A), step)], certificate
             )
             assert verdict, verdict.reason
+
+
+def test_rows_that_differ_by_little_more_than_rounding_are_not_capped():
+    A = 1e11 + np.random.default_rng(1).poisson(3, (60, 2))
+    A[7] = 0
+    assert (Searched.of(apply_weighting(A, "logged").chunks, "logged").row_scales == 1).all()
+
+
+def test_a_line_on_its_threshold_is_kept_in_every_storage():
+    for seed in range(20):
+        A = np.random.default_rng(seed).normal(size=(30, 12))
+        A[:, 0] = 0
+        A[:, 0] = A[:, A.var(axis=0).argsort()[-2]] * 6.003**0.5
+        for step in (2, 7, 30):
+            chunks = chunks_of([A[at : at + step] for at in range(0, 30, step)])
+            assert 0 in Searched.of(chunks, None).cols

@@ -108,7 +108,8 @@ class Searched:
         scales = _word_caps(matrix) if caps_cols else np.ones(matrix.shape[1])
         scales = agreed(stated, "col_scales", scales, scales * caps_cols)
         row_scales = _row_caps(matrix) if caps_rows else np.ones(matrix.shape[0])
-        row_scales = agreed(stated, "row_scales", row_scales, row_scales * caps_rows)
+        # A row's spread can lose nine digits to its own mean. The background follows these scales.
+        row_scales = agreed(stated, "row_scales", row_scales, 100 * row_scales * caps_rows)
         if (scales != 1).any() or (row_scales != 1).any():
             matrix = matrix.derived(rescale, ByRow(row_scales), scales)
         matrix, further = _in_units(matrix)
@@ -137,7 +138,9 @@ def _row_caps(matrix: Chunks) -> np.ndarray:
     means = column_sums(matrix) / matrix.shape[0]
     spreads = np.sqrt(row_spreads(matrix, means, np.ones(means.size, bool)))
     cap = float(np.median(spreads))
-    return cap / np.maximum(spreads, cap) if cap > 1e-3 * spreads.max() else np.ones(spreads.size)
+    # A smaller median is no standard, and machines would not agree on it.
+    is_standard = cap > max(1e-3 * spreads.max(), 1e-7 * np.linalg.norm(means))
+    return cap / np.maximum(spreads, cap) if is_standard else np.ones(spreads.size)
 
 
 def _column_sizes(matrix: Chunks, cells: Cells) -> np.ndarray:
