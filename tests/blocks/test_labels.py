@@ -128,6 +128,15 @@ def test_new_cells_are_weighted_as_the_fitted_ones(weighting):
     assert np.allclose(found.transform(sp.csr_array(old[:3])), found.transform(old)[:3])
 
 
+@pytest.mark.parametrize("weighting", [None, "tfidf"])
+def test_repeated_rows_fill_k_groups(weighting):
+    values = np.repeat(np.random.default_rng(0).poisson(2, (7, 12)), 20, axis=0)
+    found = find_blocks(values, 2, theta=0.1, weighting=weighting, prove=False)
+    for k in range(1, 9):
+        assert set(found.labels(k)) == set(range(min(k, 7)))
+        assert not np.ptp(found.labels(k).reshape(7, 20), axis=1).any()
+
+
 def test_texts_fall_into_subjects_with_their_topics_inside():
     (old, topics), (new, new_topics) = texts(600), texts(120, seed=1)
     old = sp.vstack([old, sp.csr_array((1, 400))], format="csr")

@@ -39,7 +39,8 @@ def test_every_field_is_described(name):
     described = set(re.findall(r"`(\w+)", section)) | {"status", "gap", "certificate"}
     assert "|  |" not in section, "a member has no docstring"
     if dataclasses.is_dataclass(kind):
-        assert set(inspect.get_annotations(kind)) - described == set()
+        public = {field for field in inspect.get_annotations(kind) if not field.startswith("_")}
+        assert public - described == set()
 
 
 def test_the_guide_names_every_function():

@@ -131,7 +131,7 @@ class Blocks(Result, Sequence[Block]):
 
         Args:
             k: The number of groups. By default, as many as the blocks tell apart. There are fewer
-                only if fewer rows differ.
+                only if fewer rows differ in their direction from the mean.
         """
         return self._fitted.labels(_as_k(k))
 

@@ -34,7 +34,8 @@ class Contrasts:
         rows = members.shape[0]
         members = sp.hstack([members, np.ones((rows, 1))], format="csr")
         if isinstance(raw, Chunks):
-            totals = raw.total(_totals, ByRow(members), weighting)
+            # A dense chunk's nonzeros are a copy of it, so it must be small.
+            totals = (raw if raw.sparse else raw.split()).total(_totals, ByRow(members), weighting)
         else:
             totals = _totals_on_device(raw, members.toarray(), weighting)
         sizes = members.sum(axis=0)[:-1, None]

@@ -79,7 +79,7 @@ def embed(
     shape = len(rest), int(others.any(axis=1).sum())
     explained = _is_negligible(rest_spreads, _principal_axes(own)[1], shape)
 
-    leading = axes[:, :wanted]
+    leading = axes[:, :wanted] * (tuning.TEXT_FILLING if is_text else 1)
     axes, spreads = _principal_axes(np.hstack([own, rest @ leading]))
     # With the roots of the spreads, the largest effect hides no other. Texts' are alike already.
     scaled = axes if is_text else axes / np.sqrt(spreads)

@@ -85,14 +85,17 @@ def _communities(
 ) -> tuple[np.ndarray, sp.csr_array]:
     """With their graph. Given k, they are finer than k groups."""
     size, rng = len(points), np.random.default_rng(0)
-    if size < 3 or (k is not None and k >= size):
-        return np.arange(size), sp.csr_array((size, size))
+    # Equal points must share a label, or the vote would leave one of their groups empty.
+    _, first, equal = np.unique(points.round(3) + 0, axis=0, return_index=True, return_inverse=True)
+    if size < 3 or (k is not None and k >= first.size):
+        return equal.ravel(), sp.csr_array((size, size))
     graph = neighbour_graph(points, min(tuning.NEIGHBOURS, size // 3))
     if k is None:
         return communities(graph, min(1, (full_resolution / size) ** 0.5), tuning.RUNS, rng), graph
     for doublings in range(_MOST_DOUBLINGS):
         labels = communities(graph, 2.0**doublings, tuning.RUNS, rng)
-        if labels.max() + 1 >= tuning.PARTS_PER_GROUP * k:
+        labels = renumbered(labels[first][equal.ravel()])
+        if labels.max() + 1 >= min(tuning.PARTS_PER_GROUP * k, first.size):
             break
     return labels, graph
 

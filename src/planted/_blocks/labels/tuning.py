@@ -9,6 +9,9 @@ SAMPLED_PER_BLOCK = 30
 DIMENSIONS, TEXT_DIMENSIONS = 30, 50
 """The least in the embedding. They are the usual numbers for expression and for texts."""
 
+TEXT_FILLING = 0.7
+"""The weight of the directions beyond the topics'. Among so many alike, chance picks them."""
+
 FAINT_REST = 0.5
 """The blocks explain the data if what they leave has under this share of their least spread."""
 
@@ -51,7 +54,7 @@ RELATED, LEAST_LINK = 0.3, 0.002
 It must be this much above that of g unrelated groups, which centring makes about -1 / g.
 """
 
-RELATED_TEXTS = 0.2
+RELATED_TEXTS = 0.15
 """Groups of texts merge if their centroids have a larger cosine. Unrelated ones have about 0."""
 
 PARTS_PER_GROUP = 1.5
