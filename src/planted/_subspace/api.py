@@ -49,7 +49,8 @@ def sparsest_vector(
             Zarr or HDF5 array is read in chunks, and an array on a GPU stays there.
         method: "auto"; or a published algorithm, for its own estimate: "partial-trace", "degree4",
             "sos", "lp" or "adm".
-        null_space: Search the vectors v with B v = 0 instead.
+        null_space: Search the vectors v with B v = 0 instead. If none is sparse, "auto" looks for
+            the fewest columns with B v near 0, as in rounded or noisy data.
         effort: For "auto", multiplies the number of starts tried before giving up.
         starts: For "lp" and "adm", how many of the longest rows to start from; by default all of
             them, and 64.
@@ -80,7 +81,9 @@ def sparsest_vector(
             answer = solve(sampler, effort, generator, progress)
         else:
             answer = estimate(space.tall, method, bool(centred), starts, generator, progress)
-        answer = space.settle(answer)
+        answer, rank = space.settle(answer), answer.sample.rank
+        if method == "auto":
+            answer, rank = space.shortened(answer)
         exact, found = answer.x is not None, bool(answer.support.size)
         ruling = certify(space, answer, prove, generator, progress) if exact else UNPROVED
 
@@ -94,7 +97,7 @@ def sparsest_vector(
         names=names_at(space.names, answer.support),
         coefficients=None if null_space else answer.coefficients / length,
         exact=exact,
-        rank=answer.sample.rank,
+        rank=rank,
         lower_bound=ruling.stated("lower_bound", 1),
     )
 
@@ -111,7 +114,8 @@ def detect_sparse_vector(
 ) -> Detection:
     """Test whether the span of B's columns holds a sparse vector, and bound how sparse one can be.
 
-    The null hypothesis is a random subspace, with rows of any scale, some zero or repeated.
+    The null hypothesis is a random subspace, with rows of any scale, some zero or repeated; or,
+    if B's entries look independent and are not Gaussian, that they are independent.
 
     Args:
         method: "partial-trace" or "degree4" for that spectral test. "auto" first runs the search of
@@ -139,7 +143,9 @@ def detect_sparse_vector(
         else:
             test = "degree4" if method == "auto" else method
             p_value = significance.p_value(sample, test, generator, progress)
-        ruling = certify(space, replace(answer, x=None), prove, generator, progress)
+        ruling = UNPROVED
+        if not space.approximate:
+            ruling = certify(space, replace(answer, x=None), prove, generator, progress)
     return Detection(
         status=ruling.status if p_value <= alpha else Status.NOTHING,
         gap=ruling.gap,
@@ -184,7 +190,7 @@ def sparse_basis(
         # Adding zero turns -0.0 into 0.0.
         vectors=vectors.take(order, axis=1) + 0.0,
         coefficients=None if null_space else (basis.coefficients / scales / lengths)[:, order],
-        exact_vectors=basis.exact[order].astype(bool),
+        exact_vectors=basis.exact[order].astype(bool) & (not space.approximate),
         names=space.names,
     )
 

@@ -35,6 +35,9 @@ from .whiten import View
 _ROWS_PER_DIMENSION = 40
 _CLEAN_THRESHOLD = 0.4
 _INDEPENDENT = 1e-4
+_DISTINCT, _ALIGNED = 0.3, 0.98
+_FEW_ZEROS, _MANY_ZEROS = 0.02, 0.25
+_GAUSSIAN_SIZE = math.sqrt(2 / math.pi)
 _PATIENCE = 4
 # With this many zeros for each dimension, shrinking does not stall short of an exact vector.
 _CONCLUSIVE = 12
@@ -71,6 +74,7 @@ def solve_basis(tall: Tall, rng: np.random.Generator, progress: ProgressCallback
         estimates = collection.search(thorough=size == sizes[-1])
         if collection.finished:
             break
+    collection.add_given_columns()
     return _on_all_rows(sample, collection.chosen, collection.completed_by(estimates))
 
 
@@ -117,6 +121,7 @@ class _Collection:
         self.chosen: list[Exact] = []
         self._noisy = 0
         self._span = _Span(sample.base)
+        self._view = sample.weighted(np.sqrt(sample.counts))
 
     @property
     def finished(self) -> bool:
@@ -125,19 +130,28 @@ class _Collection:
 
     def search(self, thorough: bool) -> np.ndarray:
         """Collect what can be made exact. Returns an estimate of every vector, as rows of x."""
-        sample = self.sample
-        view = sample.weighted(np.sqrt(sample.counts))
+        sample, view = self.sample, self._view
         start = beside(self.rng.standard_normal((sample.rank, sample.rank)), view.y)
         start = cast(library(start).linalg.qr(start)[0], "float32")
         z = rotate(view.single, start, 1, 60, 0.1)
+        self._hold(z)
         estimates = self._collect(view, z)
         if not self.finished and thorough:
-            estimates = self._collect(view, rotate(view.single, z, 0, 300, 1e-5))
+            before, settled = self._axis_sizes.sum(), rotate(view.single, z, 0, 300, 1e-5)
+            self._hold(settled)
+            later = self._collect(view, settled)
+            # For values on a coarse grid, Huber's optimum can lie off the sparse vectors.
+            estimates = later if self._axis_sizes.sum() < before else estimates
         if not self.finished and thorough:
             self._collect(sample.even, rotate(sample.even.single, start, 1, 60, 0.1))
         if not self.finished:
             self._collect_vertices(view)
         return estimates
+
+    def _hold(self, axes: Array) -> None:
+        """The latest rotation, and each axis's mean absolute value."""
+        xp, self._axes = library(axes), axes
+        self._axis_sizes = fetch(xp.mean(xp.abs(axes @ self._view.single.T), axis=1))
 
     def _collect(self, view: View, z: Array) -> np.ndarray:
         shrunk, thresholds = shrink(view, z)
@@ -174,7 +188,7 @@ class _Collection:
             return None
         # Rows with one nonzero are parallel, so simple structure shows only in the counts.
         total = sample.counts.sum()
-        many = total - vector.size >= max(total / 4, 2 * sample.rank)
+        many = total - vector.size >= max(_MANY_ZEROS * total, 2 * sample.rank)
         return vector if many or log_chance(sample, entries, zeros) <= UNLIKELY else None
 
     def _untangle(self) -> None:
@@ -217,8 +231,45 @@ class _Collection:
             if np.linalg.norm(self._span.new_parts(x[None])) > _INDEPENDENT:
                 self._add([self._exact(x, sample.ratios(x), near_zeros(sample, view, vertex))])
 
-    def _add(self, found: list[Exact | None]) -> None:
-        if new := [vector for vector in found if vector]:
+    def add_given_columns(self) -> None:
+        """Those with zeros, so that the basis is no denser than the one that was given."""
+        sample, columns = self.sample, self.sample.columns
+        zeros = sample.tall.take(sample.indices) == 0
+        places = np.flatnonzero(row_counts(zeros.T) > sample.rank)
+        if not places.size:
+            return
+        x = np.empty((sample.col_scales.size, sample.rank))
+        x[columns.kept] = np.eye(sample.rank)
+        x[np.setdiff1d(np.arange(len(x)), columns.kept)] = columns.table.T
+        places = places[x[places].any(axis=1)]
+        parts = zip(x[places], self._ratios(x[places]), fetch(take(zeros.T, places)), strict=True)
+        self._add([classify(sample, *part)[0] for part in parts], is_given=True)
+
+    def _is_telling(self, vector: Exact, is_given: bool) -> bool:
+        """Values on a grid give every vertex some zeros. So a vector with few must lie along a
+        rotated axis. A given column need only be about as sparse in ℓ₁ as its axes."""
+        sample, view = self.sample, self._view
+        share = 1 - vector.size / sample.counts.sum()
+        if share >= _MANY_ZEROS:
+            return True
+        values = view.weights * sample.values(vector.x)
+        values /= math.sqrt(np.mean(values**2))
+        cosines = product(self._axes, product(values, view.y).astype(np.float32)) / view.count
+        if is_given:
+            size, spread = cosines**2 @ self._axis_sizes, sample.rank / view.count
+            # The axes were fitted to these rows, which lowers even a Gaussian's norm.
+            is_plain = size > _GAUSSIAN_SIZE * (1 - 1.5 * math.sqrt(spread))
+            return bool(is_plain or np.abs(values).mean() <= (1 + share + 2 * spread) * size)
+        if share < _FEW_ZEROS:
+            return False
+        if not _is_on_grid(values / view.weights * np.exp(sample.log_scales)):
+            return True
+        is_sparser = any(vector.size < other.size for other in self.chosen)
+        is_new = np.linalg.norm(self._span.new_parts(vector.x[None])) >= _DISTINCT
+        return bool(np.abs(cosines).max() > _ALIGNED and (is_sparser or is_new))
+
+    def _add(self, found: list[Exact | None], is_given: bool = False) -> None:
+        if new := [vector for vector in found if vector and self._is_telling(vector, is_given)]:
             pool = sorted(self.chosen + new, key=lambda one: one.size)
             self._span.clear()
             taken = self._span.extend(np.array([vector.x for vector in pool]), _INDEPENDENT)
@@ -232,6 +283,13 @@ class _Collection:
                 taken = self._span.extend(estimates, least)
                 extras, estimates = [*extras, *estimates[taken]], estimates[~taken]
         return extras
+
+
+def _is_on_grid(values: np.ndarray) -> bool:
+    """Whether the nonzeros take several sizes, many of them more than once."""
+    sizes = np.sort(np.abs(values) / np.abs(values).max())
+    ties = np.diff(sizes[sizes > 1e-6]) < 1e-9
+    return bool(np.count_nonzero(~ties) > 1 and ties.mean() > 0.1)
 
 
 def _on_all_rows(sample: Sample, exact: list[Exact], inexact: list[np.ndarray]) -> Basis:

@@ -47,10 +47,10 @@ class Mixture:
 
     @classmethod
     def fit(cls, squares: np.ndarray, degrees: int) -> "Mixture":
-        """The likeliest of the fits from a sparse start and a dense one."""
+        """The likeliest of the fits from a sparse start and two dense ones."""
         squares = squares[:: 1 + squares.size // _FIT_VALUES]
         fits = []
-        for share in (0.02, 0.5):
+        for share in (0.02, 0.5, 0.9):
             is_wide = squares >= np.quantile(squares, 1 - share)
             narrow = float(np.median(squares[~is_wide])) if not is_wide.all() else 0.0
             wide = float(squares[is_wide].mean())

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import cycle
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from .._core.progress import Progress, ProgressCallback
 from .._linalg.arrays import Array, cast, fetch, library, stack, take, unit_rows
 from . import noisy
+from .consensus import consensus, fitted_rows
 from .descent import (
     DIRECT_SCHEDULE,
     LIGHT_TAIL_SCHEDULE,
@@ -19,6 +21,7 @@ from .descent import (
     distinct,
     starts,
 )
+from .entries import shuffles, stands_out
 from .exact import Exact, degenerate, near_zeros, zero_cosine
 from .finish import SETTLED, Finished, finish
 from .polish import polish
@@ -41,6 +44,9 @@ _STARTS = 3456
 _STARTS_PER_DIMENSION = 20
 _DESCENT_WORK = 6e9
 _BATCH_VALUES = 2**24
+_MANY_ZEROS = 0.1
+_ZEROS_WORTH = 10.0
+"""An exact zero's log odds, where values on a grid may give some by chance."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +70,20 @@ class Search:
     inexact: Inexact | None = None
 
     def run(self, thorough: bool) -> None:
+        self._run(thorough)
+        # A row of pixels is an exact plane, and says far less than a floor that is nearly one.
+        zeros = self.sample.counts.sum() - self._least_size()
+        if (
+            self._lacks_many_zeros()
+            and self.inexact
+            and self.inexact.log_odds > _ZEROS_WORTH * zeros
+        ):
+            self.exact.clear()
+
+    def _lacks_many_zeros(self) -> bool:
+        return self._least_size() > (1 - _MANY_ZEROS) * self.sample.counts.sum()
+
+    def _run(self, thorough: bool) -> None:
         count, width = self.sample.rows.shape
         if width <= 2 or count <= width + 1:
             self.exact += filter(None, [degenerate(self.sample)])
@@ -85,12 +105,16 @@ class Search:
         view = sample.given or sample.even
         if can_list(count, width):
             self._try_vertices(view)
+            self._try_consensus()
             if self.exact or width <= _FEW_DIMENSIONS:
                 return
         reweighting = Reweighting(view.single)
         self._try_first_starts(view, reweighting.step())
+        if self.exact or self.inexact:  # which may end the search, and may be a poor plane
+            self._try_consensus()
         yield
         self._try_vertices(view)
+        self._try_consensus()
         yield
         if view is not sample.even and not self.exact:
             self._try_first_starts(sample.even, Reweighting(sample.even.single).step())
@@ -160,6 +184,21 @@ class Search:
             losses = fetch(xp.sum(xp.log(cosines * cosines + 1e-3 / sample.rank), axis=1))
             self._examine(view, take(z, np.argsort(losses)[:32]), z[:0, :])
 
+    def _try_consensus(self) -> None:
+        sample = self.sample
+        if sample.rank > _FEW_DIMENSIONS or not self._lacks_many_zeros():
+            return
+        view = sample.even
+        rows = fetch(unit_rows(take(view.y, fitted_rows(view.count))))
+        found = consensus(rows, self.effort, self.rng)
+        for at in distinct(np.array([z for z, _ in found]), 3):
+            z, band = found[at]
+            zeros = np.square(view.values(z)) < band**2 * view.count * view.leverages
+            is_exact = self._keep(polish(sample, view, z, zeros, self.rng))
+            # A few dependent rows are no plane, however close they lie.
+            if not is_exact and np.count_nonzero(zeros) > 2 * sample.rank + 2:
+                self._offer(view, z)
+
     def _examine(self, view: View, ends: Array, others: Array) -> None:
         """Finish the best distinct ends of a descent, and the others, and polish what settles."""
         most = 8 * _CANDIDATES if self.exact else _CANDIDATES
@@ -188,10 +227,18 @@ class Search:
         promising = np.flatnonzero(finished.narrow < min(0.6, 0.9 * first_narrow))
         promising = promising[np.argsort(finished.narrow[promising], kind="stable")]
         for index in promising[distinct(finished.z[promising], 3)]:
-            z = unit_rows(finished.z[[index]].astype(np.float64))[0]
-            log_odds = noisy.log_odds(self.sample, view.coefficients(z))
-            if log_odds > (self.inexact.log_odds if self.inexact else noisy.CONVINCING):
-                self.inexact = Inexact(z, view, log_odds)
+            self._offer(view, unit_rows(finished.z[[index]].astype(np.float64))[0])
+
+    def _offer(self, view: View, z: np.ndarray) -> None:
+        x = view.coefficients(z)
+        log_odds = noisy.log_odds(self.sample, x)
+        is_best = log_odds > (self.inexact.log_odds if self.inexact else noisy.CONVINCING)
+        if is_best and stands_out(x, log_odds, self._shuffles):
+            self.inexact = Inexact(z, view, log_odds)
+
+    @cached_property
+    def _shuffles(self) -> list[Sample]:
+        return shuffles(self.sample, self.rng)
 
     def _least_size(self) -> float:
         return min((vector.size for vector in self.exact), default=math.inf)

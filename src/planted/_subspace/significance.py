@@ -2,6 +2,7 @@
 
 The rows are first brought to equal leverage, which is Tyler's (1987) normalisation. What is left
 does not depend on the basis or on the rows' scales, so simulated Gaussian rows have its exact law.
+Where the basis has independent entries that are not Gaussian, its columns are shuffled instead.
 """
 
 import math
@@ -10,7 +11,8 @@ from collections.abc import Callable
 import numpy as np
 
 from .._core.progress import Progress, ProgressCallback
-from .._linalg.arrays import Array, beside, fetch, scale_rows, squared_lengths, unit_rows
+from .._linalg.arrays import Array, beside, cast, fetch, scale_rows, squared_lengths, unit_rows
+from .entries import independent_entries
 from .sample import Sample
 from .spectral import quartic_top, quartic_work, weighted_top
 from .whiten import whitener
@@ -36,8 +38,11 @@ def p_value(
     count, width = sample.rows.shape
     if width < 2 or count < width + 2:
         return 1.0
-    q, log_lengths = _normalised(sample.base.single)
-    log_lengths += sample.log_scales
+    if (entries := independent_entries(sample)) is None:
+        q, log_lengths = _normalised(sample.base.single)
+        log_lengths += sample.log_scales
+    else:
+        q, log_lengths = _from_entries(entries, sample)
 
     def statistic(q: Array, log_lengths: np.ndarray) -> float:
         if test == "degree4":
@@ -51,6 +56,8 @@ def p_value(
     )
 
     def simulate() -> float:
+        if entries is not None:
+            return statistic(*_from_entries(draws.permuted(entries, axis=0), sample))
         rows = beside(draws.standard_normal((count, width), np.float32), sample.rows)
         q, found = _normalised(unit_rows(rows))
         return statistic(q, found + log_lengths)
@@ -58,6 +65,11 @@ def p_value(
     work = 16 * count * width * (width + 20) + (test == "degree4") * quartic_work(count, width)
     most = next((number for number in _DRAWS if number * work <= _WORK), _DRAWS[-1])
     return _sequential(observed, simulate, most, progress)
+
+
+def _from_entries(entries: np.ndarray, sample: Sample) -> tuple[Array, np.ndarray]:
+    rows = beside(entries, sample.rows)
+    return _normalised(cast(rows @ whitener(rows), "float32"))
 
 
 def _normalised(y: Array) -> tuple[Array, np.ndarray]:

@@ -1,6 +1,7 @@
 """The two ways to give a subspace: as the span of a matrix's columns, or as its null space."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from ..check import Chunks, InputError
 from ..check.exports import padded
 from ..check.subspace import dense_rows, precision, rounding_level
 from .balance import balance
+from .relations import MOST_COLUMNS, NearNull
 from .sample import ratios
 from .solve import Answer
 from .tall import MAX_COLUMNS, Tall
@@ -22,7 +24,14 @@ _MOST_ENTRIES = 2**26
 
 
 class Span:
-    """`tall` is the basis to search, and `names` belong to its rows."""
+    """`tall` is the basis to search, and `names` belong to its rows.
+
+    Attributes:
+        approximate: Whether the data gives the subspace only to within noise, so that nothing
+            about it is exact or can be proved.
+    """
+
+    approximate = False
 
     def __init__(self, data: MatrixLike) -> None:
         self.tall = Tall(data)
@@ -35,6 +44,10 @@ class Span:
     def settle(self, answer: Answer) -> Answer:
         """An answer for `tall`, as an answer for the data."""
         return answer
+
+    def shortened(self, answer: Answer) -> tuple[Answer, int]:
+        """A settled answer, or a sparser one that holds only nearly; and the dimension."""
+        return answer, answer.sample.rank
 
     def claim(self) -> dict[str, bool]:
         return {"null_space": False, "drops_dust": self.tall.zeroes_tiny_rows}
@@ -71,10 +84,28 @@ class NullSpace(Span):
         condition = np.linalg.norm(self._columns.whitener) * np.linalg.norm(self._rows)
         level = max(self._level, min(1e-5, self._level * condition / 1e3))
         basis[np.abs(basis) < level / 16] = 0
+        if not basis.size and self._near and (near := self._near.basis()).size:
+            basis, self._scales, self.approximate = near, self._near.scales, True
         basis = basis if basis.size else np.zeros((width, 1))
         given = values_of(data)
         self.tall = Tall(beside(basis, adopt(given)) if on_device(given) else basis)
         self.tall.level = level
+
+    @cached_property
+    def _near(self) -> NearNull | None:
+        count, width = self._matrix.shape
+        is_tall = 2 <= width <= min(count, MOST_COLUMNS)
+        return NearNull(dense_rows(self._matrix, slice(None))) if is_tall else None
+
+    def shortened(self, answer: Answer) -> tuple[Answer, int]:
+        found = self._near.relation() if answer.x is None and self._near else None
+        if not (found and self._near):
+            return super().shortened(answer)
+        values, support = found[0] * self._near.scales, np.flatnonzero(found[0])
+        if 0 < answer.support.size < support.size:
+            return super().shortened(answer)
+        values /= values[np.abs(values).argmax()]
+        return replace(answer, values=values, support=support), max(answer.sample.rank, found[1])
 
     def for_checker(self) -> Chunks:
         return ParallelChunks.whole(self._matrix)
@@ -83,7 +114,7 @@ class NullSpace(Span):
         if not answer.support.size:
             return answer
         values, support, x = answer.values, answer.support, None
-        if answer.x is not None:
+        if answer.x is not None and not self.approximate:
             # The computed basis has errors where the data has none, so try without faint entries.
             clear = np.flatnonzero(np.abs(values) > self.tall.level)
             for trial in [clear, support][int(clear.size == support.size) :]:
