@@ -184,7 +184,7 @@ def test_dask_without_a_cluster_and_in_a_grid_of_chunks():
 
 def test_faults_in_a_dask_array_are_named(cluster):
     A = DENSE.copy()
-    A[700, 3] = np.nan
+    A[700, 3] = np.inf
     with pytest.raises(planted.InputError, match="row 700, column 3"):
         planted.find_block(in_dask(A, 50))
     whole = in_dask(DENSE)
@@ -192,6 +192,6 @@ def test_faults_in_a_dask_array_are_named(cluster):
         planted.find_block(whole[whole[:, 0] > 0.5])
     masked = da.ma.masked_greater(da.from_array(DENSE, chunks=(500, 120)), 2)
     with pytest.raises(planted.InputError, match="masked"):
-        planted.find_block(masked)
+        planted.find_block(masked, theta=0.1)
     with pytest.raises(planted.InputError, match="no-such-file"):
         planted.find_block(whole.map_blocks(lambda _: np.load("no-such-file"), meta=DENSE[:0, :0]))

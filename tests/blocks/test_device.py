@@ -67,7 +67,7 @@ def test_noise_gives_nothing_but_backgrounds(seed):
 @pytest.mark.parametrize(
     ("values", "message"),
     [
-        (np.array([[1, 2], [3, np.nan]]), "row 1, column 1"),
+        (np.array([[1, 2], [3, np.inf]]), "row 1, column 1"),
         (np.ones(3), "two dimensions"),
         (np.ones((0, 3)), "two dimensions"),
         (np.ones((2, 2), complex), "real numbers"),

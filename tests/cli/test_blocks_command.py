@@ -164,10 +164,10 @@ def test_bad_usage_is_one_line_and_status_2(planted, frame, line, cause):
     assert cause in planted(line).error
 
 
-def test_a_missing_value_is_named_and_stops_the_run(planted, frame):
+def test_a_missing_value_is_named_and_stops_a_run_at_a_given_theta(planted, frame):
     frame.iloc[2, 3] = np.nan
     frame.to_csv("gaps.csv")
-    outcome = planted("blocks gaps.csv")
+    outcome = planted("blocks gaps.csv --theta 0.1")
     assert (outcome.status, outcome.out) == (2, "")
     assert "1, the first in row 'gene2', column 's3'. (See --fill" in outcome.err
     assert "1 NaN" in outcome.err.splitlines()[-1]

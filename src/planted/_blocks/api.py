@@ -12,6 +12,7 @@ from .._core.result import Interrupted
 from .._data.threads import serial_blas
 from .._linalg.operators import LowRank
 from .._linalg.spectral import low_rank_triplets
+from ..check import InputError
 from ..check.blocks import MAX_THETA, MIN_THETA
 from .assemble import as_block, as_blocks, no_block, with_labels
 from .checkpoint import Checkpoint
@@ -23,12 +24,14 @@ from .proof.certify import certify
 from .proof.prover import Proof
 from .results import Block, Blocks, ConvexSolution, StopReason
 from .rules.contrast import Extent
+from .rules.near import Columns, Near
 from .setup import Setup, set_up
 
 
 def find_block(
     A: MatrixLike,
     *,
+    near: Columns | None = None,
     theta: float | None = None,
     size: float = 1,
     weighting: str | None = None,
@@ -47,7 +50,10 @@ def find_block(
 
     Args:
         A: An array, a sparse matrix, a DataFrame, or the result of `read_matrix`. One that is on
-            disk, in Dask or on a GPU is used where it is.
+            disk, in Dask or on a GPU is used where it is. Without `theta`, NaN and masked entries
+            are filled by a fixed rule, in memory, and the result's `missing` counts them.
+        near: Names or indices of columns, to find the block around them instead. It is `proved`
+            only if it is also the strongest of the whole matrix, and `gap` is measured from that.
         theta: The penalty on size: about 1 / √(rows x columns) of the block. Automatic by default.
         size: Above 1 for larger blocks than the automatic θ gives, and below 1 for smaller.
         weighting: With samples in rows, "tfidf" for word counts, "counts" for single-cell counts,
@@ -64,7 +70,7 @@ def find_block(
     with serial_blas():
         run = set_up(
             A, theta=theta, size=size, weighting=weighting, method=method, p_values=p_values,
-            stop=theta is None, prove=prove, rng=rng, progress=progress,
+            near=near, stop=theta is None, prove=prove, rng=rng, progress=progress,
         )  # fmt: skip
         step = next_block(run.first_state(), run.residual, run.rule, run.prover)
     run.progress(Progress("blocks", 1, 1))
@@ -82,6 +88,7 @@ def find_blocks(
     size: float = 1,
     weighting: str | None = None,
     batch: ArrayLike | None = None,
+    near: Columns | None = None,
     method: str = "auto",
     p_values: bool = False,
     prove: bool | float = True,
@@ -101,6 +108,7 @@ def find_blocks(
         n_blocks: The most blocks to return. By default the run stops when the next block is no
             stronger than randomised data gives, at the 1% level.
         batch: A label for each row. Differences between batches are then background.
+        near: As for `find_block`. There is then at most one block.
         checkpoint: A folder in which to save each finished block. If it holds some already, the
             run goes on from there, to the same result as an unbroken one. It is never deleted.
 
@@ -112,10 +120,12 @@ def find_blocks(
     """
     most = None if n_blocks is None else as_count("n_blocks", n_blocks)
     stop = most is None
+    if near is not None and (most := most or 1) > 1:
+        raise InputError("near finds one block; leave out the number of blocks, or give 1")
     with serial_blas():
         run = set_up(
             A, theta=theta, size=size, weighting=weighting, method=method, p_values=p_values,
-            batch=batch, stop=stop, prove=prove, rng=rng, progress=progress,
+            batch=batch, near=near, stop=stop, prove=prove, rng=rng, progress=progress,
         )  # fmt: skip
         state, saved = run.first_state(), None
         if checkpoint is not None:
@@ -124,6 +134,7 @@ def find_blocks(
                 "weighting": weighting, "prove": bool(prove), "stopping rule": stop,
                 "p_values": stop or bool(p_values), "rng": rng is not None and run.seeds,
                 "batch": run.data.excess and run.data.excess.batch_digest,
+                "near": run.rule.cols.tolist() if isinstance(run.rule, Near) else None,
             }  # fmt: skip
             saved = Checkpoint(checkpoint, run.data.digest(), options)
             state = saved.restore(most, run.prover) or state

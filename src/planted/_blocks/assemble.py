@@ -46,7 +46,9 @@ def as_block(data: Prepared, step: Step, certificate: Certificate | None = None)
         p_value=significance.p_value if significance else None,
         background=choice.background,
         sign=pair.sign,
+        missing=data.missing,
         separation=choice.separation,
+        stability=choice.stability,
         cleared=bool(step.deflation and step.deflation.cleared),
         null_strengths=significance.null_values * data.unit if significance else None,
     )
@@ -73,6 +75,7 @@ def as_blocks(data: Prepared, steps: list[Step], prover: Prover, stop_reason: St
         H=np.array([h for _, h in fits]).reshape(-1, cols),
         stop_reason=stop_reason,
         outliers=data.excess.outliers if data.excess else Outliers.none(),
+        missing=data.missing,
         _model="the run was interrupted; finish it",
     )
 

@@ -29,6 +29,7 @@ class Choice:
     significance: Significance | None = None
     runners_up: Candidates | None = None
     separation: float | None = None
+    stability: float | None = None
 
 
 class Rule(Protocol[RuleResidual, RuleState]):

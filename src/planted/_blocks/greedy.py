@@ -13,6 +13,7 @@ from .choose import Choice, Rule
 from .deflate import Deflation, Residual
 from .proof.prover import Proof, Prover, WarmStart
 from .results import StopReason
+from .stability import stability
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def next_block(
     if isinstance(choice, StopReason):
         return choice
     if not prover.active:
-        return Step(choice)
+        return Step(_with_stability(residual, choice))
     on_choice(choice)
     pair, proof, state.warm_start = prover.prove(
         residual.matrix, choice.theta, choice.pair, choice.runners_up, state.warm_start
@@ -79,4 +80,13 @@ def next_block(
         proof = prover.bound(residual.matrix, choice.theta, choice.pair, pair, state.warm_start)
     elif pair is not choice.pair:
         choice = rule.test(residual, state.rule_state, choice.theta, pair)
-    return choice if isinstance(choice, StopReason) else Step(choice, proof)
+    if isinstance(choice, StopReason):
+        return choice
+    return Step(_with_stability(residual, choice), proof)
+
+
+def _with_stability(residual: Residual, choice: Choice) -> Choice:
+    """Not for an untested block at a given θ, which may have cost only a few passes."""
+    if choice.separation is None and choice.significance is None:
+        return choice
+    return replace(choice, stability=stability(residual.matrix, choice.theta, choice.pair))

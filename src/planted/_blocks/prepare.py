@@ -16,12 +16,13 @@ from .._data.chunks import ParallelChunks
 from .._data.device import adopt, as_real_matrix, on_device, to_device
 from .._linalg.operators import LowRank
 from ..check import Chunks
-from ..check.blocks import Excess, Residual
-from ..check.exports import Stored, digest, unit_exponent
+from ..check.blocks import FILLED_WEIGHTINGS, Excess, Residual
+from ..check.exports import MissingValues, Stored, digest, unit_exponent
 from .labels.weighting import FittedWeighting
 from .matrix.device import DeviceMatrix
 from .matrix.interface import Matrix
 from .matrix.storage import as_matrix
+from .missing import Filled, refusal
 from .proof.referee import Referee
 from .rules.automatic.prepare import AboveBackground
 
@@ -30,7 +31,8 @@ from .rules.automatic.prepare import AboveBackground
 class Prepared:
     """`matrix` is the weighted data over `unit`. The functions work on the raw data, on demand.
 
-    With an `excess`, the matrix has no outliers, and gives only products.
+    With an `excess`, the matrix has no outliers, and gives only products. The table has its
+    `missing` entries filled.
     """
 
     table: Table
@@ -42,6 +44,11 @@ class Prepared:
     digest: Callable[[], str]
     is_constant: Callable[[], bool]
     excess: AboveBackground | None = None
+    filled: Filled | None = None
+
+    @property
+    def missing(self) -> int:
+        return self.filled.fill.count if self.filled else 0
 
 
 def prepare(
@@ -50,6 +57,24 @@ def prepare(
     proving: bool,
     above_background: bool = False,
     batch: ArrayLike | None = None,
+) -> Prepared:
+    """A store shows a gap only when it is read, so the work starts again if one turns up."""
+    try:
+        return _prepare(data, weighting, proving, above_background, batch)
+    except MissingValues as cause:
+        if not above_background or weighting not in FILLED_WEIGHTINGS:
+            raise refusal(cause, weighting) from None
+    filled = Filled.of(data)
+    return _prepare(filled.table, weighting, proving, above_background, batch, filled)
+
+
+def _prepare(
+    data: MatrixLike,
+    weighting: str | None,
+    proving: bool,
+    above_background: bool,
+    batch: ArrayLike | None,
+    filled: Filled | None = None,
 ) -> Prepared:
     """A host gets a copy of a device's data only for the checker's code to work on."""
     device = None
@@ -71,13 +96,18 @@ def prepare(
         if weighting == "counts":
             warn_unless_counts(table)
 
-    raw_digest: Callable[[], str] = cache(lambda: digest(raw))
+    raw_digest: Callable[[], str] = cache(
+        filled.incomplete.digest if filled else lambda: digest(raw)
+    )
     if proving and raw.in_memory:
         raw_digest = threads.start(raw.stored_entries, raw_digest)
     weighted = weigh(raw, weighting)
     excess = (
         AboveBackground.of(raw, weighted, weighting, batch, device) if above_background else None
     )
+    if excess and filled and not filled.fill.gaps_are_low:
+        searched = excess.checked.searched
+        excess.residual.gaps = filled.incomplete.gaps[np.ix_(searched.rows, searched.cols)]
     first: Residual | Excess
     if excess:
         first, matrix, exponent = excess.checked, excess.weighted, excess.checked.searched.exponent
@@ -89,10 +119,11 @@ def prepare(
         if device is not None:
             is_same = weighting is None and not exponent
             matrix = DeviceMatrix(device if is_same else to_device(matrix.to_dense(), device))
-    referee = Referee(raw_digest, weighting, weighted.tables, first) if proving else None
+    fill = filled.fill if filled else None
+    referee = Referee(raw_digest, weighting, weighted.tables, first, fill) if proving else None
     return Prepared(
         table, matrix, 2.0**exponent, nonnegative, FittedWeighting.of(weighting, raw, weighted),
-        referee, raw_digest, partial(_is_constant, raw), excess,
+        referee, raw_digest, partial(_is_constant, raw), excess, filled,
     )  # fmt: skip
 
 

@@ -37,9 +37,12 @@ class Block(Result):
             have both signs, as with a given θ.
         separation: How far the block's rows stand from the others, in standard deviations (d′).
             A slice of a gradient has about 3, and a clear-cut block over 4. None with a given θ.
+        stability: From 0 to 1, how well the block's columns come back in separate quarters of the
+            rows. No proof covers it. With a given θ it is None unless `p_value` is measured.
         cleared: Whether the block was set to zero for the later ones, in place of subtracting its
             factor.
         null_strengths: The strengths reached in randomised data, or None if not measured.
+        missing: How many entries of the matrix were missing, and were filled.
     """
 
     rows: np.ndarray
@@ -55,8 +58,10 @@ class Block(Result):
     background: bool = False
     sign: int = 0
     separation: float | None = None
+    stability: float | None = None
     cleared: bool = False
     null_strengths: np.ndarray | None = None
+    missing: int = 0
 
     @property
     def strength(self) -> float:
@@ -64,7 +69,11 @@ class Block(Result):
         return 1 / self.objective
 
     def _describe(self) -> str:
-        return f"{self.rows.size} x {self.cols.size}, theta={self.theta:.3g}"
+        return f"{self.rows.size} x {self.cols.size}, theta={self.theta:.3g}{_filled(self.missing)}"
+
+
+def _filled(missing: int) -> str:
+    return f", {missing:,} missing {'values' if missing > 1 else 'value'} filled" if missing else ""
 
 
 @dataclass(frozen=True)
@@ -96,6 +105,7 @@ class StopReason(StrEnum):
     NOISE = "the next block is no stronger than randomised data gives"
     BACKGROUND = "row and column totals explain the next block, as they did two before"
     FAINT = "what is left has no clear edge, and is far weaker than the first such block"
+    NOT_NEAR = "no block around the given columns is stronger than randomised data gives"
     CONSTANT = "all the entries are equal"
     INTERRUPTED = "the run was interrupted"
 
@@ -115,6 +125,7 @@ class Blocks(Result, Sequence[Block]):
             length, is the best rank-one fit to block j in the weighted matrix's residual.
         stop_reason: Why there are no more blocks.
         outliers: The rows, columns and cells that were set aside. With a given θ there are none.
+        missing: How many entries of the matrix were missing, and were filled.
     """
 
     blocks: tuple[Block, ...]
@@ -122,6 +133,7 @@ class Blocks(Result, Sequence[Block]):
     H: np.ndarray
     stop_reason: StopReason
     outliers: Outliers = field(default_factory=Outliers.none)
+    missing: int = 0
     _model: "Model | str" = "this result was not made by find_blocks"
 
     def labels(self, k: int | None = None) -> np.ndarray:
@@ -180,7 +192,8 @@ class Blocks(Result, Sequence[Block]):
         """
         from .labels.markers import of_groups
 
-        return of_groups(self._fitted, A, self.labels(k), as_count("n", n))
+        model, labels, n = self._fitted, self.labels(k), as_count("n", n)
+        return model.without_gaps(A, lambda rows: of_groups(model, rows, labels, n))
 
     def coherence(self, A: MatrixLike, n: int = LEADING_WORDS) -> np.ndarray:
         """For each topic, how often its n leading words share a text of `A`, the word counts.
@@ -229,7 +242,7 @@ class Blocks(Result, Sequence[Block]):
         return self.blocks[index]
 
     def _describe(self) -> str:
-        return f"{len(self)} in a {len(self.W)} x {self.H.shape[1]} matrix"
+        return f"{len(self)} in a {len(self.W)} x {self.H.shape[1]} matrix{_filled(self.missing)}"
 
 
 def _as_k(k: int | None) -> int | None:

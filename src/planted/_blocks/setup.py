@@ -21,6 +21,7 @@ from .proof.prover import Prover
 from .rules.automatic.setup import automatic_rule
 from .rules.background import Totals
 from .rules.given import GivenTheta
+from .rules.near import Columns, Near, searched_columns
 from .rules.stopping import Stopping
 from .search import Search
 
@@ -58,6 +59,7 @@ def set_up(
     size: float = 1,
     weighting: str | None = None,
     batch: ArrayLike | None = None,
+    near: Columns | None = None,
     method: str = "auto",
     p_values: bool = False,
     stop: bool = False,
@@ -75,6 +77,8 @@ def set_up(
             raise InputError("give theta or size, not both: size adjusts the automatic theta")
         if batch is not None:
             raise InputError("give theta or batch, not both: a given theta fits no background")
+    if near is not None and method != "auto":
+        raise InputError(f"give near or method, not both: {method} finds only the strongest block")
     searching, proving, testing = generator.integers(2**63, size=3).tolist()
 
     data = prepare(
@@ -93,5 +97,7 @@ def set_up(
         stopping = Stopping(Totals(residual, data.matrix), bool(p_values), stop)
         # A zero matrix has no background, and no block at any θ.
         rule = GivenTheta(theta or 1.0, finder, stopping)
+    if near is not None:
+        rule = Near(rule, searched_columns(near, data))
     data = replace(data, referee=None)  # The prover alone holds the checker's residual.
     return Setup(data, residual, rule, prover, [searching, testing], progress)

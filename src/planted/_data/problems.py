@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from ..check.chunks import is_list_of_chunks
+from ..check.errors import MissingValues
 from ..check.graphs import NAME, SharedNodes
 from .adapters import as_cube, as_plain, values_of
 from .chunks import ParallelChunks
@@ -45,6 +46,13 @@ def as_observations(data: Any) -> Any:
     return replace(data, steps=tuple(steps))
 
 
+def _chunks_or_observations(data: Any) -> Any:
+    try:
+        return as_chunks(data)
+    except MissingValues:
+        return as_observations(data)
+
+
 def _measurements(name: str, data: Any) -> Any:
     if not (isinstance(data, tuple) and len(data) == 2):
         return data
@@ -62,7 +70,7 @@ def _two_sided_graph(data: Any) -> Any:
 
 
 _ADAPTERS: dict[str, Callable[[Any], Any]] = {
-    "blocks": as_chunks,
+    "blocks": _chunks_or_observations,
     "subspace": as_chunks,
     "pursuit": partial(_measurements, "A"),
     "completion": as_observations,

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
-from .errors import InputError
+from .errors import InputError, MissingValues
 
 Stored: TypeAlias = np.ndarray | sp.csr_array
 """Finite float64 values: C-ordered, or CSR with sorted, distinct indices and no stored zeros.
@@ -23,7 +23,9 @@ def canonical(data: Any, name: str = "the matrix", first_row: int = 0) -> Stored
     """Validate an array, a sparse matrix or chunks. The caller's data is never written."""
     data = loaded(data)
     if np.ma.is_masked(data):
-        raise InputError(f"{name} has {np.ma.count_masked(data)} masked entries; fill them first")
+        raise MissingValues(
+            f"{name} has {np.ma.count_masked(data)} masked entries; fill them first"
+        )
     if not sp.issparse(data):
         try:
             data = np.asarray(data)
@@ -161,7 +163,7 @@ def _require_finite(matrix: Stored, name: str, first_row: int) -> None:
     else:
         row, col = int(np.searchsorted(matrix.indptr, first, "right")) - 1, matrix.indices[first]
     count = finite.size - np.count_nonzero(finite)
-    raise InputError(
+    raise (MissingValues if np.isnan(entries(matrix)).any() else InputError)(
         f"{name} has {count} NaN or infinite {'entry' if count == 1 else 'entries'}, the first at "
         f"row {first_row + row}, column {col} (counting from 0); fill or drop them"
     )

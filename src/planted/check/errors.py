@@ -8,6 +8,10 @@ class InputError(ValueError):
     """The input cannot be used. The message names the cause and the remedy."""
 
 
+class MissingValues(InputError):
+    """The matrix has NaN or masked entries, which only some problems take."""
+
+
 class Rejected(Exception):
     """A certificate does not establish its claim."""
 

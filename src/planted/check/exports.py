@@ -16,7 +16,7 @@ from .data import (
     with_entries,
 )
 from .digest import digest
-from .errors import Rejected, require
+from .errors import MissingValues, Rejected, require
 from .fields import Fields
 from .precision import Precision
 from .rounding import HUGE, gamma, norm_above
@@ -42,6 +42,7 @@ __all__ = [
     "WEIGHTINGS",
     "ByRow",
     "Fields",
+    "MissingValues",
     "Precision",
     "Rejected",
     "Stored",

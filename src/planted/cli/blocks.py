@@ -28,12 +28,14 @@ class BlockOptions:
     """How to search for blocks.
 
     Attributes:
+        near: Names of columns or words, to find the one block around them.
         size: Above 1 for larger blocks, below 1 for smaller.
         theta: The penalty on size, instead of --size: about 1 / sqrt(rows x columns) of a block.
         p_values: Test each block against randomised data even though their number is given.
         method: The other methods are the original paper's, and far slower.
     """
 
+    near: Annotated[list[str] | None, Parameter(consume_multiple=True, negative=())] = None
     size: float = 1
     theta: float | None = None
     p_values: Switch = False
@@ -48,7 +50,7 @@ class BlockOptions:
             "weighting": None if weighting == "none" else weighting,
             "p_values": self.p_values,
             "method": self.method,
-        }
+        } | ({"near": self.near} if self.near is not None else {})
 
 
 Search = Annotated[BlockOptions, Parameter(name="*", group=SEARCH)]

@@ -52,7 +52,7 @@ def topics(
     from ..jobs.sources import Source
     from .run import run
 
-    if n_blocks is None and search.theta is not None:
+    if n_blocks is None and search.theta is not None and not search.near:
         n_blocks = k
     settings = search.settings(n_blocks, k, weighting) | effort.settings()
     settings["excerpts"] = excerpts

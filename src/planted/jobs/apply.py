@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from .. import io
-from .._blocks.labels.columns import MissingColumnsWarning
+from .._blocks.labels.columns import MissingColumnsWarning, match_columns
 from .._blocks.results import Blocks
 from .._core.inputs import Table
 from .._core.progress import ProgressCallback
@@ -72,7 +72,8 @@ class NewSource(Source):
                 raise InputError("the new texts have none of the words that the result uses")
         else:
             table = super().read(placement)
-            if note := self.blocks._fitted.projection.matched(table)[1].note:
+            projection = self.blocks._fitted.projection
+            if note := match_columns(table, projection.col_names, projection.weighting).note:
                 table = replace(table, notes=[*table.notes, note])
         return NewRows(**vars(table), blocks=self.blocks)
 

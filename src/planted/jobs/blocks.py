@@ -38,6 +38,8 @@ def _solve(data: list[Table], settings: Settings, progress: ProgressCallback | N
     options: Settings = settings | {"batch": batches_of(data[0])}
     if (groups := options.pop("groups", None)) is not None:
         as_count("the number of groups", groups)
+    if near := options.get("near"):
+        options["near"], groups = _columns(near, data[0].col_names), None
     if image_shape := options.pop("image_shape", None):
         from ..plot._features import pixel_axis
 
@@ -51,6 +53,14 @@ def _solve(data: list[Table], settings: Settings, progress: ProgressCallback | N
             options.pop("checkpoint", None)
             found = find_blocks(data[0], progress=progress, **options)
     return found
+
+
+def _columns(typed: list[str], names: list[str] | None) -> list[str | int]:
+    """Commas part the names too, and columns that have none go by their numbers."""
+    parts = [
+        part for text in typed for part in ([text] if text in (names or ()) else text.split(","))
+    ]
+    return [int(part) if names is None and part.isdecimal() else part for part in parts]
 
 
 def _findings(blocks: Any) -> int:
@@ -75,6 +85,7 @@ def _answer(solved: Solved) -> Record:
             "lower_bound": float(block.lower_bound),
             "sign": int(block.sign),
             "separation": finite(block.separation),
+            "stability": finite(block.stability),
             "cleared": bool(block.cleared),
             "rows": block.rows.tolist(),
             "cols": block.cols.tolist(),
@@ -90,6 +101,8 @@ def _answer(solved: Solved) -> Record:
     found: Record = {"stop_reason": str(reason), "stop_code": reason.code, "blocks": entries}
     if outliers := solved.result.outliers:
         found["outliers"] = {name: part.tolist() for name, part in vars(outliers).items()}
+    if missing := solved.result.missing:
+        found["missing"] = missing
     if batches := batches_of(solved.data[0]):
         found["batches"] = batches
     return found | blocks_groups.answer(solved)
@@ -138,7 +151,9 @@ def _certified(certificate: Certificate, data: list[Table], record: Record) -> R
     uncovered = {"status": str(Status.UNPROVED), "gap": None, "lower_bound": 0.0}
     entries += [uncovered] * (len(record["blocks"]) - len(entries))
     gaps = [entry["gap"] for entry in entries]
+    missing = int(certificate.claim.get("missing", 0))
     return {
+        **({"missing": missing} if missing or "missing" in record else {}),
         "blocks": entries,
         "status": str(weakest(Status(entry["status"]) for entry in entries)),
         "gap": None if None in gaps else max(gaps),
@@ -148,7 +163,10 @@ def _certified(certificate: Certificate, data: list[Table], record: Record) -> R
 
 def _tables(words: Words, record: Record) -> dict[str, Rows]:
     blocks = list(enumerate(record["blocks"], 1))
-    scalars = (*_SCALARS, "sign", "separation") if record["version"] > 1 else _SCALARS
+    scalars: tuple[str, ...] = (
+        (*_SCALARS, "sign", "separation") if record["version"] > 1 else _SCALARS
+    )
+    scalars += ("stability",) * any("stability" in block for _, block in blocks)
     overview: Rows = [(words.block, f"{words.row}s", f"{words.col}s", *scalars)]
     overview += [(n, len(b["rows"]), len(b["cols"]), *map(b.get, scalars)) for n, b in blocks]
     tables = {f"{words.block}s.csv": overview}
@@ -179,6 +197,7 @@ def kind_in_words(words: Words) -> JobKind:
             "p_value": "p-values",
             "background": f"which {words.block}s are background",
             "separation": "separations",
+            "stability": "stabilities",
             "outliers": "the list of outliers",
             "batches": "the list of batches",
             "groups": "the groups and labels, which are estimates",

@@ -145,7 +145,8 @@ def _saved_block(block: Record, shape: tuple[int, int], automatic: bool) -> Save
 
 def _kept(block: Record) -> dict[str, Any]:
     kept = {"p_value": None if block["p_value"] is None else float(block["p_value"])}
-    kept["separation"] = block.get("separation") and float(block["separation"])
+    for name in ("separation", "stability"):
+        kept[name] = block.get(name) and float(block[name])
     for side in ("row", "col"):
         names = block[f"{side}_names"]
         if names is not None and [*map(type, names)] != [str] * len(block[f"{side}s"]):

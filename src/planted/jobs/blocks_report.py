@@ -42,7 +42,26 @@ def lead(words: Words, record: Record) -> str:
     outliers = record.get("outliers", {})
     nouns = {"rows": words.row, "cols": words.col, "cells": "value"}
     aside = [counted(len(outliers[side]), nouns[side]) for side in nouns if outliers.get(side)]
-    return _found(words, record) + f" Set aside as outliers: {', '.join(aside)}." * bool(aside)
+    text = _found(words, record) + f" Set aside as outliers: {', '.join(aside)}." * bool(aside)
+    if missing := record.get("missing"):
+        text += f" Filled {counted(missing, 'missing value')}; any proof is for the filled matrix."
+    return text
+
+
+def _around(words: Words, block: Record, near: list[str]) -> str:
+    """A status compares the block with all others, and not only with those around the columns."""
+    strongest = f"the strongest {words.block} of all at its size penalty"
+    standing = {
+        "proved": f"It is also {strongest}.",
+        "bounded": f"It need not be {strongest}, and the gap is measured from that one.",
+        "unproved": "Nothing is claimed about how it compares with others.",
+    }[block["status"]]
+    held = block["col_names"] or list(map(str, block["cols"]))
+    absent = [
+        part for text in near if text not in held for part in text.split(",") if part not in held
+    ]
+    lacks = f", and lacks {printable(', '.join(absent), 80)}" * bool(absent)
+    return f"It was sought around {printable(', '.join(near), 80)}{lacks}. {standing}"
 
 
 def _found(words: Words, record: Record) -> str:
@@ -59,6 +78,8 @@ def _found(words: Words, record: Record) -> str:
     if len(parts) == 1:
         parts = [f"{'all ' * (len(blocks) > 1)}{blocks[0]['status']}"]
     found = f"{counted(len(blocks), words.block)} in {matrix}: {', '.join(parts)}."
+    if near := record["settings"].get("near"):
+        return f"{found} {_around(words, blocks[0], near)}"
     if len(blocks) == record["settings"]["n_blocks"]:
         return found
     return f"{found} Stopped: {record['stop_reason']}."
@@ -74,6 +95,8 @@ def summary(words: Words, record: Record) -> Listing:
     }
     if any(block.get("separation") for block in blocks):
         numbers["Separation"] = [f"{block['separation'] or 0:.1f}" for block in blocks]
+    if any(block.get("stability") for block in blocks):
+        numbers["Stability"] = [f"{block['stability'] or 0:.2f}" for block in blocks]
     if any(block["p_value"] is not None for block in blocks):
         numbers["p-value"] = [_p_value(block["p_value"]) for block in blocks]
     columns = numbers | {"Status": [_status(block) for block in blocks]}
@@ -131,6 +154,11 @@ def _glossary(words: Words, blocks: list[Record]) -> dict[str, str]:
             any(block.get("separation") for block in blocks),
             f"How far its {words.row}s stand from the others. A clear-cut {noun} has more than a "
             "slice of a gradient does.",
+        ),
+        "Stability": (
+            any(block.get("stability") for block in blocks),
+            f"From 0 to 1, how well its {words.col}s come back in separate quarters of the "
+            f"{words.row}s. No proof covers it.",
         ),
         "low": (
             any(block.get("sign") == -1 for block in blocks),

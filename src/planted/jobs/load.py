@@ -19,7 +19,7 @@ from .folder import CERTIFICATE, RESULT, read_record, relying_on
 from .kind import Record
 
 _AS_SAVED = ("row_names", "col_names", "theta", "lower_bound", "p_value", "background")
-_SINCE_0_2 = ("cleared", "sign", "separation")
+_SINCE_0_2 = ("cleared", "sign", "separation", "stability")
 
 
 def load(folder: str | os.PathLike[str]) -> Blocks:
@@ -40,7 +40,11 @@ def load(folder: str | os.PathLike[str]) -> Blocks:
         certificate = (
             Certificate.load(folder / CERTIFICATE) if CERTIFICATE in record["files"] else None
         )
-        blocks = tuple(_block(entry, rows, cols, certificate) for entry in record["blocks"])
+        missing = record.get("missing", 0)
+        blocks = tuple(
+            replace(_block(entry, rows, cols, certificate), missing=missing)
+            for entry in record["blocks"]
+        )
         result = Blocks(
             status=Status(record["status"]),
             gap=_or_infinite(record["gap"]),
@@ -50,6 +54,7 @@ def load(folder: str | os.PathLike[str]) -> Blocks:
             H=np.zeros((len(blocks), cols)),
             stop_reason=stop_reason_of(record),
             outliers=_outliers(record),
+            missing=missing,
             _model=(
                 f"{folder} has no {MODEL}, which holds the factors, the weighting and the groups: "
                 "it is from release 0.1 or from an interrupted run. Run the command again"

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 
+from .._blocks.missing import Filled
 from .._blocks.results import Block
+from .._core.inputs import MatrixLike, Table, as_chunked_table
 from ..check import InputError
 
 ACCENT = "#c2410c"
@@ -25,3 +27,9 @@ def first_blocks(result: Block | Sequence[Block], most: int) -> list[Block]:
     if not blocks or not blocks[0].rows.size:
         raise InputError("there is no block to draw")
     return blocks[:most]
+
+
+def drawn_table(A: MatrixLike, result: Block | Sequence[Block]) -> Table:
+    """The matrix as the search saw it, with any gaps filled."""
+    has_gaps = any(block.missing for block in first_blocks(result, 1))
+    return as_chunked_table(Filled.of(A).table if has_gaps else A)

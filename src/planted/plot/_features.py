@@ -8,9 +8,9 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 
 from .._blocks.results import Block
-from .._core.inputs import MatrixLike, as_chunked_table
+from .._core.inputs import MatrixLike
 from ..check import InputError
-from ._canvas import INK, axes, first_blocks
+from ._canvas import INK, axes, drawn_table, first_blocks
 
 MOST_BLOCKS = 60
 _MEAN_OF = 20
@@ -64,7 +64,7 @@ def features(
         result: What `find_block` or `find_blocks` returned.
         image_shape: An image's height and width. Pixels are stored row by row.
     """
-    values, blocks = as_chunked_table(A).values, first_blocks(result, MOST_BLOCKS)
+    values, blocks = drawn_table(A, result).values, first_blocks(result, MOST_BLOCKS)
     in_rows = pixel_axis(values.shape, image_shape)
     shares = np.column_stack([_heaviest(block.u if in_rows else block.v) for block in blocks])
     means = values.transposed_times(shares) if in_rows else values.times(shares)

@@ -10,12 +10,12 @@ from matplotlib.axis import Axis
 from matplotlib.patches import Rectangle
 
 from .._blocks.results import Block, Blocks
-from .._core.inputs import MatrixLike, as_chunked_table
+from .._core.inputs import MatrixLike
 from .._core.weighting import weigh
 from .._text import printable
 from ..check import Chunks, InputError
 from ..check.exports import ByRow
-from ._canvas import ACCENT, axes, first_blocks
+from ._canvas import ACCENT, axes, drawn_table, first_blocks
 
 MOST_BLOCKS = 20
 _MOST_LINES = 440
@@ -67,7 +67,7 @@ def heatmap(
         result: What `find_block` or `find_blocks` returned.
         weighting: The weighting that they were given.
     """
-    table, subtracted = as_chunked_table(A), backdrop(result)
+    table, subtracted = drawn_table(A, result), backdrop(result)
     every = first_blocks(result, MOST_BLOCKS + len(subtracted))
     blocks = {index + 1: block for index, block in enumerate(every) if index not in subtracted}
     if table.values.shape != (every[0].u.size, every[0].v.size):

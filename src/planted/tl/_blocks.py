@@ -9,6 +9,7 @@ import pandas as pd
 from .._blocks.api import find_blocks
 from .._blocks.labels.stored import as_arrays
 from .._blocks.results import Blocks
+from .._blocks.rules.near import Columns, column_indices
 from .._core.inputs import Seed, as_count
 from .._core.result import Interrupted
 from ..check import Chunks, InputError
@@ -58,7 +59,8 @@ def blocks(
         copy: Return a changed copy, and leave `adata` as it is.
         memory: The allowance, as for `read_matrix`. A backed matrix that is too large for it is
             read in chunks. A Dask array always is, on its own scheduler.
-        options: Those of `planted.find_blocks`, such as `weighting="counts"` for raw counts.
+        options: Those of `planted.find_blocks`, such as `weighting="counts"` for raw counts,
+            or `near` with the names of genes.
     """
     if n_groups is not None:
         as_count("n_groups", n_groups)
@@ -74,6 +76,9 @@ def blocks(
         if batch_key not in adata.obs:
             raise InputError(f"adata.obs has no column {batch_key!r}")
         params["batch_key"], options["batch"] = batch_key, adata.obs[batch_key].to_numpy()
+    if options.get("near") is not None:
+        options["near"] = _places(adata, mask, options["near"])
+        params["near"] = ", ".join(map(str, adata.var_names[mask][options["near"]]))
     options.setdefault("rng", random_state)
     params["random_state"] = options["rng"]
     try:
@@ -87,11 +92,28 @@ def blocks(
     return adata if copy else None
 
 
+def _places(adata: "AnnData", mask: np.ndarray, near: Columns) -> np.ndarray:
+    """Among the genes that are used."""
+    genes = column_indices(near, list(map(str, adata.var_names)), adata.n_vars)
+    if (masked := genes[~mask[genes]]).size:
+        raise InputError(f"mask_var leaves out {adata.var_names[masked[0]]!r}, which is in near")
+    return np.searchsorted(np.flatnonzero(mask), genes)
+
+
 def _store(adata: "AnnData", key: str, found: Blocks, mask: np.ndarray, params: dict) -> None:
     labels = [str(number + 1) for number in range(len(found))]
     loadings = np.zeros((adata.n_vars, len(found)))
     loadings[mask] = found.H.T
-    columns = ("strength", "p_value", "gap", "theta", "objective", "lower_bound", "separation")
+    columns = (
+        "strength",
+        "p_value",
+        "gap",
+        "theta",
+        "objective",
+        "lower_bound",
+        "separation",
+        "stability",
+    )
     summary = {
         "n_cells": np.array([block.rows.size for block in found], int),
         "n_genes": np.array([block.cols.size for block in found], int),
@@ -108,6 +130,8 @@ def _store(adata: "AnnData", key: str, found: Blocks, mask: np.ndarray, params: 
         "summary": pd.DataFrame(summary, index=pd.Index(labels, dtype=object)),
         "genes_used": mask,
     }
+    if found.missing:
+        stored["missing"] = found.missing
     if outliers := found.outliers:
         genes, cells = np.flatnonzero(mask), outliers.cells
         values = np.column_stack([cells[:, 0], genes[cells[:, 1]]])

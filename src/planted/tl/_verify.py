@@ -39,6 +39,7 @@ _UNCHECKED = {
         "the labels in obs, the groups, the markers and the model, which are estimates",
     ),
     "separation": "separations",
+    "stability": "stabilities",
     "outliers": "the list of outliers",
     "stop_reason": "why the search stopped",
 }
@@ -78,7 +79,7 @@ def verify(adata: "AnnData", key: str = "blocks", *, memory: float | str = "auto
         return Verdict(ok=False, reason=str(rejection))
 
     others = [name for name in stored["summary"].dropna(axis=1, how="all") if name not in compared]
-    others += [name for name in stored if name not in _STORED]
+    others += [name for name in stored if name not in (*_STORED, "missing")]
     unchecked = list(dict.fromkeys(_UNCHECKED.get(n, f"the field {n!r}") for n in others))
     unchecked += ["the names of cells and genes", "the other params"]
     readings = ["adata.raw"] if use_raw else [] if layer is None else [f"the layer {layer!r}"]
@@ -116,6 +117,10 @@ def _compare_summary(stored: dict[str, Any], certificate: Certificate) -> list[s
         params.get("weighting") == asked_name(certificate.claim["weighting"])
         and params.get("theta") in (None, *true["theta"]),
         "the weighting or theta in params is not the certificate's",
+    )
+    require(
+        np.array_equal(stored.get("missing", 0), certificate.claim.get("missing", 0)),
+        "the number of missing values is not the certificate's",
     )
     return [*true, "status"]
 

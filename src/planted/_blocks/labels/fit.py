@@ -9,6 +9,7 @@ from ..results import Blocks
 from . import tuning
 from .contrasts import Contrasts, pairs_of
 from .embedding import Centred, embed, orthonormal, unit_rows
+from .gaps import RowFill
 from .graph import indicator
 from .model import Model
 from .projection import Projection
@@ -45,7 +46,10 @@ def fit_model(data: Prepared, blocks: Blocks) -> Model:
     members = sp.csr_array(blocks.W != 0, dtype=float)
     contrasts = Contrasts.of(data.table.values, members, data.weighting)
     figures = contrasts.at(*pairs_of([block.cols for block in blocks]))
-    return Model(projection, scoring, vectors, levels, explained, findings, sides, fitted, figures)
+    fill = RowFill.of_gaps(data.filled) if data.filled else None
+    return Model(
+        projection, scoring, vectors, levels, explained, findings, sides, fitted, figures, fill
+    )
 
 
 def _background(data: Prepared, blocks: Blocks, centred: Centred) -> tuple[Scoring, np.ndarray]:

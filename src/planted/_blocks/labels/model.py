@@ -1,19 +1,26 @@
 """What a result keeps in order to label its rows, and to score and label new ones."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
 
 from ..._core.inputs import MatrixLike
 from ..._data.threads import serial_blas
+from ...check.blocks import FILLED_WEIGHTINGS
+from ...check.exports import MissingValues
+from ..missing import refusal
 from . import tuning
 from .embedding import spread_sample
+from .gaps import RowFill
 from .partition import Partition, by_centroids, by_membership, by_neighbours
 from .projection import Coordinates, Projection
 from .scores import Scoring
+
+_Value = TypeVar("_Value")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +36,7 @@ class Model:
         sides: The fitted rows x the findings' sides, true for members.
         fitted: The fitted rows' coordinates.
         figures: For each column of each block in turn, the `FIGURES` of `Contrasts`.
+        fill: How the fitted rows' gaps were filled, if they had any.
     """
 
     projection: Projection
@@ -40,6 +48,7 @@ class Model:
     sides: sp.csc_array
     fitted: Coordinates
     figures: np.ndarray
+    fill: RowFill | None = None
     groupings: dict[int | None, "Grouping"] = field(default_factory=dict)
 
     def with_names(self, col_names: list[str]) -> "Model":
@@ -49,15 +58,27 @@ class Model:
         return self._grouping(k).labels.copy()
 
     def predict(self, new: MatrixLike, k: int | None) -> np.ndarray:
-        products = self.projection.products(new, self.vectors)
+        products = self.without_gaps(new, partial(self.projection.products, vectors=self.vectors))
         rows = self.projection.coordinates(products, self.vectors, self.levels)
         grouping = self._grouping(k)
         with serial_blas():
             return rows.labelled(grouping.partition, grouping.by_signs)
 
     def scores(self, new: MatrixLike, W: np.ndarray, H: np.ndarray) -> np.ndarray:
-        products = self.projection.products(new, self.scoring.vectors(H))
+        vectors = self.scoring.vectors(H)
+        products = self.without_gaps(new, partial(self.projection.products, vectors=vectors))
         return self.scoring.scores(products, W, H) * self.projection.unit
+
+    def without_gaps(self, new: MatrixLike, use: Callable[[MatrixLike], _Value]) -> _Value:
+        """`use` the rows, or if it meets a gap, the rows as this model fills them."""
+        try:
+            return use(new)
+        except MissingValues as cause:
+            if self.projection.weighting.name not in FILLED_WEIGHTINGS:
+                raise refusal(cause, self.projection.weighting.name) from None
+        axes = self.vectors[:, : self.fitted.points.shape[1]]
+        fill = self.fill or RowFill.of_embedding(self.projection, axes, self.scoring.nuisances)
+        return use(fill.completed(new, self.projection))
 
     def _grouping(self, k: int | None) -> "Grouping":
         if k not in self.groupings:

@@ -42,7 +42,7 @@ class Projection:
     def products(self, new: MatrixLike, vectors: np.ndarray) -> np.ndarray:
         chunks, match = self.matched(new)
         if match.note:
-            warnings.warn(match.note, MissingColumnsWarning, stacklevel=4)
+            warnings.warn(match.note, MissingColumnsWarning, stacklevel=5)
         shift = -self.weighting.centres / self.unit
         if self.weighting.name != "tfidf":
             shift = np.where(match.present, shift, self.means)

@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from ...check import InputError
+from .gaps import RowFill
 from .model import Grouping, Model
 from .partition import Partition
 from .projection import Coordinates, Projection
@@ -40,6 +41,8 @@ def as_arrays(model: Model, W: np.ndarray, H: np.ndarray) -> dict[str, np.ndarra
     }
     for name, factor in (("W", sp.coo_array(W)), ("H", sp.coo_array(H))):
         arrays |= {name: factor.data, f"{name}_places": np.array(factor.coords)}
+    if model.fill:
+        arrays |= {f"fill_{name}": table for name, table in model.fill._asdict().items()}
     for k, grouping in groupings.items():
         partition = grouping.partition
         arrays |= {f"anchors_{k}": partition.anchors, f"anchor_labels_{k}": partition.labels}
@@ -75,8 +78,15 @@ def from_arrays(arrays: Mapping[str, np.ndarray]) -> tuple[Model, np.ndarray, np
         sides=sides_of(W[:, findings]),
         fitted=fitted,
         figures=arrays["figures"],
+        fill=_fill(arrays),
     )
     for k, by_signs, voters in header["groupings"]:
         partition = Partition(arrays[f"anchors_{k}"], arrays[f"anchor_labels_{k}"], voters)
         model.groupings[k] = Grouping(partition, by_signs, arrays[f"labels_{k}"])
     return model, W, H
+
+
+def _fill(arrays: Mapping[str, np.ndarray]) -> RowFill | None:
+    if "fill_means" not in arrays:
+        return None
+    return RowFill(*(np.asarray(arrays[f"fill_{name}"]) for name in RowFill._fields))

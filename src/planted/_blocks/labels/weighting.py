@@ -45,7 +45,7 @@ class FittedWeighting:
         """What brings rows with these totals to the fitted depth. Only counts have one."""
         if self.name != "counts":
             return np.ones(totals.shape)
-        return self.depths[present].sum() * _reciprocals(totals)
+        return self.depths[present].sum() * reciprocals(totals)
 
     def rescaled(self, chunk: Stored, present: np.ndarray) -> Stored:
         """New rows in the fitted columns, of which only those `present` were measured."""
@@ -58,7 +58,7 @@ class FittedWeighting:
             self._require_counts(values[(values < 1) & (values != 0)])
             chunk = with_entries(chunk, (values > 0) + np.log(np.maximum(values, 1)))
             lengths = np.sqrt((chunk * chunk) @ self.scales**2)
-            return rescale(chunk, _reciprocals(lengths), self.scales)
+            return rescale(chunk, reciprocals(lengths), self.scales)
         return rescale(chunk, None, self.scales)
 
     def _require_counts(self, others: np.ndarray) -> None:
@@ -69,5 +69,5 @@ class FittedWeighting:
             )
 
 
-def _reciprocals(values: np.ndarray) -> np.ndarray:
+def reciprocals(values: np.ndarray) -> np.ndarray:
     return np.divide(1, values, out=np.zeros(values.shape), where=values != 0)

@@ -56,7 +56,9 @@ class Referee:
         weighting: str | None,
         tables: dict[str, np.ndarray],
         first: theorem.Residual | theorem.Excess,
+        fill: theorem.Fill | None = None,
     ) -> None:
+        self._fill = fill
         self._digest, self._weighting, self._tables = digest, weighting, tables
         self._excess = first if isinstance(first, theorem.Excess) else None
         self._residual = first.residual() if isinstance(first, theorem.Excess) else first
@@ -146,6 +148,9 @@ class Referee:
             ruling = closed
         claim: dict[str, Any] = {"weighting": claimed_name(self._weighting)}
         arrays = {f"weighting/{name}": table for name, table in self._tables.items()}
+        if self._fill:
+            claim["missing"] = self._fill.count
+            arrays |= {f"fill/{name}": table for name, table in self._fill.tables.items()}
         if excess := self._excess:
             claim["background"] = excess.model
             arrays |= {f"background/{name}": table for name, table in excess.tables.items()}

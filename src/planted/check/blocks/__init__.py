@@ -5,11 +5,13 @@ from .bounds import Bounds, check_witness
 from .dual import max_clipped_zeros
 from .evidence import MAX_THETA, MIN_THETA, SIGN_NAMES, Solution, Witness
 from .excess import MAX_BATCHES, Excess
+from .missing import FILLED_WEIGHTINGS, Fill, Incomplete
 from .residual import Residual
 from .run import check_blocks, check_claim, failure_share
 from .searched import Searched
 
 __all__ = [
+    "FILLED_WEIGHTINGS",
     "MAX_BATCHES",
     "MAX_THETA",
     "MIN_THETA",
@@ -18,6 +20,8 @@ __all__ = [
     "Bounds",
     "Excess",
     "Factor",
+    "Fill",
+    "Incomplete",
     "Residual",
     "Searched",
     "Solution",

@@ -4,7 +4,7 @@ import sys
 from typing import Any
 
 from ..certificate import Certificate
-from ..chunks import as_chunks
+from ..chunks import Chunks, as_chunks
 from ..data import padded
 from ..digest import digest
 from ..errors import Rejected, require
@@ -16,6 +16,7 @@ from .background import MODELS
 from .bounds import Bounds, check_witness
 from .evidence import SIGN_NAMES, Solution, Witness
 from .excess import Excess
+from .missing import FILL_AGREEMENT, FILLED_WEIGHTINGS, Fill, Incomplete
 from .residual import Residual
 from .searched import AGREEMENT
 
@@ -28,14 +29,14 @@ def failure_share(index: int) -> float:
 
 
 def check_blocks(data: Any, certificate: Certificate) -> Verdict:
-    matrix = as_chunks(data)
-    require(digest(matrix) == str(certificate.digest), "the certificate is for other data")
     claim, arrays = Fields(certificate.claim, "the claim"), Fields(certificate.arrays, "the file")
+    matrix, fill = _matrix(data, str(certificate.digest), claim, arrays)
     weighting = CLAIMED_WEIGHTINGS[claim.choice("weighting", CLAIMED_WEIGHTINGS)]
     blocks = claim.take("blocks")
     require(isinstance(blocks, list) and blocks, "the claim lists no blocks")
     model = claim.choice("background", MODELS) if "background" in claim else None
     claim.finish()
+    require(not fill or (model and weighting in FILLED_WEIGHTINGS), "this claim takes no gaps")
 
     weighted = apply_weighting(matrix, weighting, arrays.group("weighting"))
     excess, ways = None, ["subtract", "clear"]
@@ -91,10 +92,27 @@ def check_blocks(data: Any, certificate: Certificate) -> Verdict:
     if doubts:
         later = ", and so may later ones" if len(doubts) > 1 else ""
         sentence += f" Block {doubts[0]} may be an artefact of errors in earlier factors{later}."
+    sentence += fill.description() if fill else ""
     # A false certificate is accepted only if the test of its first false part errs.
     risk = max(risk, residual.failure_probability)
-    delta = max(weighted.delta, 100 * AGREEMENT if excess else 0)
+    delta = max(weighted.delta, 100 * AGREEMENT if excess else 0, FILL_AGREEMENT * bool(fill))
     return Verdict(True, sentence, gap=gap, delta=delta, failure_probability=risk)
+
+
+def _matrix(
+    data: Any, stated_digest: str, claim: Fields, arrays: Fields
+) -> tuple[Chunks, Fill | None]:
+    """The data with any gaps filled."""
+    if "missing" not in claim:
+        matrix = as_chunks(data)
+        require(digest(matrix) == stated_digest, "the certificate is for other data")
+        return matrix, None
+    incomplete = Incomplete.of(data)
+    require(incomplete.digest() == stated_digest, "the certificate is for other data")
+    count = claim.number("missing", 1, incomplete.gaps.size - 1)
+    require(count == incomplete.count, "the stated number of missing entries is not the data's")
+    fill = incomplete.filled(arrays.group("fill"))
+    return as_chunks(fill.values), fill
 
 
 def check_claim(

@@ -15,6 +15,7 @@ from ...matrix.vectorwise import Vectorwise
 from ...null import Significance, gumbel_tail
 from . import tuning
 from .climb import Starts, climb_together, from_lines, thinness
+from .gaps import observed_part, shuffler_around
 from .grid import grid_thetas
 from .residual import ExcessResidual, column_energies
 
@@ -126,7 +127,10 @@ def _copier(
     residual: ExcessResidual, energies: np.ndarray, count: int
 ) -> Callable[[np.random.Generator], tuple[Operator, np.ndarray, np.ndarray]]:
     """Copies less their backgrounds, each with `count` rows and columns to start from."""
-    source = residual.to_shuffle()
+    source, gaps = residual.to_shuffle(), residual.gaps
+    if gaps is not None:
+        source = observed_part(gaps, source)
+        energies = source.energies(0.0)[1]
     # Fixed weights that no two different lines are likely to tie on.
     weights = [np.cos(np.arange(side)[:, None] ** 1.5) for side in source.shape]
     rows = _Repeats.of(residual.base.times(weights[1])[:, 0])
@@ -136,7 +140,11 @@ def _copier(
         rows = _Repeats.of(np.arange(source.shape[0], dtype=float))
     if rows.extra.size or cols.extra.size:
         source = source.restrict(rows.kept, cols.kept)
-    shuffle, places = source.shuffler(True), np.arange(count)
+    places = np.arange(count)
+    if gaps is None:
+        shuffle = source.shuffler(True)
+    else:
+        shuffle = shuffler_around(gaps[np.ix_(rows.kept, cols.kept)], source)
 
     def fitted(copy: _Copy) -> LowRank:
         fit = Background.fit(copy, 1.0, residual.model, residual.members)

@@ -25,6 +25,7 @@ class ExcessResidual(Residual):
         centre: What `base` still holds of the background.
         model, members: What the background was fitted with.
         sparse: Sparse data on the host, whose pattern the null must keep; otherwise None.
+        gaps: Which entries were filled, unless none was or the gaps count as low values.
     """
 
     base: Matrix
@@ -33,6 +34,7 @@ class ExcessResidual(Residual):
     model: str
     members: np.ndarray
     background: Background
+    gaps: np.ndarray | None = None
 
     @cached_property
     def single(self) -> Vectorwise:

@@ -19,6 +19,7 @@ from ...search import SAME_DIRECTION, Candidates, Search
 from . import tuning
 from .climb import Starts, thinness
 from .edge import best_edge, follow, row_scores, separation
+from .gaps import observed_share
 from .grid import Grid, Point
 from .model import explained_share
 from .null import Null
@@ -227,17 +228,19 @@ class AutomaticTheta:
         self, residual: ExcessResidual, null: Null, theta: float, pair: Pair
     ) -> Significance:
         """At θ, or if that fails at a smaller one, where single lines weigh less in the null."""
-        result = null.significance(theta, pair.sign, pair.value, pair.u, pair.v)
+
+        def tested(theta: float, value: float, u: np.ndarray, v: np.ndarray) -> Significance:
+            observed = value * observed_share(residual.gaps, residual.matrix, u, v)
+            result = null.significance(theta, pair.sign, observed, u, v)
+            return Significance(result.p_value, result.null_values * (pair.value / observed))
+
+        result = tested(theta, pair.value, pair.u, pair.v)
         if result.p_value < LEVEL or not (smaller := self.thetas[self.thetas < theta]).size:
             return result
         found, same = follow(residual.single, pair, smaller, max_steps=6)
         for at in np.flatnonzero(same):
-            again = null.significance(
-                smaller[at], pair.sign, found.values[at], found.u[:, at], found.v[:, at]
-            )
-            if again.p_value < result.p_value:
-                scale = pair.value / found.values[at]
-                result = Significance(again.p_value, again.null_values * scale)
+            again = tested(smaller[at], found.values[at], found.u[:, at], found.v[:, at])
+            result = again if again.p_value < result.p_value else result
         return result
 
     def _at_best_edge(
