@@ -266,3 +266,13 @@ def test_batches_are_background():
 def test_bad_batches_are_refused(options, cause):
     with pytest.raises(planted.InputError, match=cause):
         planted.find_blocks(one_block(0), **options)
+
+
+def test_texts_that_were_filed_twice_neither_are_topics_nor_hide_them():
+    rng = np.random.default_rng(0)
+    shares = np.ones((300, 3000))
+    shares[:20, :30] = 12
+    counts = rng.multinomial(100, shares / shares.sum(axis=1, keepdims=True))
+    counts[-10:] = counts[-20:-10]
+    [topic] = planted.find_blocks(counts, weighting="tfidf", prove=False)
+    assert np.linalg.norm(topic.u[:20]) > 0.95

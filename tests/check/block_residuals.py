@@ -91,6 +91,8 @@ def _searched(matrix, weighting):
     scales = np.ones(len(S))
     if weighting == "tfidf":
         deviations = S.std(axis=0)
+        copies = np.isclose(S[:, None], S, rtol=1e-13).all(axis=2).sum(axis=1)
+        scales = np.where(copies <= 3, copies**-0.5, 1)
         S = S * np.minimum(1, np.sort(deviations)[-1 - cols.size // 10] / deviations)
     if weighting in ("counts-2", "logged"):
         spreads = (S - S.mean(axis=0)).std(axis=1)

@@ -36,7 +36,7 @@ class Block(Result):
         sign: 1 if the block is above its background, -1 if below (then u ≤ 0), and 0 if it may
             have both signs, as with a given θ.
         separation: How far the block's rows stand from the others, in standard deviations (d′).
-            A slice of a gradient has about 3, and a clear-cut block over 4. None with a given θ.
+            A slice of a gradient has about 3, and a clear-cut block over 5. None with a given θ.
         stability: From 0 to 1, how well the block's columns come back in separate quarters of the
             rows. No proof covers it. With a given θ it is None unless `p_value` is measured.
         cleared: Whether the block was set to zero for the later ones, in place of subtracting its
@@ -104,7 +104,7 @@ class StopReason(StrEnum):
     EXHAUSTED = "nothing is left of the matrix"
     NOISE = "the next block is no stronger than randomised data gives"
     BACKGROUND = "row and column totals explain the next block, as they did two before"
-    FAINT = "what is left has no clear edge, and is far weaker than the first such block"
+    FAINT = "what is left has no clear edge, and is faint beside noise or beside the first blocks"
     NOT_NEAR = "no block around the given columns is stronger than randomised data gives"
     CONSTANT = "all the entries are equal"
     INTERRUPTED = "the run was interrupted"

@@ -8,7 +8,7 @@ from .excess import MAX_BATCHES, Excess
 from .missing import FILLED_WEIGHTINGS, Fill, Incomplete
 from .residual import Residual
 from .run import check_blocks, check_claim, failure_share
-from .searched import Searched
+from .searched import Searched, first_duplicates, signature_weights
 
 __all__ = [
     "FILLED_WEIGHTINGS",
@@ -30,5 +30,7 @@ __all__ = [
     "check_claim",
     "check_witness",
     "failure_share",
+    "first_duplicates",
     "max_clipped_zeros",
+    "signature_weights",
 ]

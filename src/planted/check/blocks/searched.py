@@ -21,6 +21,7 @@ AGREEMENT = 1e-8
 """How near a stated table must be to its definition, relative to the size of its terms."""
 
 _CAPPED_SHARE = 0.1
+_MOST_DUPLICATES = 3
 # These weightings bound every entry, so nothing in them can be an outlier.
 _BOUNDED = ("tfidf", "counts")
 _EXPRESSION = ("counts", "logged")
@@ -108,6 +109,10 @@ class Searched:
         scales = _word_caps(matrix) if caps_cols else np.ones(matrix.shape[1])
         scales = agreed(stated, "col_scales", scales, scales * caps_cols)
         row_scales = _row_caps(matrix) if caps_rows else np.ones(matrix.shape[0])
+        if caps_cols:
+            # A text that was filed twice would be a topic, and hide the smaller real ones.
+            originals = first_duplicates(matrix.times(signature_weights(matrix.shape[1]))[:, 0])
+            row_scales = 1 / np.sqrt(np.bincount(originals)[originals])
         # A row's spread can lose nine digits to its own mean. The background follows these scales.
         row_scales = agreed(stated, "row_scales", row_scales, 100 * row_scales * caps_rows)
         if (scales != 1).any() or (row_scales != 1).any():
@@ -117,6 +122,21 @@ class Searched:
             matrix, exponent + further, rows[~bad_rows], cols[~bad_cols], row_scales, scales,
             rows[bad_rows], cols[bad_cols], Cells(rows[cells.rows], cols[cells.cols], cells.values),
         )  # fmt: skip
+
+
+def signature_weights(length: int) -> np.ndarray:
+    """A column on whose products no two different lines are likely to tie."""
+    return np.sqrt(np.arange(2, length + 2)[:, None] * 1009.0) % 1 - 0.5
+
+
+def first_duplicates(signatures: np.ndarray) -> np.ndarray:
+    """For each line, one that stands for it and its duplicates. More than a few are a block."""
+    order = np.argsort(signatures, kind="stable")
+    is_new = np.diff(signatures[order], prepend=-np.inf) > 1e-13 * np.abs(signatures).max()
+    runs = np.cumsum(is_new) - 1
+    first, is_few = np.empty(order.size, np.intp), np.bincount(runs)[runs] <= _MOST_DUPLICATES
+    first[order] = np.where(is_few, order[is_new][runs], order)
+    return first
 
 
 def _word_caps(matrix: Chunks) -> np.ndarray:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...._linalg.operators import LowRank, Operator
-from ....check.blocks import Background
+from ....check.blocks import Background, first_duplicates, signature_weights
 from ...matrix.vectorwise import Vectorwise
 from ...null import Significance, gumbel_tail
 from . import tuning
@@ -22,7 +22,6 @@ from .residual import ExcessResidual, column_energies
 _DRAWS, _STARTS, _STEPS = 3, 4, 16
 # Neighbouring θ give much the same test, so a whole grid counts as this many.
 _TESTS = 3
-_MOST_DUPLICATES = 3
 _FEW_DUPLICATES = 0.8  # the share of rows that are distinct
 
 
@@ -51,13 +50,18 @@ class Null:
         logs = np.log([_best_values(*copy(rng), thetas, signs) + 1e-300 for _ in range(_DRAWS)])
         return cls(thetas, signs, logs, len(residual.deflations), float(energies.sum()))
 
+    def strength(self, theta: float, sign: int) -> float:
+        """That of a copy's best block, on average."""
+        logs = self.logs[:, self.signs.index(sign), :, 0].mean(axis=0)
+        return float(np.exp(np.interp(np.log(theta), np.log(self.thetas), logs)))
+
     def significance(
         self, theta: float, sign: int, value: float, u: np.ndarray, v: np.ndarray
     ) -> Significance:
         """By Gumbel's law for a maximum. A few draws fix its spread only when pooled."""
         area = float(np.abs(u).sum() * np.abs(v).sum())
         # One strong line in a copy says little about a block of many.
-        drawn = self.logs[..., int(thinness(u, v) <= tuning.THIN / 2)]
+        drawn = self.logs[..., int(thinness(u, v) <= 0.75 * tuning.THIN)]
 
         def at_theta(values: np.ndarray) -> float:
             return float(np.interp(np.log(theta), np.log(self.thetas), values))
@@ -81,12 +85,8 @@ class _Repeats:
 
     @classmethod
     def of(cls, signatures: np.ndarray) -> "_Repeats":
-        """Of lines with equal signatures. More than a few equal lines are a block."""
-        order = np.argsort(signatures, kind="stable")
-        is_new = np.diff(signatures[order], prepend=-np.inf) > 1e-13 * np.abs(signatures).max()
-        runs = np.cumsum(is_new) - 1
-        first, is_few = np.empty(order.size, np.intp), np.bincount(runs)[runs] <= _MOST_DUPLICATES
-        first[order] = np.where(is_few, order[is_new][runs], order)
+        """Of lines with equal signatures."""
+        first = first_duplicates(signatures)
         kept, sources = np.unique(first, return_inverse=True)
         return cls(kept, sources, np.flatnonzero(first != np.arange(first.size)))
 
@@ -131,12 +131,11 @@ def _copier(
     if gaps is not None:
         source = observed_part(gaps, source)
         energies = source.energies(0.0)[1]
-    # Fixed weights that no two different lines are likely to tie on.
-    weights = [np.cos(np.arange(side)[:, None] ** 1.5) for side in source.shape]
+    weights = [signature_weights(side) for side in source.shape]
     rows = _Repeats.of(residual.base.times(weights[1])[:, 0])
     cols = _Repeats.of(residual.base.transposed_times(weights[0])[:, 0])
     if residual.sparse is not None and rows.kept.size > _FEW_DUPLICATES * source.shape[0]:
-        # Texts are often filed twice. In a copy, such a pair would outweigh every small topic.
+        # A few duplicates would only make a copy's best block a pair of equal rows.
         rows = _Repeats.of(np.arange(source.shape[0], dtype=float))
     if rows.extra.size or cols.extra.size:
         source = source.restrict(rows.kept, cols.kept)

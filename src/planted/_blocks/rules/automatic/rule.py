@@ -37,13 +37,15 @@ class AutomaticState:
     """`floor` is the value of rounding error.
 
     Attributes:
-        strongest_slice: The best score so far of a block that is not clear-cut.
-        refused_faint: Whether a block was refused for being far weaker than that.
+        findings: The blocks so far that are not background.
+        strongest_slice: The best score among those that are not clear-cut.
+        refused_faint: Whether a block that beat noise was refused as faint.
     """
 
     grid: Grid
     floor: float
     null: Null | None = None
+    findings: int = 0
     strongest_slice: float = 0.0
     refused_faint: bool = False
 
@@ -54,6 +56,7 @@ class AutomaticTheta:
 
     Attributes:
         contrast: γ.
+        margin: How many times the null a later block must beat, unless it is clear-cut.
         variances: The columns', above the background.
         many_blocks: Whether to expect many small blocks, which take many starts to find.
         trends: Those of the rows' and the columns' raw totals, unless they can have no effect.
@@ -61,6 +64,7 @@ class AutomaticTheta:
 
     thetas: np.ndarray
     contrast: float
+    margin: float
     signs: tuple[int, ...]
     starts: Starts
     variances: np.ndarray
@@ -132,6 +136,7 @@ class AutomaticTheta:
     ) -> Deflation:
         if not residual.deflations:
             state.floor = max(state.floor, _EXHAUSTED * choice.pair.value)
+        state.findings += not choice.background
         if not choice.background and (choice.separation or 0) < tuning.CLEAR_SEPARATION:
             score = choice.pair.value * choice.theta**self.contrast
             state.strongest_slice = max(state.strongest_slice, score)
@@ -176,12 +181,27 @@ class AutomaticTheta:
             return False
         if not self.stop:
             return True
+        if self._significance(residual, state, theta, pair).p_value >= LEVEL:
+            return False
+        if not state.findings:
+            return True
+        scores = row_scores(residual.matrix, pair)
+        if separation(scores, pair.u != 0) >= tuning.CLEAR_SEPARATION:
+            return True
+        is_faint = self._is_faint(residual, state, theta, pair)
+        state.refused_faint |= is_faint
+        return not is_faint
+
+    def _is_faint(
+        self, residual: ExcessResidual, state: AutomaticState, theta: float, pair: Pair
+    ) -> bool:
         if pair.value * theta**self.contrast < tuning.FAINT * state.strongest_slice:
-            scores = row_scores(residual.matrix, pair)
-            if separation(scores, pair.u != 0) < tuning.CLEAR_SEPARATION:
-                state.refused_faint = True
-                return False
-        return self._significance(residual, state, theta, pair).p_value < LEVEL
+            return True
+        assert state.null
+        is_stale = state.null.taken_out < len(residual.deflations)
+        if is_stale and pair.value < self.margin * state.null.strength(theta, pair.sign):
+            state.null = Null.draw(residual, self.signs)
+        return pair.value < self.margin * state.null.strength(theta, pair.sign)
 
     def _is_block(
         self, residual: ExcessResidual, state: AutomaticState, theta: float, pair: Pair
@@ -205,7 +225,11 @@ class AutomaticTheta:
         return pair.value <= state.floor or product < tuning.LEFTOVER * fitted
 
     def _significance(
-        self, residual: ExcessResidual, state: AutomaticState, theta: float, pair: Pair
+        self,
+        residual: ExcessResidual,
+        state: AutomaticState,
+        theta: float,
+        pair: Pair,
     ) -> Significance:
         """Strong blocks inflate a null, so none fails against one that was drawn before them.
 

@@ -31,6 +31,7 @@ def automatic_rule(
     return AutomaticTheta(
         thetas=grid_thetas(residual.matrix.shape),
         contrast=contrast / (contrast + (1 - contrast) * size),
+        margin=tuning.MARGINS[weighting],
         signs=signs,
         starts=Starts.of(residual.base),
         variances=energies / residual.matrix.shape[0],
