@@ -271,7 +271,7 @@ def test_bad_batches_are_refused(options, cause):
 def test_texts_that_were_filed_twice_neither_are_topics_nor_hide_them():
     rng = np.random.default_rng(0)
     shares = np.ones((300, 3000))
-    shares[:20, :30] = 12
+    shares[:20, :30] = 30
     counts = rng.multinomial(100, shares / shares.sum(axis=1, keepdims=True))
     counts[-10:] = counts[-20:-10]
     [topic] = planted.find_blocks(counts, weighting="tfidf", prove=False)

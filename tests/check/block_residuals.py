@@ -93,7 +93,9 @@ def _searched(matrix, weighting):
         deviations = S.std(axis=0)
         copies = np.isclose(S[:, None], S, rtol=1e-13).all(axis=2).sum(axis=1)
         scales = np.where(copies <= 3, copies**-0.5, 1)
-        S = S * np.minimum(1, np.sort(deviations)[-1 - cols.size // 10] / deviations)
+        S = S * np.minimum(
+            1, max(np.sort(deviations)[-1 - cols.size // 10], len(S) ** -0.5) / deviations
+        )
     if weighting in ("counts-2", "logged"):
         spreads = (S - S.mean(axis=0)).std(axis=1)
         scales = np.minimum(1, np.median(spreads) / spreads)

@@ -147,7 +147,9 @@ def _word_caps(matrix: Chunks) -> np.ndarray:
     """
     deviations = column_moments(matrix)[1]
     cap = np.sort(deviations)[::-1][int(_CAPPED_SHARE * deviations.size)]
-    return cap / np.maximum(deviations, cap) if cap else np.ones(deviations.size)
+    # A word that is weaker than one text, which has unit length, hides nothing.
+    cap = max(cap, matrix.shape[0] ** -0.5)
+    return cap / np.maximum(deviations, cap)
 
 
 def _row_caps(matrix: Chunks) -> np.ndarray:
