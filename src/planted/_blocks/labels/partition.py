@@ -69,6 +69,8 @@ def by_centroids(points: np.ndarray, sides: sp.csr_array | None, k: int | None) 
 
     Without k, any `sides` must tell the groups apart.
     """
+    if k is None:
+        points = unit_rows(points * (np.arange(points.shape[1]) < tuning.MOST_TEXT_DIMENSIONS))
     labels = _communities(points, k, tuning.TEXT_FULL_RESOLUTION)[0]
     if k is None and sides is not None:
         labels = _told_apart(labels, sides)

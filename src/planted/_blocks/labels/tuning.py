@@ -9,6 +9,9 @@ SAMPLED_PER_BLOCK = 30
 DIMENSIONS, TEXT_DIMENSIONS = 30, 50
 """The least in the embedding. They are the usual numbers for expression and for texts."""
 
+MOST_TEXT_DIMENSIONS = 100
+"""Without k, only the leading ones count. Those of small topics make the groups unsteady."""
+
 TEXT_FILLING = 0.7
 """The weight of the directions beyond the topics'. Among so many alike, chance picks them."""
 
@@ -54,7 +57,7 @@ RELATED, LEAST_LINK = 0.3, 0.002
 It must be this much above that of g unrelated groups, which centring makes about -1 / g.
 """
 
-RELATED_TEXTS = 0.15
+RELATED_TEXTS = 0.2
 """Groups of texts merge if their centroids have a larger cosine. Unrelated ones have about 0."""
 
 PARTS_PER_GROUP = 1.5
