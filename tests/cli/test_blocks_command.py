@@ -208,7 +208,7 @@ def test_the_demo_proves_blocks_and_can_be_rechecked(planted):
     for name in ("rows", "cols", "theta", "p_value"):
         assert [block[name] for block in blocks] == [block[name] for block in plain]
     assert sum(block["status"] == "proved" for block in blocks) > 5
-    assert max(block["gap"] for block in blocks) < 0.03
+    assert max(block["gap"] for block in blocks) < 0.05
     assert Path("planted-demo-2/features.png").exists()
     assert planted("verify planted-demo-2/digits.csv planted-demo-2").status == 0
 

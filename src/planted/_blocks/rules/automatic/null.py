@@ -50,11 +50,6 @@ class Null:
         logs = np.log([_best_values(*copy(rng), thetas, signs) + 1e-300 for _ in range(_DRAWS)])
         return cls(thetas, signs, logs, len(residual.deflations), float(energies.sum()))
 
-    def strength(self, theta: float, sign: int) -> float:
-        """That of a copy's best block, on average."""
-        logs = self.logs[:, self.signs.index(sign), :, 0].mean(axis=0)
-        return float(np.exp(np.interp(np.log(theta), np.log(self.thetas), logs)))
-
     def significance(
         self, theta: float, sign: int, value: float, u: np.ndarray, v: np.ndarray
     ) -> Significance:

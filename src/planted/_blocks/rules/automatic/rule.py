@@ -56,7 +56,8 @@ class AutomaticTheta:
 
     Attributes:
         contrast: γ.
-        margin: How many times the null a later block must beat, unless it is clear-cut.
+        faint, margin: What a later block must have, unless it is clear-cut: its share of the best
+            such block's score, and its strength over the noise's.
         variances: The columns', above the background.
         many_blocks: Whether to expect many small blocks, which take many starts to find.
         trends: Those of the rows' and the columns' raw totals, unless they can have no effect.
@@ -64,6 +65,7 @@ class AutomaticTheta:
 
     thetas: np.ndarray
     contrast: float
+    faint: float
     margin: float
     signs: tuple[int, ...]
     starts: Starts
@@ -195,13 +197,14 @@ class AutomaticTheta:
     def _is_faint(
         self, residual: ExcessResidual, state: AutomaticState, theta: float, pair: Pair
     ) -> bool:
-        if pair.value * theta**self.contrast < tuning.FAINT * state.strongest_slice:
+        """Whether the block is far below the best, or below noise's own strongest direction."""
+        if pair.value * theta**self.contrast < self.faint * state.strongest_slice:
             return True
-        assert state.null
-        is_stale = state.null.taken_out < len(residual.deflations)
-        if is_stale and pair.value < self.margin * state.null.strength(theta, pair.sign):
-            state.null = Null.draw(residual, self.signs)
-        return pair.value < self.margin * state.null.strength(theta, pair.sign)
+        if not self.margin:
+            return False
+        # The spectral norm of independent entries is about a row's length plus a column's.
+        energies = residual.to_shuffle().energies(theta * pair.value)
+        return pair.value < self.margin * sum(float(side.mean()) ** 0.5 for side in energies)
 
     def _is_block(
         self, residual: ExcessResidual, state: AutomaticState, theta: float, pair: Pair

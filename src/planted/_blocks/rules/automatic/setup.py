@@ -31,7 +31,8 @@ def automatic_rule(
     return AutomaticTheta(
         thetas=grid_thetas(residual.matrix.shape),
         contrast=contrast / (contrast + (1 - contrast) * size),
-        margin=tuning.MARGINS[weighting],
+        faint=tuning.TEXT_FAINT if weighting == "tfidf" else tuning.FAINT,
+        margin=0 if weighting == "tfidf" else tuning.MARGIN,
         signs=signs,
         starts=Starts.of(residual.base),
         variances=energies / residual.matrix.shape[0],

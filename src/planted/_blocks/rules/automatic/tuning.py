@@ -54,15 +54,17 @@ DOMINANT = 0.25
 CLEAR_SEPARATION = 5.0
 """The d′ above which a block's rows are clear-cut. A slice of a gradient has about 3."""
 
-MARGINS = {"counts": 1.4, "logged": 1.4, "zscore": 1.4, None: 1.25, "tfidf": 1.12}
-"""After the first, a block that is not clear-cut must have this many times the null's strength.
-Noise's best direction of both signs is √2 times that, and a block below it has members by chance,
-and no proof. Unweighted, the null is the loudest column and not typical noise. Words' noise is so
-skewed that its best direction has one sign already."""
+MARGIN = 1.0
+"""After the first, a block that is not clear-cut must be this many times as strong as the noise
+that is above its level. A weaker one has members by chance, and no proof. Texts are exempt: their
+noise is so skewed that the null's search finds its best direction anyway."""
 
 FAINT = 1 / 3
 """Such a block must also have this share of the best one's score. Smooth data, such as images, has
 ever fainter structure without end."""
+
+TEXT_FAINT = 0.55
+"""The same for topics, whose scores fall so slowly that a third would allow hundreds."""
 
 FROM_TOTALS = 0.25
 """A block that is not clear-cut is background if totals explain this share of the variance of its
