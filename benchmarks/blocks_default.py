@@ -184,7 +184,7 @@ ABLATIONS = {
     "A broad null for broad blocks": [(tuning, "BROAD_NULL", 1)],
     "A dominant block's own null": [(tuning, "DOMINANT", 2)],
     "Effects of totals are background": [(tuning, "FROM_TOTALS", 2)],
-    "Slices must be well above noise": [(tuning, "MARGIN", 0)],
+    "Slices must be well above noise": [(tuning, "MARGIN", 0), (tuning, "TEXT_MARGIN", 0)],
     "Slices must be near the first": [(tuning, "FAINT", 0), (tuning, "TEXT_FAINT", 0)],
     "High before low": [(tuning, "LOW_HANDICAP", 1.001)],
 }  # fmt: skip

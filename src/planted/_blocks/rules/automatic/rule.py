@@ -56,24 +56,20 @@ class AutomaticTheta:
 
     Attributes:
         contrast: γ.
-        faint, margin: What a later block must have, unless it is clear-cut: its share of the best
-            such block's score, and its strength over the noise's.
         variances: The columns', above the background.
-        many_blocks: Whether to expect many small blocks, which take many starts to find.
+        is_text: Texts have many small blocks, which take many starts to find.
         trends: Those of the rows' and the columns' raw totals, unless they can have no effect.
     """
 
     thetas: np.ndarray
     contrast: float
-    faint: float
-    margin: float
     signs: tuple[int, ...]
     starts: Starts
     variances: np.ndarray
     trends: list[np.ndarray] | None
     floor: float
     constant: bool
-    many_blocks: bool
+    is_text: bool
     method: Method | None
     p_values: bool
     stop: bool
@@ -93,7 +89,7 @@ class AutomaticTheta:
             return StopReason.CONSTANT
         state.refused_faint = False
         if not state.grid.place:
-            state.grid.search(residual.single, self.starts, state.grid.points, self.many_blocks)
+            state.grid.search(residual.single, self.starts, state.grid.points, self.is_text)
             state.grid.share(residual.single)
         if not (best := self._best(residual, state)) and residual.deflations:
             for point in state.grid.points:
@@ -187,9 +183,6 @@ class AutomaticTheta:
             return False
         if not state.findings:
             return True
-        scores = row_scores(residual.matrix, pair)
-        if separation(scores, pair.u != 0) >= tuning.CLEAR_SEPARATION:
-            return True
         is_faint = self._is_faint(residual, state, theta, pair)
         state.refused_faint |= is_faint
         return not is_faint
@@ -198,13 +191,19 @@ class AutomaticTheta:
         self, residual: ExcessResidual, state: AutomaticState, theta: float, pair: Pair
     ) -> bool:
         """Whether the block is far below the best, or below noise's own strongest direction."""
-        if pair.value * theta**self.contrast < self.faint * state.strongest_slice:
+        if self.is_text:
+            share, margin = tuning.TEXT_FAINT, tuning.TEXT_MARGIN
+        elif separation(row_scores(residual.matrix, pair), pair.u != 0) < tuning.CLEAR_SEPARATION:
+            share, margin = tuning.FAINT, tuning.MARGIN
+        else:
+            return False
+        if pair.value * theta**self.contrast < share * state.strongest_slice:
             return True
-        if not self.margin:
+        if self.is_text and np.sum(pair.u**4) * tuning.FEW_TEXTS < 1:
             return False
         # The spectral norm of independent entries is about a row's length plus a column's.
         energies = residual.to_shuffle().energies(theta * pair.value)
-        return pair.value < self.margin * sum(float(side.mean()) ** 0.5 for side in energies)
+        return pair.value < margin * sum(float(side.mean()) ** 0.5 for side in energies)
 
     def _is_block(
         self, residual: ExcessResidual, state: AutomaticState, theta: float, pair: Pair

@@ -56,14 +56,18 @@ CLEAR_SEPARATION = 5.0
 
 MARGIN = 1.0
 """After the first, a block that is not clear-cut must be this many times as strong as the noise
-that is above its level. A weaker one has members by chance, and no proof. Texts are exempt: their
-noise is so skewed that the null's search finds its best direction anyway."""
+that is above its level. A weaker one has members by chance, and no proof."""
 
 FAINT = 1 / 3
 """Such a block must also have this share of the best one's score. Smooth data, such as images, has
 ever fainter structure without end."""
 
-TEXT_FAINT = 0.55
+TEXT_MARGIN, FEW_TEXTS = 1.25, 10
+"""The margin for a topic of fewer texts than this, in effect. A corpus has hundreds of such groups
+that are little stronger than one text. A broader topic needs none, since words' noise is so skewed
+that the null's search finds its best direction anyway."""
+
+TEXT_FAINT = 0.5
 """The same for topics, whose scores fall so slowly that a third would allow hundreds."""
 
 FROM_TOTALS = 0.25
