@@ -46,6 +46,14 @@ def test_a_planted_block_is_exact_and_leaves_no_ghost(height, weighting):
     assert np.array_equal(A, before, equal_nan=True)
 
 
+def test_the_fills_of_large_faint_blocks_are_not_taken_for_column_effects():
+    A, rows, _ = planted.models.planted_blocks((300, 300), (55, 55), 3, noise="gaussian", rng=1)
+    gaps = np.random.default_rng(0).random(A.shape) < 0.3
+    blocks = planted.find_blocks(np.where(gaps, np.nan, A), prove=False)
+    assert len(blocks) == 3
+    assert all(min(np.sum(true != (block.u != 0)) for true in rows) <= 6 for block in blocks)
+
+
 @pytest.mark.parametrize("scale", [1e-200, 1e200])
 def test_units_change_nothing(scale):
     assert supports(planted.find_blocks((holed() + 50) * scale, prove=False)) == BLOCK

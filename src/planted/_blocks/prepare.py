@@ -102,12 +102,12 @@ def _prepare(
     if proving and raw.in_memory:
         raw_digest = threads.start(raw.stored_entries, raw_digest)
     weighted = weigh(raw, weighting)
+    gaps = filled.incomplete.gaps if filled and not filled.fill.gaps_are_low else None
     excess = (
-        AboveBackground.of(raw, weighted, weighting, batch, device) if above_background else None
+        AboveBackground.of(raw, weighted, weighting, batch, device, gaps)
+        if above_background
+        else None
     )
-    if excess and filled and not filled.fill.gaps_are_low:
-        searched = excess.checked.searched
-        excess.residual.gaps = filled.incomplete.gaps[np.ix_(searched.rows, searched.cols)]
     first: Residual | Excess
     if excess:
         first, matrix, exponent = excess.checked, excess.weighted, excess.checked.searched.exponent

@@ -13,8 +13,11 @@ _TERMS = 4
 _CHANCE_DEVIATIONS = 3
 
 
-def background_model(matrix: Chunks) -> str:
+def background_model(matrix: Chunks, gaps: np.ndarray | None = None) -> str:
     """One of the checker's `MODELS`. Additive effects are tested as by Tukey (1949)."""
+    # A column's fills share its mean, so they would make its halves agree.
+    if gaps is not None and background_model(_levelled(matrix, gaps)) == "level":
+        return "level"
     rows, cols = matrix.shape
     of_rows, of_cols = matrix.times(np.ones(cols)), matrix.transposed_times(np.ones(rows))
     row_effects, col_effects = of_rows - of_rows.mean(), of_cols - of_cols.mean()
@@ -50,6 +53,13 @@ def explained_share(scores: np.ndarray, trends: np.ndarray) -> float:
         return 0.0
     rest = scores - (trends @ scores) @ trends
     return float(1 - rest.var(ddof=_TERMS) / scores.var(ddof=1))
+
+
+def _levelled(matrix: Chunks, gaps: np.ndarray) -> Chunks:
+    """With the mean of all the observations in each gap."""
+    values = matrix.to_memory()
+    values = values if isinstance(values, np.ndarray) else values.toarray()
+    return Chunks.whole(np.where(gaps, values.mean(where=~gaps), values))
 
 
 def _lighter_half(totals: np.ndarray) -> np.ndarray:

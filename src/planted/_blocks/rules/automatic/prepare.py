@@ -51,6 +51,7 @@ class AboveBackground:
         weighting: str | None,
         batch: ArrayLike | None,
         device: DeviceArray | None,
+        gaps: np.ndarray | None = None,
     ) -> "AboveBackground | None":
         """None for a zero matrix. The search goes on `device`'s device, if there is one."""
         with np.errstate(all="ignore"):
@@ -59,7 +60,8 @@ class AboveBackground:
             return None
         chunks = searched.chunks
         batches = None if batch is None else _numbered(batch, raw.shape[0])[searched.rows]
-        model = _MODELS[weighting] if weighting else background_model(chunks)
+        gaps = None if gaps is None else gaps[np.ix_(searched.rows, searched.cols)]
+        model = _MODELS[weighting] if weighting else background_model(chunks, gaps)
         model = "additive" if model == "level" and batches is not None else model
         members = searched.members(batches)
         background = Background.fit(chunks, searched.largest, model, members)
@@ -77,7 +79,7 @@ class AboveBackground:
             base = DeviceMatrix(to_device(base.to_dense(), device))
         residual = ExcessResidual(
             OffsetMatrix.of(base, centre), chunks.survey.least >= 0, base=base, centre=centre,
-            sparse=sparse, model=model, members=members, background=background,
+            sparse=sparse, model=model, members=members, background=background, gaps=gaps,
         )  # fmt: skip
 
         totals = None
