@@ -44,6 +44,8 @@ _STARTS = 3456
 _STARTS_PER_DIMENSION = 20
 _DESCENT_WORK = 6e9
 _BATCH_VALUES = 2**24
+_DECISIVE = 1.0
+"""Log odds for each row, which a plane through a minority of them seldom beats."""
 _MANY_ZEROS = 0.1
 _ZEROS_WORTH = 10.0
 """An exact zero's log odds, where values on a grid may give some by chance."""
@@ -187,6 +189,8 @@ class Search:
     def _try_consensus(self) -> None:
         sample = self.sample
         if sample.rank > _FEW_DIMENSIONS or not self._lacks_many_zeros():
+            return
+        if self.inexact and self.inexact.log_odds > _DECISIVE * sample.counts.size:
             return
         view = sample.even
         rows = fetch(unit_rows(take(view.y, fitted_rows(view.count))))

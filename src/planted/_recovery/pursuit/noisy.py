@@ -61,7 +61,7 @@ def estimate(design: Design, start: np.ndarray, task: Task) -> Estimate:
     given = task.given_penalty(per_noise) / per_noise if task.options.noise else 0.0
     selection = Selection(design, given, task)
     subset = selection.near(start, selection.empty())
-    path = _path(design, subset, selection.noise(subset), given, task)
+    path = _path(selection, subset, given)
     lasso = min(
         path, key=lambda one: _risk(design, one.residual, one.size) + _doubt(design, one) / 2
     )
@@ -92,10 +92,11 @@ def _largest_penalty(design: Design) -> float:
     return float(np.abs(design.precise.correlations(design.b)).max())
 
 
-def _path(design: Design, start: Subset, noise: float, given: float, task: Task) -> Iterator[Lasso]:
+def _path(selection: Selection, start: Subset, given: float) -> Iterator[Lasso]:
     """Lassos at falling penalties, until their risk stops falling or the `given` noise is met."""
-    x, descent = start.x, None
-    penalty = noise * penalty_per_noise(design)
+    design, task, x, descent = selection.design, selection.task, start.x, None
+    rival = _risk(design, start.residual, selection.freedom(start))
+    penalty = selection.noise(start) * penalty_per_noise(design)
     if not x.any():
         penalty = min(penalty, _NEWTON_RATIO * _largest_penalty(design))
     lowest = max(given * design.typical_length / 2, 1e-3 * design.tolerance * design.typical_length)
@@ -110,7 +111,8 @@ def _path(design: Design, start: Subset, noise: float, given: float, task: Task)
         x, risk = lasso.x, _risk(design, lasso.residual, lasso.size)
         stalled, least = 0 if risk < least - 1 else stalled + 1, min(least, risk)
         penalty *= _DESCENT_RATIO if descent else _NEWTON_RATIO
-        if stalled >= _PATIENCE or lasso.size > _FULLEST * design.freedom or penalty < lowest:
+        patience = 1 if least > rival + _doubt(design, lasso) else _PATIENCE
+        if stalled >= patience or lasso.size > _FULLEST * design.freedom or penalty < lowest:
             return
 
 
