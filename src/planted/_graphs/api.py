@@ -7,14 +7,21 @@ import numpy as np
 
 from .._core.effort import Effort
 from .._core.fill_values import refuse_fill_values
-from .._core.inputs import Seed, as_count, as_generator, names_at
+from .._core.inputs import Seed, as_count, as_generator, as_number, names_at
 from .._core.progress import ProgressCallback, as_callback
 from .._core.referee import UNPROVED
 from .._core.result import Status
 from .._data.graphs import has_same_nodes
 from ..check import InputError
 from ..check.exports import entries
-from ..check.graphs import NAME, bipartite_edges, require_symmetric_weights, undirected_edges
+from ..check.graphs import (
+    NAME,
+    bipartite_edges,
+    peeled,
+    require_symmetric_weights,
+    undirected_edges,
+)
+from .biclique.polish import Edges
 from .biclique.referee import BicliqueClaims
 from .biclique.solve import solve_biclique
 from .clique.referee import CliqueClaims
@@ -31,6 +38,7 @@ from .spectrum import MOST_STORED
 def find_clique(
     G: GraphLike,
     *,
+    seconds: float = 0.0,
     prove: bool | float = True,
     rng: Seed = 0,
     progress: ProgressCallback | None = None,
@@ -44,16 +52,20 @@ def find_clique(
     Args:
         G: A symmetric adjacency matrix, in which any nonzero is an edge; a NetworkX graph; or a
             list of tuples (u, v). Self-loops, repeated edges and weights are ignored.
+        seconds: Unless the clique is proved sooner, search for a larger one until this much time
+            has passed. The usual search and proof always run.
         prove: False skips the proof, and a number is a budget in seconds.
         rng: The seed of the local search.
         progress: Called with a `Progress` between steps.
     """
-    effort, generator, report = Effort.of(prove), as_generator(rng), as_callback(progress)
+    Effort.of(prove)  # which validates it
+    seconds = as_number("seconds", seconds, 0, 1e9)
+    generator, report = as_generator(rng), as_callback(progress)
     graph = Graph.of(G, weighted=False)
     edges = undirected_edges(graph.table.values)
     claims, nodes = CliqueClaims(edges) if prove else None, np.empty(0, np.int64)
     if edges.nnz:
-        nodes = solve_clique(edges, claims, effort, generator, report)
+        nodes = solve_clique(edges, claims, prove, seconds, generator, report)
     return Clique(
         nodes=graph.nodes_at(nodes),
         indices=nodes,
@@ -65,6 +77,8 @@ def find_clique(
 def find_biclique(
     G: GraphLike,
     *,
+    min_rows: int = 1,
+    min_cols: int = 1,
     prove: bool | float = True,
     rng: Seed = 0,
     progress: ProgressCallback | None = None,
@@ -72,7 +86,7 @@ def find_biclique(
     """Find a biclique with many edges, and prove that none has more or bound how many one could.
 
     The answer is always a maximal biclique, and may be a star: one node with all its neighbours.
-    A graph without edges gives `nothing`.
+    If none is found with the least sides asked for, the status is `nothing`.
 
     Args:
         G: A matrix of any shape, in which a nonzero joins its row to its column; a NetworkX graph;
@@ -80,6 +94,7 @@ def find_biclique(
             attribute `bipartite`, those with 0 are the rows. Weights are ignored. In a graph, a
             list, or a file's symmetric table with the same names on both sides, row i and column i
             are one node, so the diagonal is ignored. An array or a DataFrame keeps its diagonal.
+        min_rows, min_cols: The least sides. The status and the bound are about such bicliques only.
         prove: False skips the proof, and a number is a budget in seconds.
         rng: The seed that orders starts of equal degree.
         progress: Called with a `Progress` between steps.
@@ -87,10 +102,14 @@ def find_biclique(
     effort, generator, report = Effort.of(prove), as_generator(rng), as_callback(progress)
     graph = Graph.of(G, weighted=False)
     edges = bipartite_edges(graph.table.values, has_same_nodes(G))
-    claims = BicliqueClaims(edges) if prove else None
+    least = as_count("min_rows", min_rows), as_count("min_cols", min_cols)
+    claims = BicliqueClaims(edges, least) if prove else None
     rows, cols = np.empty((2, 0), np.int64)
-    if edges.nnz:
-        rows, cols = solve_biclique(edges, graph.oriented, claims, effort, generator, report)
+    if least[0] != least[1]:  # Then a mirror image is no answer.
+        edges = graph.from_rows(edges)
+    if (edges := peeled(edges, 0, least)).nnz:
+        search = Edges.of(edges, least)
+        rows, cols = solve_biclique(search, graph.oriented, claims, effort, generator, report)
     return Biclique(
         rows=graph.nodes_at(rows),
         cols=graph.nodes_at(cols),

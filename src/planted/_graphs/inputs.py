@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
+import scipy.sparse as sp
 
 from .._core.inputs import Table, as_table
 from .._data.graphs import as_adjacency, is_networkx
-from ..check.graphs import NAME
+from ..check.graphs import NAME, only
 from .completion import Sides
 
 GraphLike: TypeAlias = Any
@@ -36,6 +37,13 @@ class Graph:
         chosen = [self.nodes[index] for index in indices.tolist()]
         whole = all(isinstance(n, numbers.Integral) and abs(int(n)) < 2**63 for n in chosen)
         return np.fromiter(chosen, np.int64 if whole else object, len(chosen))
+
+    def from_rows(self, edges: sp.csr_array) -> sp.csr_array:
+        """Without the edges from NetworkX's side 1, whose nodes are never rows."""
+        if self.nodes is None or not is_networkx(self.given) or self.given.is_directed():
+            return edges
+        is_row = [not self.given.nodes[node].get("bipartite") for node in self.nodes]
+        return only(edges, np.repeat(is_row, np.diff(edges.indptr)))
 
     def oriented(self, biclique: Sides) -> Sides:
         """The biclique or its mirror image, so that NetworkX's side 0 gives the rows."""

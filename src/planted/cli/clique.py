@@ -14,6 +14,9 @@ def clique(
     /,
     *,
     bipartite: Annotated[bool, Parameter(negative=(), group=SEARCH)] = False,
+    seconds: Annotated[float | None, Parameter(group=SEARCH)] = None,
+    min_rows: Annotated[int | None, Parameter(group=SEARCH)] = None,
+    min_cols: Annotated[int | None, Parameter(group=SEARCH)] = None,
     effort: Effort = EFFORT,
     output: Output = OUTPUT,
     reading: Reading = READING,
@@ -24,12 +27,22 @@ def clique(
         file: An edge list, a DIMACS or METIS graph, or an adjacency matrix.
         bipartite: Find the biclique with the most edges, between rows and columns. In a list of
             pairs, those are the first and the second of each pair.
+        seconds: Search this long for a larger clique, unless one is proved sooner.
+        min_rows: The fewest rows that a biclique may have.
+        min_cols: The fewest columns that a biclique may have.
     """
+    from ..check import InputError
     from ..io.read import format_of
     from ..jobs.sources import Source
     from .run import run
 
+    options = {"seconds": seconds, "min_rows": min_rows, "min_cols": min_cols}
+    given = {name: value for name, value in options.items() if value is not None}
+    if bipartite and "seconds" in given:
+        raise InputError("--seconds is for cliques; leave it out, or leave out --bipartite")
+    if not bipartite and given.keys() - {"seconds"}:
+        raise InputError("--min-rows and --min-cols are for bicliques; add --bipartite")
     if bipartite and not (reading.layout or reading.legacy) and format_of(file).accepts("layout"):
         reading = replace(reading, layout="bipartite")
     kind = "biclique" if bipartite else "clique"
-    return run(kind, [Source(file, reading)], effort.settings(), output)
+    return run(kind, [Source(file, reading)], given | effort.settings(), output)

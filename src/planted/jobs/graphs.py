@@ -58,9 +58,11 @@ def _biclique_tables(record: Record) -> dict[str, Rows]:
 
 def _biclique_certified(certificate: Certificate, data: list[Table], record: Record) -> Record:
     rows, cols = (certificate.arrays.get(side, np.empty(0)) for side in ("rows", "cols"))
+    least = {name: side for name, side in certificate.claim.items() if name.startswith("min_")}
     return (
         _claimed(certificate, "biclique", rows.size * cols.size)
         | {"rows": rows.tolist(), "cols": cols.tolist()}
+        | ({"settings": least} if least else {})
         | _named("row_names", data[0].row_names, rows, record)
         | _named("col_names", data[0].col_names, cols, record)
     )

@@ -111,10 +111,13 @@ def _sides(record: Record) -> dict[str, list[Member]]:
 
 def biclique_lead(record: Record) -> str:
     rows, cols = len(record["rows"]), len(record["cols"])
+    least = [record["settings"].get(name, 1) for name in ("min_rows", "min_cols")]
+    sides = "at least {:,} x {:,}".format(*least) if max(least) > 1 else ""
     if not rows:
-        return _NO_EDGES
+        return f"No biclique of {sides} was found." if sides else _NO_EDGES
     outcome = _outcome(record, "a largest one", "{:,} edges")
-    return f"A {rows:,} x {cols:,} biclique, with {counted(rows * cols, 'edge')}: {outcome}."
+    among = f"among those of {sides}, " if sides else ""
+    return f"A {rows:,} x {cols:,} biclique, with {counted(rows * cols, 'edge')}: {among}{outcome}."
 
 
 def biclique_summary(record: Record) -> Listing:

@@ -14,24 +14,24 @@ from .polish import area
 
 
 class BicliqueClaims(Claims):
-    def __init__(self, edges: sp.csr_array) -> None:
+    def __init__(self, edges: sp.csr_array, least: tuple[int, int] = (1, 1)) -> None:
         super().__init__("biclique", edges, judge_biclique)
-        self.edges = edges
+        self.edges, self._least = edges, least
 
     @cached_property
     def _folded(self) -> sp.csr_array:
-        return folded(self.edges)
+        return folded(self.edges, self._least)
 
     def core(self, bound: int) -> tuple[sp.csr_array, np.ndarray, np.ndarray]:
         """What a witness for this bound must cover, with its rows and its columns."""
-        return occupied(peeled(self._folded, bound))
+        return occupied(peeled(self._folded, bound, self._least))
 
     def leaves_edges(self, bound: int) -> bool:
-        return bool(peeled(self._folded, bound).nnz)
+        return bool(peeled(self._folded, bound, self._least).nnz)
 
     def degree_bound(self) -> int:
         """A bound that leaves no edge."""
-        return int(degree_products(self._folded).max())
+        return int(degree_products(self._folded, self._least).max())
 
     def begin(self, biclique: Sides) -> None:
         """Turn to a new answer."""
@@ -50,4 +50,6 @@ class BicliqueClaims(Claims):
 
     def _witness(self, bound: int, entries: np.ndarray) -> Ruling | None:
         arrays = {"rows": self._answer[0], "cols": self._answer[1], "entries": entries}
-        return self._submit(size_claim(area(self._answer), bound), arrays)
+        sides = zip(("min_rows", "min_cols"), self._least, strict=True)
+        least = {name: side for name, side in sides if side > 1}
+        return self._submit(size_claim(area(self._answer), bound) | least, arrays)

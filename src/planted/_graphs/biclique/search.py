@@ -21,8 +21,9 @@ def growing_bicliques(
 ) -> Iterator[Sides]:
     """Maximal bicliques, each larger than the last."""
     best = edges.suggested(_leading_vector(edges))
-    yield best
-    if not peeled(edges.by_row, area(best)).nnz:
+    if area(best):
+        yield best
+    if not peeled(edges.by_row, area(best), edges.least).nnz:
         return
     found, turns = best, [edges] if edges.is_symmetric else [edges, edges.swapped]
     for turn, side in enumerate(turns):
@@ -34,7 +35,7 @@ def growing_bicliques(
         graph = side.by_row.indptr, side.by_row.indices, side.by_col.indptr, side.by_col.indices
         for batch in range(_BATCHES):
             progress(Progress("greedy chains", turn * _BATCHES + batch, len(turns) * _BATCHES))
-            done, count = _chains(*graph, seeds, cols, current, marks, counts, touched)
+            done, count = _chains(*graph, seeds, cols, current, marks, counts, touched, *side.least)
             biclique = side.polished(side.closure(cols[:count].astype(np.int64)))
             found = max(found, (biclique[1], biclique[0]) if turn else biclique, key=area)
             if not (seeds := seeds[done:]).size:
@@ -67,6 +68,8 @@ def _chains(
     marks: np.ndarray,
     counts: np.ndarray,
     touched: np.ndarray,
+    min_rows: int,
+    min_cols: int,
 ) -> tuple[int, int]:
     """From each seed row, keep adding the row that loses the fewest columns.
 
@@ -86,13 +89,15 @@ def _chains(
                     reached += 1
                 counts[row] += 1
         while width * reached > best_area and (work < 8 * _BATCH_WORK or not best_area):
+            if width < min_cols:
+                break
             height = most = following = 0
             work += reached + width
             for row in touched[:reached]:
                 height += counts[row] == width
                 if most < counts[row] < width:
                     most, following = counts[row], row
-            if height * width > best_area:
+            if height * width > best_area and height >= min_rows:
                 best_area, best_width = height * width, width
                 for i in range(width):
                     best[i] = current[i]

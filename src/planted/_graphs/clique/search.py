@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import scipy.sparse as sp
 
+from ..._core.effort import Effort
 from ..._core.progress import Progress, ProgressCallback
 from . import kernels
 from .exhaustion import Exhaustion
@@ -59,9 +60,17 @@ class CliqueSearch:
         ):
             if self.exhausted or self.colours.max(initial=0) <= self.best.size:
                 return
-            if (depths := stage()).size:
-                self.best = maximal(self.edges, self.peeling.nodes[depths], -self.peeling.depths)
+            self._take(stage())
             yield
+
+    def persist(self, budget: Effort) -> None:
+        """Go on with the local search until the budget is spent, or no larger clique can exist."""
+        while not (budget.spent or self.exhausted or self.colours.max(initial=0) <= self.best.size):
+            self._take(self._wander(budget))
+
+    def _take(self, depths: np.ndarray) -> None:
+        if depths.size:
+            self.best = maximal(self.edges, self.peeling.nodes[depths], -self.peeling.depths)
 
     def _inner_edges(self, count: int) -> sp.csr_array:
         pointers = self._pointers[: count + 1]
@@ -87,7 +96,7 @@ class CliqueSearch:
             )
         return best[: found if found > size else 0]
 
-    def _wander(self) -> np.ndarray:
+    def _wander(self, budget: Effort | None = None) -> np.ndarray:
         size = found = self.best.size
         count = min(self.core.size, kernels.MOST_WANDERED)
         joined = self._inner_edges(count).toarray()
@@ -96,6 +105,8 @@ class CliqueSearch:
         steps = min(_WANDER_WORK // count, count * count)
         best, members = np.empty((2, count), np.int32)
         for done in range(_WANDERS):
+            if budget and budget.spent:
+                break
             self._progress(Progress("local search", done, _WANDERS))
             # Short delays suit most graphs. A clique of nodes with low degrees needs one that
             # keeps about three nodes in four under a penalty.

@@ -15,10 +15,12 @@ from .witness import matrix_witness, stands_out
 def solve_clique(
     edges: sp.csr_array,
     claims: CliqueClaims | None,
-    effort: Effort,
+    prove: bool | float,
+    seconds: float,
     rng: np.random.Generator,
     progress: ProgressCallback,
 ) -> np.ndarray:
+    effort, budget = Effort.of(prove), Effort.of(seconds)
     search, judged = CliqueSearch(edges, rng, progress), None
     for _ in search.stages():
         if claims and search.best is not judged:
@@ -27,6 +29,11 @@ def solve_clique(
                 break
     if claims:
         _prove_or_bound(search, claims, effort, progress)
+    if not (claims and claims.proved):
+        size = search.best.size
+        search.persist(budget)
+        if claims and search.best.size > size and not _proved_cheaply(search, claims):
+            _prove_or_bound(search, claims, Effort.of(prove), progress)
     return search.best
 
 

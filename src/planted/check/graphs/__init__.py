@@ -12,6 +12,7 @@ from .graph import (
     bipartite_edges,
     have_same_pattern,
     is_symmetric,
+    only,
     require_symmetric_weights,
     undirected_edges,
 )
@@ -34,6 +35,7 @@ __all__ = [
     "judge_clique",
     "judge_clusters",
     "occupied",
+    "only",
     "peeled",
     "require_symmetric_weights",
     "symmetric_part",

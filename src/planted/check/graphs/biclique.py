@@ -50,7 +50,8 @@ def judge_biclique(edges: sp.csr_array, certificate: Certificate) -> Verdict:
 
     size = rows.size * cols.size
     bound = read_bound(claim, size)
-    core = occupied(peeled(folded(edges), bound))[0]
+    least = _least_side(claim, "min_rows", rows.size), _least_side(claim, "min_cols", cols.size)
+    core = occupied(peeled(folded(edges, least), bound, least))[0]
     values = arrays.floats("entries", core.shape[0] * core.shape[1] - core.nnz)
     if core.nnz:
         matrix = core.toarray()
@@ -64,13 +65,23 @@ def judge_biclique(edges: sp.csr_array, certificate: Certificate) -> Verdict:
     arrays.finish()
 
     rest = "no biclique has more edges" if bound == size else f"none has over {bound:,} edges"
+    if least != (1, 1):
+        rest = f"among those of at least {least[0]:,} x {least[1]:,}, {rest}"
     sentence = f"The stated {rows.size:,} x {cols.size:,} block is a maximal biclique, and {rest}."
     return Verdict(True, sentence, gap=relative_gap(size, bound))
 
 
-def folded(edges: sp.csr_array) -> sp.csr_array:
+def _least_side(claim: Fields, name: str, stated: int) -> int:
+    """The stated biclique must itself be one of those that the claim is about."""
+    side = claim.number(name, 1, stated) if name in claim else 1.0
+    require(side.is_integer(), "a least side is not a whole number")
+    return int(side)
+
+
+def folded(edges: sp.csr_array, least: tuple[int, int] = (1, 1)) -> sp.csr_array:
     """A symmetric matrix holds each bipartite component twice. This keeps one copy."""
-    if not is_symmetric(edges):
+    # With unequal least sides, a biclique's mirror image need not count.
+    if least[0] != least[1] or not is_symmetric(edges):
         return edges
     from scipy.sparse.csgraph import connected_components
 
@@ -85,21 +96,23 @@ def folded(edges: sp.csr_array) -> sp.csr_array:
     return only(edges, np.repeat(first[:count] <= first[count:], np.diff(edges.indptr)))
 
 
-def peeled(edges: sp.csr_array, bound: int) -> sp.csr_array:
-    """The edges that a biclique of more than `bound` edges could use."""
+def peeled(edges: sp.csr_array, bound: int, least: tuple[int, int] = (1, 1)) -> sp.csr_array:
+    """The edges that a biclique of more than `bound` edges, and these least sides, could use."""
     for _ in range(PEEL_ROUNDS):
-        usable = degree_products(edges) > bound
+        usable = degree_products(edges, least) > bound
         if usable.all():
             break
         edges = only(edges, usable)
     return edges
 
 
-def degree_products(edges: sp.csr_array) -> np.ndarray:
-    """For each edge, a bound on the size of the bicliques that hold it."""
+def degree_products(edges: sp.csr_array, least: tuple[int, int] = (1, 1)) -> np.ndarray:
+    """For each edge, a bound on the size of the bicliques with these least sides that hold it."""
     row_degrees = np.diff(edges.indptr).astype(np.int64)
     col_degrees = np.bincount(edges.indices, minlength=edges.shape[1])
-    return np.repeat(row_degrees, row_degrees) * col_degrees.take(edges.indices)
+    widths = np.where(row_degrees < least[1], 0, row_degrees)
+    heights = np.where(col_degrees < least[0], 0, col_degrees)
+    return np.repeat(widths, row_degrees) * heights.take(edges.indices)
 
 
 def occupied(edges: sp.csr_array) -> tuple[sp.csr_array, np.ndarray, np.ndarray]:
