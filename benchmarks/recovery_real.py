@@ -1,7 +1,7 @@
-"""Completion of scikit-learn's digits beside soft-impute, and robust PCA of a video."""
+"""Completion of scikit-learn's digits beside soft-impute."""
 
 import numpy as np
-from harness import duration, header, main, row, timed
+from harness import header, main, row
 from sklearn.datasets import load_digits
 
 import planted
@@ -34,13 +34,5 @@ def digits(options):
         row(seed, *(f"{error:.4f}" for error in (ours, *theirs)))
 
 
-def escalator(options):
-    header("Matrix", "Time", "Rank", "Status", "Gap")
-    video = np.load(options.data / "escalator" / "matrix.npy")
-    seconds, result = timed(planted.robust_pca, video)
-    shape = " × ".join(f"{side:,}" for side in video.shape)
-    row(shape, duration(seconds), result.rank, f"`{result.status}`", f"{result.gap:.0e}")
-
-
 if __name__ == "__main__":
-    main(__doc__, [digits, escalator])
+    main(__doc__, [digits])

@@ -86,6 +86,7 @@ def _solved(norm, residual, penalty):
 
 
 def _matrix_trial(data, result, truth, sensors, b, lam=None):
+    result = result.convex
     X, S = cp.Variable(truth.shape), cp.Variable(len(b))
     norm, residual = cp.normNuc(X), sensors @ cp.vec(X, order="C") - b
     answer = (result.U * result.s) @ result.Vt

@@ -35,7 +35,7 @@ def test_the_imputer_fills_new_rows_exactly():
 @pytest.mark.parametrize("offsets", [False, True])
 def test_the_imputer_agrees_with_the_noisy_fit_and_keeps_what_was_observed(offsets):
     values, _ = with_gaps(0.3)
-    imputer = CompletionImputer(noise=0.3, offsets=offsets)
+    imputer = CompletionImputer(penalty=4.0, offsets=offsets)
     filled, missing = imputer.fit_transform(values), np.isnan(values)
     np.testing.assert_array_equal(filled[~missing], values[~missing])
     np.testing.assert_allclose(filled[missing], imputer.result_.to_dense()[missing], atol=1e-3)
@@ -53,7 +53,7 @@ def test_the_imputer_falls_back_on_offsets():
 @pytest.mark.parametrize("noise", [0, 0.3])
 def test_the_imputer_solves_each_rows_own_ridge_problem_dense_or_sparse(noise):
     values, _ = with_gaps(noise)
-    imputer = CompletionImputer(offsets=False).fit(values)
+    imputer = CompletionImputer(offsets=False, penalty=3 * noise).fit(values)
     values[0, 2:] = np.nan  # fewer observations than the rank
     model, known = imputer.result_, ~np.isnan(values)
     factor, expected = model.Vt.T * model.s**0.5, values.copy()
@@ -68,7 +68,7 @@ def test_the_imputer_solves_each_rows_own_ridge_problem_dense_or_sparse(noise):
 @pytest.mark.parametrize("noise", [0, 0.05])
 def test_robust_pca_places_its_own_samples_as_the_fit_did(noise):
     matrix = models.planted_corruption((120, 80), 3, 0.05, missing=0.05, noise=noise).matrix
-    model = RobustPCA()
+    model = RobustPCA(penalty=20 * noise)
     np.testing.assert_allclose(model.fit_transform(matrix), model.transform(matrix), atol=1e-4)
 
 

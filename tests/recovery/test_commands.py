@@ -129,7 +129,7 @@ def test_corruptions_are_compared_cell_by_cell(run, noise):
     matrix = 1000 + 30 * np.outer(*rng.normal(size=(2, 40))) + noise * rng.normal(size=(40, 40))
     matrix.flat[50::97] += 0.5
     np.save("data.npy", matrix := matrix.astype(np.float32))
-    run("robust-pca data.npy -o out", f"--noise={noise}")
+    run("robust-pca data.npy -o out", f"--noise={noise}", *["--method=convex"] * bool(noise))
     assert run("verify data.npy out").status == 0
 
     def name_a_clean_cell(record):
@@ -147,9 +147,9 @@ def test_a_list_that_is_cut_short_holds_the_largest(run, monkeypatch, noise):
     monkeypatch.setattr("planted.jobs.recovery_corruptions.MOST_CORRUPTIONS", 10)
     matrix = models.planted_corruption((30, 36), 1, 0.05, noise=noise).matrix
     np.save("data.npy", matrix)
-    run("robust-pca data.npy -o out")
+    run("robust-pca data.npy --method convex -o out")
     assert run("verify data.npy out").status == 0
-    sparse = robust_pca(matrix).sparse
+    sparse = robust_pca(matrix, method="convex").sparse
     row, col = map(int, np.unravel_index(np.argsort(-np.abs(sparse), None)[20], sparse.shape))
 
     def list_a_smaller_one(record):

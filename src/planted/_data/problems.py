@@ -1,15 +1,19 @@
 """Each problem's data as the checker takes it. Solvers and `verify` both come through here."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
+
+import numpy as np
 
 from ..check.chunks import is_list_of_chunks
 from ..check.errors import MissingValues
 from ..check.graphs import NAME, SharedNodes
 from .adapters import as_cube, as_plain, values_of
 from .chunks import ParallelChunks
+from .device import adopt, namespace, on_device
 from .graphs import as_adjacency, has_same_nodes
 from .sources import as_chunks, chunks_of, plain_chunk
 
@@ -53,6 +57,17 @@ def _chunks_or_observations(data: Any) -> Any:
         return as_observations(data)
 
 
+def frames_as_rows(data: Any) -> Any:
+    """An array of over two axes, such as a video, with all but the first flattened."""
+    shape: tuple[int, ...] = getattr(data, "shape", ())
+    if len(shape) <= 2:
+        return data
+    flat = shape[0], math.prod(shape[1:])
+    if on_device(data):
+        return namespace(data := adopt(data)).reshape(data, flat)
+    return (data if isinstance(data, np.ndarray) else np.asarray(data)).reshape(flat)
+
+
 def _measurements(name: str, data: Any) -> Any:
     if not (isinstance(data, tuple) and len(data) == 2):
         return data
@@ -75,7 +90,7 @@ _ADAPTERS: dict[str, Callable[[Any], Any]] = {
     "pursuit": partial(_measurements, "A"),
     "completion": as_observations,
     "low-rank": partial(_measurements, "sensors"),
-    "robust-pca": as_observations,
+    "robust-pca": lambda data: as_observations(frames_as_rows(data)),
     "clique": _graph,
     "biclique": _two_sided_graph,
     "clusters": partial(_graph, weighted=True),

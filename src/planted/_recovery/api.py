@@ -1,5 +1,6 @@
 """The public functions for recovery. The manual is docs/recovery.md."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,7 +11,7 @@ from .._core.inputs import MatrixLike, Seed, Table, as_number, as_table, names_a
 from .._core.progress import ProgressCallback
 from .._data.adapters import values_of
 from .._data.device import adopt, on_device, require_room
-from .._data.problems import as_argument, as_observations
+from .._data.problems import as_argument, as_observations, frames_as_rows
 from .._data.threads import serial_blas
 from ..check import InputError
 from ..check.recovery import (
@@ -22,10 +23,11 @@ from ..check.recovery import (
     examine_low_rank,
     examine_pursuit,
 )
-from .low_rank.describe import matrix_fields, sparse_part
+from .low_rank.describe import factor_fields, matrix_fields, sparse_part
 from .low_rank.grids import as_grid
-from .low_rank.held_out import noisy_completion
 from .low_rank.maps import EntryMap, SensorMap
+from .low_rank.noisy_completion import noisy_completion
+from .low_rank.noisy_split import noisy_split
 from .low_rank.problem import Problem
 from .low_rank.solve import solve
 from .outliers import refuse_fill_in_map, without_outliers
@@ -119,14 +121,16 @@ def complete_matrix(
 ) -> LowRankMatrix:
     """Fill in a matrix at low rank, and prove that no completion has a smaller nuclear norm.
 
-    For noisy data it minimises ‖X‖* + ‖residual‖²/2τ, with τ chosen by held-out entries. An entry
-    is NaN exactly when no chain of observations connects its row and column.
+    For noisy data it minimises ‖X‖* + ‖residual‖²/2τ, with a verified gap. Unless that predicts
+    better, the result is a refit of the components that stand above the noise, and its status is
+    about `convex`. An entry is NaN exactly when no chain of observations connects its row and
+    column.
 
     Args:
         M: Missing entries are NaN, masked, or absent from a sparse matrix. A stored zero is an
             observation.
         offsets: Whether noisy data has row and column offsets taken out first, as ratings need. By
-            default held-out entries decide. An exact fit has none.
+            default the data decides. An exact fit has none.
         noise, penalty, method, prove: As for `basis_pursuit`, with lower rank for sparser.
     """
     options = Options.of(noise, penalty, method, prove, rng, progress)
@@ -138,11 +142,13 @@ def complete_matrix(
     task = Task("completion", data, examine_low_rank, options)
     problem = Problem(EntryMap(data.pattern), data.b, task)
     with serial_blas():
-        fields = matrix_fields(
-            data, problem, solve(problem, partial(noisy_completion, data, offsets))
-        )
+        answer = solve(problem, partial(noisy_completion, data, offsets))
+    fields = matrix_fields(data, problem, answer)
     outliers = np.column_stack(given.places(data.outliers))
-    return LowRankMatrix(**fields, outliers=outliers, row_names=row_names, col_names=col_names)
+    convex = LowRankMatrix(**fields, outliers=outliers, row_names=row_names, col_names=col_names)
+    if answer.refit is None:
+        return convex
+    return replace(convex, **factor_fields(problem, answer.refit.x), _convex=convex)
 
 
 def recover_low_rank(
@@ -187,16 +193,19 @@ def robust_pca(
 ) -> RobustSplit:
     """Split a matrix into a low-rank and a sparse part, and prove ‖L‖* + λ‖S‖₁ least.
 
-    For noisy data ‖M - L - S‖²/2τ is added, and the gap is verified.
+    For noisy data ‖M - L - S‖²/2τ is added, and the gap is verified. That optimum is `convex`. The
+    result itself is a refit, in which only entries that stand clear of the noise are corrupt.
 
     Args:
         M: Missing entries are NaN or masked. An entry absent from a sparse matrix is zero. An
-            array on a GPU is searched there, and copied to the host once, for the checker.
+            array on a GPU is searched there, and copied to the host once, for the checker. With
+            more than two axes, as in a video, the first counts the rows and the rest are flattened.
         lam: λ; by default 1/√max(m, n).
         noise, penalty, method, prove: As for `basis_pursuit`.
     """
     options = Options.of(noise, penalty, method, prove, rng, progress)
-    values = values_of(M)
+    shape = getattr(M, "shape", ())
+    values = values_of(M := frames_as_rows(M))
     resident = adopt(values) if on_device(values) else None
     if resident is not None and options.proving:
         require_room(resident, PROOF_COPIES, "ask for no proof, or work on the host")
@@ -208,16 +217,29 @@ def robust_pca(
     data = without_outliers(given, lam)
     task = Task("robust-pca", data, examine_low_rank, options)
     problem = Problem(*as_grid(data, resident), task, lam)
-    answer = solve(problem)
-    sparse = sparse_part(problem, answer)
+    answer = solve(problem, partial(noisy_split, data))
     fields = matrix_fields(data, problem, answer)
     outliers = np.column_stack(given.places(data.outliers))
     fields.update(row_names=row_names, col_names=col_names, outliers=outliers)
+    shape = tuple(shape) if len(shape) > 2 else given.shape
+
+    def split(model: LowRankMatrix, low_rank: np.ndarray, sparse: np.ndarray) -> RobustSplit:
+        rows, cols = outliers.T
+        fitted = np.einsum("ik,ki->i", model.U[rows] * model.s, model.Vt[:, cols])
+        sparse[rows, cols] = given.given_b[data.outliers] - fitted
+        low_rank, sparse = low_rank.reshape(shape), sparse.reshape(shape)
+        return RobustSplit(**vars(model), low_rank=low_rank, sparse=sparse, lam=lam)
+
     model = LowRankMatrix(**fields)
-    rows, cols = outliers.T
-    fitted = np.einsum("ik,ki->i", model.U[rows] * model.s, model.Vt[:, cols])
-    sparse[rows, cols] = given.given_b[data.outliers] - fitted
-    return RobustSplit(**fields, low_rank=model.to_dense(), sparse=sparse, lam=lam)
+    convex = split(model, low_rank := model.to_dense(), sparse_part(problem, answer))
+    if (refit := answer.refit) is None or refit.corrupt is None:
+        return convex
+    if refit.x is not answer.x:
+        model = replace(model, **factor_fields(problem, refit.x))
+        low_rank = model.to_dense()
+    sparse, at = np.zeros(given.shape), np.flatnonzero(refit.corrupt)
+    sparse.flat[at] = given.given_b[at] - low_rank.flat[at]
+    return replace(split(model, low_rank, sparse), _convex=convex)
 
 
 def _names(data: Any, shape: tuple[int, int]) -> tuple[list[str] | None, list[str] | None]:

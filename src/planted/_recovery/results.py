@@ -1,7 +1,7 @@
 """What the recovery functions return."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -89,6 +89,17 @@ class LowRankMatrix(Recovered):
     thin_cols: np.ndarray
     row_names: list[str] | None = None
     col_names: list[str] | None = None
+    _convex: Any = None
+
+    @property
+    def refitted(self) -> bool:
+        """Whether this is a refit of noisy data, which no certificate covers."""
+        return self._convex is not None
+
+    @property
+    def convex(self) -> Self:
+        """The result that `status`, `gap` and `certificate` are about: this, unless `refitted`."""
+        return self._convex or self
 
     @property
     def rank(self) -> int:
@@ -127,12 +138,17 @@ class LowRankMatrix(Recovered):
             values[self.row_groups[:, None] != self.col_groups] = np.nan
         return values
 
+    def _contents(self) -> str:
+        return f"rank {self.rank}"
+
     def _describe(self) -> str:
-        parts = [f"{self.shape[0]:,} x {self.shape[1]:,}", f"rank {self.rank}", self._fit()]
+        parts = [f"{self.shape[0]:,} x {self.shape[1]:,}", self._contents(), self._fit()]
         if thin := self.thin_rows.size + self.thin_cols.size:
             parts.append(counted(thin, "thin line"))
         if self.n_unknown:
             parts.append(f"{self.n_unknown:,} unknown")
+        if self.refitted:
+            parts.append(f"refitted; its convex optimum has {self.convex._contents()}")
         return ", ".join(parts)
 
 
@@ -141,7 +157,7 @@ class RobustSplit(LowRankMatrix):
     """The result of `robust_pca`.
 
     Attributes:
-        low_rank: U diag(s) Vt, at missing entries too.
+        low_rank: U diag(s) Vt, at missing entries too. It and `sparse` have the input's shape.
         sparse: The corruptions, outliers included, with true zeros at clean and missing entries.
         lam: The weight λ of ‖sparse‖₁.
     """
@@ -150,8 +166,13 @@ class RobustSplit(LowRankMatrix):
     sparse: np.ndarray
     lam: float
 
-    def _describe(self) -> str:
-        return f"{super()._describe()}, {np.count_nonzero(self.sparse):,} corrupt"
+    @property
+    def mask(self) -> np.ndarray:
+        """True at the corruptions: for a video, the foreground."""
+        return self.sparse != 0
+
+    def _contents(self) -> str:
+        return f"{super()._contents()}, {np.count_nonzero(self.sparse):,} corrupt"
 
 
 def _indices(values: Any, length: int, name: str) -> np.ndarray:

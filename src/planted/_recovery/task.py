@@ -63,6 +63,10 @@ class Options:
     def is_noisy(self) -> bool:
         return bool(self.noise or self.penalty)
 
+    @property
+    def may_refit(self) -> bool:
+        return not (self.convex or self.penalty)
+
 
 class Task:
     """One call: its data as the checker sees it, and its options. Solvers work in its units."""
@@ -86,6 +90,11 @@ class Task:
         for step in self.options.effort.steps(count):
             self.options.progress(Progress("proof", step, None))
             yield step
+
+    @property
+    def given_noise(self) -> float:
+        """Zero if it is to be estimated."""
+        return self.given_penalty(1.0) if self.options.noise else 0.0
 
     def given_penalty(self, penalty_per_noise: float) -> float:
         """The penalty that the caller set, directly or through `noise`."""

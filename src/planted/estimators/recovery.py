@@ -1,7 +1,8 @@
 """scikit-learn transformers built on `complete_matrix` and `robust_pca`.
 
 At the convex optimum, a row's coordinates minimise its own loss plus a ridge, given the columns'
-factor V√s. New rows are placed by the same rule, so `transform` agrees with the fit.
+factor V√s. New rows are placed by the same rule, so `transform` agrees with the fit. For a
+refit, the ridge is a Gaussian prior with the mean and covariance of the fitted rows' coordinates.
 """
 
 from typing import Any, Self
@@ -27,6 +28,7 @@ from ..check.recovery import OUTLIER_RATIO, Entries, largest, with_gaps
 _REWEIGHTINGS = 200
 _CHUNK_ENTRIES, _LEAST_CHUNK = 2**16, 32
 _GRAM_COLUMNS = 256
+_CLEAN_WIDTHS = (6, 4, 3.5, 3.5)
 
 
 def _chunks(shape: tuple[int, int], rank: int) -> list[slice]:
@@ -44,6 +46,25 @@ def _grams(weights: Any, factor: np.ndarray) -> np.ndarray:
         sums = weights @ pairs.reshape(len(factor), -1)
         result[:, first : first + step] = sums.reshape(count, -1, rank)
     return result
+
+
+def _posterior(model: Any, target: np.ndarray, weights: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's coordinates in a refit, and their factor. Any offset is the last of them."""
+    unit, codes = model.s[0], model.U
+    factor = model.Vt.T * (model.s / unit)
+    if model.col_offsets.any():
+        codes = np.column_stack([codes, model.row_offsets / unit])
+        factor = np.column_stack([factor, np.ones(len(factor))])
+    centre, spread = codes.mean(axis=0), np.atleast_2d(np.cov(codes.T))
+    normal = spread @ _grams(weights, factor)
+    normal += max((model.noise / unit) ** 2, 1e-13 * normal.max()) * np.eye(len(spread))
+    sums = (target / unit) @ factor - weights @ (factor * (factor @ centre)[:, None])
+    return unit * (centre + np.linalg.solve(normal, (sums @ spread)[..., None])[..., 0]), factor
+
+
+def _is_convex(split: Any) -> bool:
+    """Whether its low-rank part is the convex optimum's."""
+    return np.array_equal(split.s, split.convex.s)
 
 
 class _Recovering(TransformerMixin, BaseEstimator):
@@ -136,7 +157,10 @@ class CompletionImputer(OneToOneFeatureMixin, _Recovering):
         own = (own / (observed.sum(axis=1) + self._prior))[:, None]
         fallback = self._col_offsets + own
         rows = model.col_offsets + own if model.col_offsets.any() else np.zeros(values.shape)
-        if model.rank:
+        if model.refitted and model.rank:
+            codes, factor = _posterior(model, (values - model.col_offsets) * observed, weights)
+            rows = model.col_offsets + codes @ factor.T
+        elif model.rank:
             rows = rows + self._low_rank((values - rows) * observed, weights)
         places = np.arange(model.shape[1]), model.col_groups
         membership = sp.csr_array((np.ones(model.shape[1]), places))
@@ -190,9 +214,9 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, _Recovering):
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
-        """The coordinates that the fit itself gives the samples."""
+        """The coordinates that the fit itself gives the samples; for a refit, `transform`'s."""
         split = self.fit(X).result_
-        return split.U * split.s
+        return split.U * split.s if _is_convex(split) else self.transform(X)
 
     def transform(self, X: Any) -> np.ndarray:
         """Each sample's coordinates along the components, ignoring its corrupt entries."""
@@ -203,6 +227,17 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, _Recovering):
         return np.vstack([self._codes(X[chunk]) for chunk in _chunks(X.shape, self.n_components_)])
 
     def _codes(self, X: np.ndarray) -> np.ndarray:
+        """For a refit, Huber's coordinates are then freed of the entries that lie far from them."""
+        split, codes = self.result_, self._huber_codes(X)
+        if _is_convex(split):
+            return codes
+        for width in _CLEAN_WIDTHS:
+            clean = np.abs(X - codes @ split.Vt) <= width * split.noise
+            codes = _posterior(split, np.where(clean, X, 0), clean.astype(np.float64))[0]
+            codes *= split.s / split.s[0]
+        return codes
+
+    def _huber_codes(self, X: np.ndarray) -> np.ndarray:
         """Huber regression, by reweighted least squares, in units of the largest singular value."""
         split, unit = self.result_, self.singular_values_[0]
         roots, known = (split.s / unit) ** 0.5, ~np.isnan(X)

@@ -15,10 +15,12 @@ from . import recovery_report as report
 from . import recovery_tables as tables
 from .job import finite
 from .kind import JobKind, Record, Settings, Solved, solver
-from .recovery_corruptions import checked_corruptions, listed_corruptions
+from .recovery_corruptions import CORRUPTION_FIELDS, checked_corruptions, listed_corruptions
 
 _LINE_FIELDS = ("offsets", "groups")
 _UNCHECKED = {"noise": "the noise level"}
+_ESTIMATE = ("rank", "s", "U", "V", "thin_rows", "thin_cols", *CORRUPTION_FIELDS)
+_REFIT = dict.fromkeys(_ESTIMATE, "the refit, which the tables hold")
 _INCOMPLETE = "that all corruptions are listed, since other entries miss by more than rounding"
 
 
@@ -77,13 +79,22 @@ def _pursuit_certified(certificate: Certificate, data: list[Table], record: Reco
     return fields | {"values": values.tolist()}
 
 
+def _estimate(found: Any) -> Record:
+    """The fields in which a refit differs from the convex optimum."""
+    record = {"rank": found.rank, "s": found.s.tolist()}
+    record |= {"U": found.U.tolist(), "V": found.Vt.T.tolist()}
+    record |= {"thin_rows": found.thin_rows.tolist(), "thin_cols": found.thin_cols.tolist()}
+    return record | listed_corruptions(found.sparse) if hasattr(found, "sparse") else record
+
+
 def _matrix_answer(solved: Solved) -> Record:
+    """The best estimate, and if that is a refit, the certified one under `convex`."""
     found = solved.result
-    record = _fit(found) | {"rank": found.rank, "unknown": found.n_unknown}
-    record |= {"s": found.s.tolist(), "U": found.U.tolist(), "V": found.Vt.T.tolist()}
+    record = _fit(found) | _estimate(found) | {"unknown": found.n_unknown}
+    if found.refitted:
+        record["convex"] = _estimate(found.convex)
     for side in ("row", "col"):
         record[f"{side}_names"] = getattr(found, f"{side}_names")
-        record[f"thin_{side}s"] = getattr(found, f"thin_{side}s").tolist()
         record |= {f"{side}_{f}": getattr(found, f"{side}_{f}").tolist() for f in _LINE_FIELDS}
     return record
 
@@ -128,23 +139,36 @@ def _matrix_certified(
     return fields
 
 
+def _placed(fields: Record, certificate: Certificate, record: Record) -> Record:
+    """Beside a refit, what the certificate says of the estimate belongs under `convex`."""
+    refitted = "refitted" in certificate.claim
+    require(refitted == ("convex" in record), "result.json and the certificate differ on a refit")
+    if not refitted:
+        return fields
+    convex = {name: value for name, value in fields.items() if name in _ESTIMATE}
+    return {name: value for name, value in fields.items() if name not in convex} | {
+        "convex": convex
+    }
+
+
 def _completion_certified(certificate: Certificate, data: list[Table], record: Record) -> Record:
     given = Entries(as_observations(data[0]))
     kept = given.as_claimed(certificate)[0]
-    return _matrix_certified(certificate, "completion", given, kept, data[0], record)
+    fields = _matrix_certified(certificate, "completion", given, kept, data[0], record)
+    return _placed(fields, certificate, record)
 
 
 def _robust_answer(solved: Solved) -> Record:
-    found = solved.result
-    return _matrix_answer(solved) | {"lam": found.lam} | listed_corruptions(found.sparse)
+    return _matrix_answer(solved) | {"lam": solved.result.lam}
 
 
 def _robust_certified(certificate: Certificate, data: list[Table], record: Record) -> Record:
     given = Grid(as_observations(data[0]))
     kept = given.as_claimed(certificate)[0]
     fields = _matrix_certified(certificate, "robust-pca", given, kept, data[0], record)
-    corruptions = checked_corruptions(given, kept, certificate, record)
-    return fields | corruptions | {"lam": float(certificate.claim["lam"])}
+    corruptions = checked_corruptions(given, kept, certificate, record.get("convex", record))
+    fields |= corruptions | {"lam": float(certificate.claim["lam"])}
+    return _placed(fields, certificate, record)
 
 
 PURSUIT = JobKind(
@@ -166,7 +190,7 @@ COMPLETE = JobKind(
     answer=_matrix_answer,
     tables=tables.completion_tables,
     certified=_completion_certified,
-    unchecked=_UNCHECKED,
+    unchecked=_UNCHECKED | _REFIT,
     lead=report.matrix_lead,
     summary=report.matrix_summary,
     present=report.present_matrix,
@@ -178,7 +202,7 @@ ROBUST_PCA = JobKind(
     answer=_robust_answer,
     tables=tables.robust_tables,
     certified=_robust_certified,
-    unchecked=_UNCHECKED | {"corrupt": _INCOMPLETE},
+    unchecked=_UNCHECKED | _REFIT | {"corrupt": _INCOMPLETE},
     lead=report.matrix_lead,
     summary=report.matrix_summary,
     present=report.present_robust,

@@ -8,7 +8,7 @@ from ..check.recovery import SINGLE_LEVEL, Grid, doubtful_sizes, largest, proved
 from .kind import Record
 
 MOST_CORRUPTIONS = 200_000
-_FIELDS = ("corrupt", "corrupt_rows", "corrupt_cols", "corrupt_values")
+CORRUPTION_FIELDS = ("corrupt", "corrupt_rows", "corrupt_cols", "corrupt_values")
 
 
 def listed_corruptions(sparse: np.ndarray) -> Record:
@@ -17,7 +17,7 @@ def listed_corruptions(sparse: np.ndarray) -> Record:
     listed = places[np.argsort(-np.abs(sparse.flat[places]), kind="stable")[:MOST_CORRUPTIONS]]
     rows, cols = np.divmod(listed, sparse.shape[1])
     values = places.size, rows.tolist(), cols.tolist(), sparse.flat[listed].tolist()
-    return dict(zip(_FIELDS, values, strict=True))
+    return dict(zip(CORRUPTION_FIELDS, values, strict=True))
 
 
 def checked_corruptions(
@@ -50,7 +50,9 @@ def checked_corruptions(
         "the number of corruptions in result.json is not that of the certificate",
     )
     doubtful = places.size < MOST_CORRUPTIONS and _misses_others(grid, certificate, sparse, places)
-    return {name: record[name] for name in _FIELDS if not (doubtful and name == "corrupt")}
+    return {
+        name: record[name] for name in CORRUPTION_FIELDS if not (doubtful and name == "corrupt")
+    }
 
 
 def _misses_others(

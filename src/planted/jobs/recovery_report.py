@@ -90,6 +90,11 @@ def matrix_lead(record: Record) -> str:
         count = record["corrupt"]
         model += f", plus {count:,} corrupt {'entry' if count == 1 else 'entries'},"
     sentences = [f"{model} fits {_outcome(record)}"]
+    if "convex" in record:
+        sentences = [
+            f"{model} is the refit, which no proof covers.",
+            f"The convex optimum, of rank {record['convex']['rank']}, fits {_outcome(record)}",
+        ]
     if record["status"] == "nothing":
         sentences = ["No low-rank part stands out. If the data is exact, give --noise 0."]
     if record["thin_rows"] or record["thin_cols"]:
@@ -122,6 +127,7 @@ def present_matrix(solved: Solved, record: Record) -> Presentation:
     ]
     if found.rank:
         text = "With noise, the penalty shrinks them all, and leaves a tail of small ones."
+        text = "Those of the refit." if found.refitted else text
         size = (10, 3)
         sections.append(
             Picture("Singular values", text, lambda ax: plot.singular_values(found, ax=ax), size)

@@ -67,12 +67,13 @@ def fitted_entries(result: LowRankMatrix, *, ax: Axes | None = None) -> Axes:
 
 def corruptions(result: RobustSplit, *, ax: Axes | None = None) -> Axes:
     """Draw the sparse part in the same way."""
-    return _image(axes(ax, 7, 5), result.sparse[_grid(result.shape)], result.shape, signed=True)
+    sparse = result.sparse.reshape(result.shape)
+    return _image(axes(ax, 7, 5), sparse[_grid(result.shape)], result.shape, signed=True)
 
 
 def frames(result: RobustSplit, image_shape: tuple[int, int], *, ax: Axes | None = None) -> Axes:
     """Draw a few frames of a video above their backgrounds and the sizes of their foregrounds."""
-    parts = [result.low_rank, result.sparse]
+    parts = [part.reshape(result.shape) for part in (result.low_rank, result.sparse)]
     if not images_are_rows(result.shape, image_shape):
         parts = [part.T for part in parts]
     chosen = np.unique(np.linspace(0, len(parts[0]) - 1, _FRAMES).astype(int))

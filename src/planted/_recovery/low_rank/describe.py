@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..._linalg.arrays import clipped, fetch
+from ..._linalg.spectral import Triplets
 from ...check.recovery import Measurements
 from ..groups import connected_groups
 from .problem import Problem
@@ -22,11 +23,18 @@ def matrix_fields(data: Measurements, problem: Problem, answer: Answer) -> dict[
         **task.levels(answer.penalty, noise),
         **{name: task.in_callers_units(values) for name, values in offsets.items()},
         "exact": answer.fit is not None,
-        "U": x.u.copy(),
-        "s": task.in_callers_units(x.values),
-        "Vt": x.v.T.copy(),
         "row_groups": groups[0],
         "col_groups": groups[1],
+        **factor_fields(problem, x),
+    }
+
+
+def factor_fields(problem: Problem, x: Triplets) -> dict[str, Any]:
+    """Those in which a refit differs from the convex optimum."""
+    return {
+        "U": x.u.copy(),
+        "s": problem.task.in_callers_units(x.values),
+        "Vt": x.v.T.copy(),
         "thin_rows": np.flatnonzero(problem.map.row_counts < x.values.size),
         "thin_cols": np.flatnonzero(problem.map.col_counts < x.values.size),
     }

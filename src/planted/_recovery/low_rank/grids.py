@@ -19,7 +19,7 @@ from .vectors import Vector
 _DENSE_SPEED = 4
 """A dense product handles an entry about this much faster than a loop over observations."""
 
-_LINE_SAMPLE = 128
+LINE_SAMPLE = 128
 
 
 class GridMap(Map):
@@ -43,8 +43,11 @@ class GridMap(Map):
         return sum(float(counts @ counts / self.count) ** 0.5 for counts in sides)
 
     def measure(self, left: np.ndarray, right: np.ndarray) -> Vector:
-        product = beside(left, self.kept) @ beside(right, self.kept).T
-        return self.restricted(self.xp.reshape(product, (-1,)))
+        return self.restricted(self.product(left, right))
+
+    def product(self, left: np.ndarray, right: np.ndarray) -> Vector:
+        """left rightᵀ at every entry, kept or not."""
+        return self.xp.reshape(beside(left, self.kept) @ beside(right, self.kept).T, (-1,))
 
     def spread(self, y: Vector) -> Any:
         return self.xp.reshape(y, self.shape)
@@ -97,9 +100,9 @@ class GridMap(Map):
 
 def _sampled(matrix: Any, axis: int) -> Any:
     """Some places along an axis, with one line of the matrix in each row."""
-    if (side := matrix.shape[axis]) > 2 * _LINE_SAMPLE:
+    if (side := matrix.shape[axis]) > 2 * LINE_SAMPLE:
         # Multiples of the golden ratio spread evenly, and follow no period that the data may have.
-        places = np.sort(np.arange(_LINE_SAMPLE) * 0.6180339887 % 1 * side).astype(np.int64)
+        places = np.sort(np.arange(LINE_SAMPLE) * 0.6180339887 % 1 * side).astype(np.int64)
         matrix = library(matrix).take(matrix, beside(places, matrix), axis=axis)
     return matrix if axis else matrix.T
 

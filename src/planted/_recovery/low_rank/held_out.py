@@ -1,4 +1,4 @@
-"""Completion of noisy data: row and column offsets, and the penalty, chosen by held-out entries.
+"""The convex program's offsets and penalty for noisy completion, chosen by held-out entries.
 
 The path of warm starts is as in Soft-Impute (Mazumder, Hastie and Tibshirani, 2010).
 """
@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy.sparse as sp
 
+from ..._linalg.operators import LowRank
 from ..._linalg.spectral import Triplets
 from ...check.recovery import Entries
 from .convex import Splitting
@@ -15,8 +16,7 @@ from .maps import EntryMap
 from .offsets import fit_offsets
 from .problem import Problem
 from .search import Search
-from .solve import FEWEST_FOR_NOISE, Answer, penalised
-from .spectrum import norm_estimate
+from .spectrum import factors, norm_estimate
 
 _HELD_SHARE, _MOST_HELD = 0.1, 50_000
 _PATH_RATIO, _PATH_STEPS, _PATH_TOLERANCE = 0.6, 30, 3e-3
@@ -25,14 +25,18 @@ _USEFUL_OFFSETS = 0.9
 
 
 @dataclass(frozen=True)
-class _Choice:
-    error: float
+class Choice:
+    misses: np.ndarray
     penalty: float
     x: Triplets | None
     offsets: bool
 
+    @property
+    def error(self) -> float:
+        return float(self.misses @ self.misses)
 
-class _Holdout:
+
+class Holdout:
     """The observations, split at random."""
 
     def __init__(self, problem: Problem, data: Entries) -> None:
@@ -52,22 +56,24 @@ class _Holdout:
         errors = (float(np.sum(b[self.held] ** 2)) for b in (self.centred, self.data.b))
         return next(errors) < _USEFUL_OFFSETS * next(errors)
 
-    def best(self, offsets: bool, first: float, steps: int) -> _Choice:
+    def misses(self, b: np.ndarray, fit: LowRank) -> np.ndarray:
+        rows, cols = self.data.rows[self.held], self.data.cols[self.held]
+        return b[self.held] - np.einsum("ij,ij->i", fit.left[rows], fit.right[cols])
+
+    def best(self, offsets: bool, first: float, steps: int) -> Choice:
         """Lower the penalty from `first` until the held-out error rises."""
         b = self.centred if offsets else self.data.b
         training = replace(self.problem, map=self.map, b=b[self.kept])
         if not training.b.any():
-            return _Choice(float(np.sum(b[self.held] ** 2)), first, None, offsets)
+            return Choice(b[self.held], first, None, offsets)
         # Above this penalty the solution is zero.
         top = 1.2 * norm_estimate(self.map.spread(training.b), training.task.rng)
         first = min(first, top) if steps > 1 else first
-        rows, cols = self.data.rows[self.held], self.data.cols[self.held]
         splitting, path = Splitting(training), []
         for penalty in first * _PATH_RATIO ** np.arange(steps):
             splitting.run(penalty / self.growth, _PATH_TOLERANCE, 0.1)
             x = splitting.x
-            misses = b[self.held] - np.einsum("ij,ij->i", x.u[rows] * x.values, x.v[cols])
-            path.append(_Choice(float(misses @ misses), float(penalty), x, offsets))
+            path.append(Choice(self.misses(b, factors(x)), float(penalty), x, offsets))
             if len(path) > 1 and x.values.size and path[-1].error > 0.998 * path[-2].error:
                 break
         at = min(range(len(path)), key=lambda place: path[place].error)
@@ -80,34 +86,17 @@ class _Holdout:
         return replace(path[at], penalty=path[at].penalty * _PATH_RATIO**vertex)
 
 
-def noisy_completion(
-    data: Entries, offsets: bool | None, problem: Problem, search: Search | None
-) -> Answer:
-    """The penalised form. `offsets` and the penalty are chosen here if they were not given."""
-    choice = _choose(data, offsets, problem, search)
-    if not choice.offsets:
-        return penalised(problem, choice.penalty, choice.x)
-    by_row, by_col, _ = fit_offsets(data.shape, data.rows, data.cols, data.b)
-    if (x := choice.x) is not None:
-        # Moving the fit's column means to the offsets lowers its norm, and changes no entry.
-        by_col = by_col + x.v @ (x.values * x.u.mean(axis=0))
-    centred = replace(problem, b=data.less_offsets(by_row, by_col))
-    stated = {"row_offsets": by_row, "col_offsets": by_col}
-    return penalised(centred, choice.penalty, choice.x, stated)
-
-
-def _choose(
-    data: Entries, offsets: bool | None, problem: Problem, search: Search | None
-) -> _Choice:
+def convex_choice(
+    holdout: Holdout | None, offsets: bool | None, problem: Problem, search: Search | None
+) -> Choice:
     scale = problem.map.noise_norm
     if search is None:
         first, steps = problem.task.given_penalty(scale), 1
     else:
         first, steps = 3 * max(search.noise, 1e-20) * scale, _PATH_STEPS
-    unchosen = _Choice(0.0, first, None, bool(offsets))
-    if data.b.size < FEWEST_FOR_NOISE or (steps == 1 and offsets is not None):
+    unchosen = Choice(np.empty(0), first, None, bool(offsets))
+    if holdout is None or (steps == 1 and offsets is not None):
         return unchosen
-    holdout = _Holdout(problem, data)
     options = [False, True] if offsets is None and holdout.offsets_help else [bool(offsets)]
     if steps == len(options) == 1:
         return unchosen

@@ -75,3 +75,62 @@ def within(
     for row in range(np.uint64(start), np.uint64(stop)):
         for col in range(np.uint64(values.shape[1])):
             out[row, col] = abs(values[row, col]) <= by_row[row] + by_col[col]
+
+
+@kernel
+def posteriors(
+    grams: np.ndarray,
+    sums: np.ndarray,
+    prior: np.ndarray,
+    means: np.ndarray,
+    log_dets: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    """For those lines, solve (gram + prior) mean = sum, and replace the gram by that inverse.
+
+    Symmetric matrices are packed as in `numpy.tril_indices`. `log_dets` are the inverses'. Lines
+    are taken in batches, along which the inner loops vectorise.
+    """
+    size, batch = sums.shape[1], 32
+    matrix = np.empty((size, size, batch))
+    pivots, column, total = np.empty(batch), np.empty((size, batch)), np.empty(batch)
+    for first in range(start, stop, batch):
+        count, at = min(batch, stop - first), 0
+        for i in range(size):
+            for j in range(i + 1):
+                for line in range(count):
+                    matrix[i, j, line] = grams[first + line, at] + prior[at]
+                at += 1
+            for line in range(count):
+                matrix[i, i, line] *= 1 + 1e-12  # A thin line with faint noise is nearly singular.
+        log_dets[first : first + count] = 0
+        # Sweeping every pivot (Goodnight, 1979) leaves minus the inverse.
+        for k in range(size):
+            for i in range(size):
+                for line in range(count):
+                    column[i, line] = matrix[max(i, k), min(i, k), line]
+            for line in range(count):
+                pivots[line] = 1 / column[k, line]
+                log_dets[first + line] += np.log(pivots[line])
+            for i in range(size):
+                for line in range(count):
+                    total[line] = column[i, line] * pivots[line]
+                for j in range(i + 1):
+                    for line in range(count):
+                        matrix[i, j, line] -= total[line] * column[j, line]
+            for i in range(size):
+                for line in range(count):
+                    matrix[max(i, k), min(i, k), line] = column[i, line] * pivots[line]
+            for line in range(count):
+                matrix[k, k, line] = -pivots[line]
+        for line in range(count):
+            mean, target, at = means[first + line], sums[first + line], 0
+            mean[:] = 0
+            for i in range(size):
+                for j in range(i + 1):
+                    grams[first + line, at] = value = -matrix[i, j, line]
+                    mean[i] += value * target[j]
+                    if j < i:
+                        mean[j] += value * target[i]
+                    at += 1

@@ -34,12 +34,13 @@ class Search:
     Attributes:
         closest: Of the fits that stalled, the best for its number of parameters.
         met_noise: Whether the search ended at a residual of nothing but white noise.
+        left_structure: Whether it ended with directions in the residual that stand above chance.
     """
 
     def __init__(self, problem: Problem) -> None:
         self.problem, self.rng = problem, problem.task.rng
         self.closest = problem.fit(zero(problem.map.shape))
-        self.met_noise = False
+        self.met_noise = self.left_structure = False
         # In robust PCA the convex program is the better remedy for a search that is going badly.
         self._work = _FREE_GROWTH_WORK * 0.95 if problem.lam else 0.0
 
@@ -100,6 +101,7 @@ class Search:
         matrix, by_chance = clean.spread(residual), clean.spread(residual * self._signs)
         level = _ABOVE_CHANCE * norm_estimate(by_chance, self.rng)
         found = Spectrum(self.rng).all_above(Sum(matrix), level, 4, 16)
+        self.left_structure = found.top > level
         self.met_noise = found.top <= level and self._is_white(fit, matrix, by_chance)
         if self.met_noise or not may_grow:
             return None

@@ -10,18 +10,30 @@ from ..._core.result import Status
 from ..._linalg.spectral import Triplets
 from ..task import inconsistent
 from .convex import TOLERANCE, Splitting
+from .grids import HostGridMap
 from .maps import SensorMap
 from .polish import nearest_exact, polish
 from .problem import Fit, Problem
+from .rough_split import rough_split
 from .search import Search
-from .spectrum import zero
+from .spectrum import norm_estimate, zero
 from .vectors import count_true
 from .witness import bound, prove
 
 # Each is a tolerance and a share of the usual work. An exact fit is sought after each.
 _STAGES = ((1e-2, 0.1), (1e-4, 0.3), (1e-7, 1.0))
+_BESIDE_REFIT, _ROUGH_GAP = 3e-5, 1e-3
 FEWEST_FOR_NOISE = 50
 _CHEAP_CONVEX = 2**16
+_LEAST_SAMPLE = 2**18
+
+
+@dataclass(frozen=True)
+class Refit:
+    """What is reported in place of the convex optimum. In robust PCA, `corrupt` is a flat mask."""
+
+    x: Triplets
+    corrupt: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -32,7 +44,8 @@ class Answer:
         fit: Its clean measurements, if it fits them exactly.
         penalty: Zero for the problem with equalities.
         offsets: Row and column offsets, under their names in a certificate.
-        noise: The search's estimate of it, if one was needed.
+        noise: An estimate of it, if one was needed.
+        refit: A better estimate than `x`, which the ruling does not cover.
     """
 
     x: Triplets
@@ -41,6 +54,7 @@ class Answer:
     penalty: float = 0.0
     offsets: dict[str, np.ndarray] | None = None
     noise: float | None = None
+    refit: Refit | None = None
 
 
 def penalised(
@@ -48,14 +62,25 @@ def penalised(
     penalty: float,
     start: Triplets | None = None,
     offsets: dict[str, np.ndarray] | None = None,
+    refitted: bool = False,
 ) -> Answer:
-    """The optimum at this penalty. Any `start` must be close to it."""
+    """The optimum at this penalty, less finely if `refitted`. Any `start` must be close to it."""
+    rough = refitted and isinstance(problem.map, HostGridMap) and not _is_small(problem)
+    if rough and start and (found := rough_split(problem, penalty, start)):
+        start, ruling = found[0], bound(problem, *found, penalty, None, refitted)
+        if ruling.gap <= _ROUGH_GAP or not problem.task.options.proving:
+            return Answer(start, ruling, None, penalty)
     splitting = Splitting(problem, start)
     if start is not None:
         splitting.assume_close(penalty)
-    splitting.run(penalty, TOLERANCE)
-    ruling = bound(problem, splitting.x, splitting.y, penalty, offsets)
+    splitting.run(penalty, _BESIDE_REFIT if refitted else TOLERANCE)
+    ruling = bound(problem, splitting.x, splitting.y, penalty, offsets, refitted)
     return Answer(splitting.x, ruling, None, penalty, offsets)
+
+
+def penalty_for_zero(problem: Problem) -> float:
+    """A little above the least at which the optimum's low-rank part is zero."""
+    return 1.05 * norm_estimate(problem.map.spread(problem.b), problem.task.rng, 12) + 1e-20
 
 
 def solve(
@@ -66,7 +91,7 @@ def solve(
     Args:
         noisy: Solves the penalised form, given the search that failed, if there was one.
     """
-    options, noisy = problem.task.options, noisy or _at_noise
+    options, noisy = problem.task.options, noisy or at_noise
     if not problem.task.data.b.any():
         x = zero(problem.map.shape)
         return Answer(x, NOTHING, problem.fit(x))
@@ -81,24 +106,45 @@ def solve(
             return Answer(found.x, ruling, found)
     demanded = options.demands_exact or found is not None or problem.map.count < FEWEST_FOR_NOISE
     worthwhile = demanded or (not search.met_noise and (problem.lam or _is_small(problem)))
-    if worthwhile and (found or _is_consistent(problem)):
+    if (
+        worthwhile
+        and (demanded or _sample_is_exact(problem))
+        and (found or _is_consistent(problem))
+    ):
         # A matrix that is mostly zeros always splits into no low-rank part and itself.
         rival = found if found and found.rank else None
         if answer := _by_convex_program(problem, rival, demanded):
             return answer
-    return replace(noisy(problem, search), noise=search.noise)
+    return noisy(problem, search)
+
+
+def _sample_is_exact(problem: Problem) -> bool:
+    """A very oblong matrix splits exactly only if a sample of its lines does, which is quick."""
+    short, long = sorted(problem.map.shape)
+    count = max(8 * short, _LEAST_SAMPLE // short)
+    if not isinstance(problem.map, HostGridMap) or 4 * count > long:
+        return True
+    lines, axis = problem.task.rng.choice(long, count, replace=False), np.argmax(problem.map.shape)
+    b, kept = (problem.map.spread(each).take(lines, axis) for each in (problem.b, problem.map.kept))
+    if not b.any():
+        return True
+    lam = (problem.lam or 0.0) * (long / count) ** 0.5
+    sample = Problem(HostGridMap(b.shape, kept.ravel()), b.ravel(), problem.task, lam)
+    splitting = Splitting(sample)
+    splitting.run(0.0, *_STAGES[0])
+    return _is_overdetermined(splitting) and polish(sample, splitting.x) is not None
 
 
 def _is_small(problem: Problem) -> bool:
     return problem.map.shape[0] * problem.map.shape[1] <= _CHEAP_CONVEX
 
 
-def _at_noise(problem: Problem, search: Search | None) -> Answer:
+def at_noise(problem: Problem, search: Search | None) -> Answer:
     scale = problem.map.noise_norm
     if search is None:
         return penalised(problem, problem.task.given_penalty(scale))
     start = search.closest.x if search.met_noise else None
-    return penalised(problem, max(search.noise, 1e-20) * scale, start)
+    return replace(penalised(problem, max(search.noise, 1e-20) * scale, start), noise=search.noise)
 
 
 def _by_convex_program(problem: Problem, rival: Fit | None, demanded: bool) -> Answer | None:

@@ -126,11 +126,12 @@ def bound(
     y: Vector,
     penalty: float,
     offsets: dict[str, np.ndarray] | None = None,
+    refitted: bool = False,
 ) -> Ruling:
     """The gap that any dual gives for x, once its norm is confirmed."""
     task, matrix = problem.task, Sum(problem.map.spread(y))
     knee = (problem.lam or np.inf) * penalty
-    is_zero = penalty and not x.values.size and largest_size(problem.b) <= knee
+    is_zero = penalty and not refitted and not x.values.size and largest_size(problem.b) <= knee
     status, unchecked = (Status.NOTHING, NOTHING) if is_zero else (Status.BOUNDED, UNPROVED)
     if not task.options.proving:
         return unchecked
@@ -142,6 +143,8 @@ def bound(
     evidence = _evidence(x, y) | (offsets or {})
     for room in (2e-6, 1e-4, 3e-3, 0.1):
         stated = max(1.0, norm * (1 + room + abs(norm - 1) / 10))
-        if ruling := submit_fit(task.referee, evidence, status, penalty, stated, problem.lam):
+        if ruling := submit_fit(
+            task.referee, evidence, status, penalty, stated, problem.lam, refitted=refitted
+        ):
             return ruling
     return unchecked
