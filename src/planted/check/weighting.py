@@ -4,20 +4,22 @@
 they match the weighting's definition to rounding, and the claim is about the matrix that they give.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import scipy.sparse as sp
 
 from .chunks import ByRow, Chunks
-from .data import Stored, entries, per_entry, with_entries
+from .data import Stored, entries, with_entries
 from .errors import InputError, require
 from .fields import Fields
 from .rounding import HUGE, gamma
 
 COUNTS_PER_ROW = 10_000
 VARIABLE_COLUMNS = 2000
+_SMALL_COUNTS = 16
 _KNOTS_PER_OCTAVE = 2
 _POOLED_COLUMNS = 200
 # The trend's rounding, in tolerances: its logarithms are up to this large.
@@ -95,40 +97,43 @@ class _Tables:
 
 
 def _tfidf(matrix: Chunks, tables: _Tables) -> tuple[Chunks, None]:
-    counts = _distinct_values(matrix)
+    counts = _distinct_values(matrix.each(_distinct_in_chunk))
     least = counts.min(initial=1)
     require(least >= 1, f"tf-idf needs counts, which are 0 or at least 1, not {least:g}")
     weights = tables.agreed("count_weights", 1 + np.log(counts), "term frequencies")
     rarities = 1 + np.log((1 + matrix.shape[0]) / (1 + matrix.total(_column_counts)))
     col_scales = tables.agreed("col_scales", rarities, "column scales")
-    frequencies = _looked_up(matrix, counts, weights)
+    frequencies = matrix.derived(_look_up, np.append(0, counts), np.append(0, weights))
     lengths = np.sqrt(frequencies.then(_squares).times(col_scales**2))
     row_scales = tables.agreed("row_scales", 1 / np.where(lengths > 0, lengths, 1), "row scales")
     return frequencies.derived(rescale, ByRow(row_scales), col_scales), None
 
 
 def _counts(matrix: Chunks, tables: _Tables) -> tuple[Chunks, None]:
-    totals = _row_totals(matrix)
+    matrix = matrix.split()
+    totals, least = _row_totals(matrix)
     # In units of the least count, so that the data's scale does not matter.
-    depth = np.median(totals[totals > 0]) / min(matrix.each(_least_count)) if totals.any() else 0
-    logs = _log_shares(matrix, min(depth, COUNTS_PER_ROW) * _reciprocals(totals), tables)
+    depth = np.median(totals[totals > 0]) / least if totals.any() else 0
+    shares = _log_tables(matrix, min(depth, COUNTS_PER_ROW) * _reciprocals(totals), tables)
+    logs = matrix.then(_log_shares, *shares)
     stated = tables.given("col_scales", matrix.shape[1], _LARGEST)
     means, deviations = _stated_moments(logs, stated)
     trend = _variance_trend(means, deviations)
     excess, sizes = (deviations**2 - trend) / np.sqrt(trend), (deviations**2 + trend) / trend**0.5
     kept = _most_variable(excess, deviations > 0, stated, _TREND_ROOM * tables.allowed * sizes)
-    scales = _reciprocals(_floored(deviations) * kept)
-    return logs.derived(_keep_columns, _column_scales(scales, tables)), None
+    scales = _column_scales(_reciprocals(_floored(deviations) * kept), tables)
+    return matrix.derived(_scaled_log_shares, *shares, scales), None
 
 
 def _counts_1(matrix: Chunks, tables: _Tables) -> tuple[Chunks, None]:
     """`counts` as the certificates of release 0.1 mean it."""
-    logs = _log_shares(matrix, COUNTS_PER_ROW * _reciprocals(_row_totals(matrix)), tables)
+    shares = _log_tables(matrix, COUNTS_PER_ROW * _reciprocals(_row_totals(matrix)[0]), tables)
+    logs = matrix.then(_log_shares, *shares)
     stated = tables.given("col_scales", matrix.shape[1], _LARGEST)
     deviations = _stated_moments(logs, stated)[1]
     kept = _most_variable(deviations, deviations > 0, stated, tables.allowed * deviations)
-    scales = _reciprocals(deviations * kept)
-    return logs.derived(_keep_columns, _column_scales(scales, tables)), None
+    scales = _column_scales(_reciprocals(deviations * kept), tables)
+    return matrix.derived(_scaled_log_shares, *shares, scales), None
 
 
 def _standardised(
@@ -173,19 +178,24 @@ def asked_name(claimed: str | None) -> str | None:
     return claimed and claimed.partition("-")[0]
 
 
-def _row_totals(matrix: Chunks) -> np.ndarray:
-    least = matrix.survey.least
+def _row_totals(matrix: Chunks) -> tuple[np.ndarray, float]:
+    """Each row's total, and the least count that is not zero."""
+    totals, leasts = zip(*matrix.each(_totals_and_least), strict=True)
+    least = min(leasts)
     require(
         least >= 0, f"the counts weighting needs counts, which cannot be negative like {least:g}"
     )
-    return _in_range(matrix.times(np.ones(matrix.shape[1])), "row")
+    return _in_range(np.concatenate(totals), "row"), least
 
 
-def _log_shares(matrix: Chunks, row_scales: np.ndarray, tables: _Tables) -> Chunks:
-    row_scales = tables.agreed("row_scales", row_scales, "row scales", _LARGEST)
-    shares = matrix.derived(rescale, ByRow(row_scales))
-    keys = _distinct_values(shares)
-    return _looked_up(shares, keys, tables.agreed("count_weights", np.log1p(keys), "logarithms"))
+def _log_tables(
+    matrix: Chunks, row_scales: np.ndarray, tables: _Tables
+) -> tuple[ByRow, np.ndarray, np.ndarray]:
+    """The other arguments of `_log_shares`."""
+    scales = ByRow(tables.agreed("row_scales", row_scales, "row scales", _LARGEST))
+    keys = _distinct_values(matrix.each(_distinct_shares, scales))
+    weights = tables.agreed("count_weights", np.log1p(keys), "logarithms")
+    return scales, np.append(0, keys), np.append(0, weights)
 
 
 def _column_scales(scales: np.ndarray, tables: _Tables) -> np.ndarray:
@@ -269,19 +279,14 @@ def _reciprocals(values: np.ndarray) -> np.ndarray:
     return np.divide(1, values, out=np.zeros(values.shape), where=values != 0)
 
 
-def _distinct_values(matrix: Chunks) -> np.ndarray:
+def _distinct_values(of_chunks: Iterable[np.ndarray]) -> np.ndarray:
     """Merging only once the new values outnumber the old keeps the time nearly linear."""
     parts, unmerged = [np.empty(0)], 0
-    for part in matrix.each(_distinct_in_chunk):
+    for part in of_chunks:
         parts.append(part)
         if (unmerged := unmerged + part.size) > parts[0].size:
             parts, unmerged = [np.unique(np.concatenate(parts))], 0
     return np.unique(np.concatenate(parts)) if unmerged else parts[0]
-
-
-def _looked_up(matrix: Chunks, keys: np.ndarray, weights: np.ndarray) -> Chunks:
-    """Each positive entry, which is one of the sorted `keys`, replaced by its weight."""
-    return matrix.derived(_look_up, np.append(0, keys), np.append(0, weights))
 
 
 # The rest are tasks on one chunk.
@@ -291,25 +296,71 @@ def rescale(
     chunk: Stored, row_scales: np.ndarray | None = None, col_scales: np.ndarray | None = None
 ) -> Stored:
     """Multiply by the columns' scales, and then by the rows'."""
-    values, of_row, of_col = per_entry(
-        chunk,
-        np.ones(chunk.shape[0]) if row_scales is None else row_scales,
-        np.ones(chunk.shape[1]) if col_scales is None else col_scales,
+    if isinstance(chunk, np.ndarray):
+        chunk = chunk if col_scales is None else chunk * col_scales
+        return chunk if row_scales is None else chunk * row_scales[:, None]
+    values = chunk.data if col_scales is None else chunk.data * col_scales.take(chunk.indices)
+    return with_entries(
+        chunk, values if row_scales is None else values * _spread(chunk, row_scales)
     )
-    return with_entries(chunk, (values * of_col) * of_row)
 
 
-def _keep_columns(chunk: Stored, col_scales: np.ndarray) -> Stored:
-    scaled = rescale(chunk, None, col_scales)
-    if not isinstance(scaled, np.ndarray):
-        scaled = scaled.copy()
-        scaled.eliminate_zeros()
-    return scaled
+def _spread(chunk: Stored, of_rows: np.ndarray) -> np.ndarray:
+    """For each stored entry, its row's value."""
+    return of_rows.repeat(
+        chunk.shape[1] if isinstance(chunk, np.ndarray) else np.diff(chunk.indptr)
+    )
 
 
-def _least_count(chunk: Stored) -> float:
+def _totals_and_least(chunk: Stored) -> tuple[np.ndarray, float]:
     values = entries(chunk)
-    return float(values.min(initial=np.inf, where=values > 0))
+    least = values.min(initial=np.inf) or values.min(initial=np.inf, where=values > 0)
+    return chunk @ np.ones(chunk.shape[1]), float(least)
+
+
+def _shares(chunk: Stored, row_scales: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each entry times its row's scale, as a short list and each entry's place in it.
+
+    The list has each row's small whole multiples, whether they occur or not, and then the others.
+    """
+    values, rows = entries(chunk), chunk.shape[0]
+    count = min(_SMALL_COUNTS, values.size // rows + 1)
+    places = values.clip(0, count - 1).astype(np.intp)
+    others = np.flatnonzero(places != values)
+    places += _spread(chunk, np.arange(rows) * count)
+    scales = row_scales[places[others] // count]
+    places[others] = rows * count + np.arange(others.size)
+    return np.append(np.outer(row_scales, np.arange(count)), values[others] * scales), places
+
+
+def _distinct_shares(chunk: Stored, row_scales: np.ndarray) -> np.ndarray:
+    shares, places = _shares(chunk, row_scales)
+    occurs = np.zeros(shares.size, bool)
+    occurs[places] = True
+    return np.unique(shares[occurs & (shares != 0)])
+
+
+def _log_shares(
+    chunk: Stored, row_scales: np.ndarray, keys: np.ndarray, weights: np.ndarray
+) -> Stored:
+    shares, places = _shares(chunk, row_scales)
+    order, logs = np.argsort(shares), np.empty(shares.size)  # In order, they are found faster.
+    logs[order] = _weights_of(shares[order], keys, weights)
+    return _with_weights(chunk, logs.take(places))
+
+
+def _scaled_log_shares(
+    chunk: Stored, row_scales: np.ndarray, keys: np.ndarray, weights: np.ndarray,
+    col_scales: np.ndarray,
+) -> Stored:  # fmt: skip
+    if isinstance(chunk, np.ndarray):
+        return rescale(_log_shares(chunk, row_scales, keys, weights), None, col_scales)
+    kept = np.flatnonzero((col_scales != 0).take(chunk.indices))
+    pointers = np.searchsorted(kept, chunk.indptr).astype(chunk.indptr.dtype)
+    chunk = sp.csr_array((chunk.data.take(kept), chunk.indices.take(kept), pointers), chunk.shape)
+    scaled = rescale(_log_shares(chunk, row_scales, keys, weights), None, col_scales)
+    scaled.eliminate_zeros()  # type: ignore[union-attr]
+    return scaled
 
 
 def _distinct_in_chunk(chunk: Stored) -> np.ndarray:
@@ -318,11 +369,20 @@ def _distinct_in_chunk(chunk: Stored) -> np.ndarray:
 
 
 def _look_up(chunk: Stored, keys: np.ndarray, weights: np.ndarray) -> Stored:
-    positions = np.searchsorted(keys, entries(chunk))
+    return _with_weights(chunk, _weights_of(entries(chunk), keys, weights))
+
+
+def _weights_of(values: np.ndarray, keys: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weight of each value that is one of the sorted `keys`, and NaN for any other."""
+    positions = np.searchsorted(keys, values).clip(max=keys.size - 1)
+    return np.where(keys.take(positions) == values, weights.take(positions), np.nan)
+
+
+def _with_weights(chunk: Stored, weights: np.ndarray) -> Stored:
     # A change in the last bit would otherwise give an entry another value's weight.
-    if not np.array_equal(keys.take(positions, mode="clip"), entries(chunk)):
+    if np.isnan(weights).any():
         raise InputError("the matrix changed between two passes over it; save it, and use that")
-    return with_entries(chunk, weights[positions])
+    return with_entries(chunk, weights)
 
 
 def _squares(chunk: Stored) -> Stored:
@@ -336,16 +396,20 @@ def _column_counts(chunk: Stored) -> np.ndarray:
 def _column_sums(chunk: Stored) -> np.ndarray:
     """Of the values, and of their sizes."""
     ones = np.ones(chunk.shape[0])
-    return np.stack([ones @ chunk, ones @ abs(chunk)])
+    sums = ones @ chunk
+    return np.stack([sums, ones @ abs(chunk) if entries(chunk).min(initial=0) < 0 else sums])
 
 
 def _column_offsets(chunk: Stored, means: np.ndarray, units: np.ndarray) -> np.ndarray:
     """The sums of the offsets from the means, in these units, and of their squares."""
     rows, cols = chunk.shape
     ones = np.ones(rows)
-    values, _, of_col = per_entry(chunk, ones, means)
-    offsets = rescale(with_entries(chunk, values - of_col), None, 1 / units)
-    absent = 0 if isinstance(chunk, np.ndarray) else rows - np.bincount(chunk.indices, None, cols)
+    if isinstance(chunk, np.ndarray):
+        offsets, absent = (chunk - means) * (1 / units), np.zeros(cols)
+    else:
+        places = chunk.indices.astype(np.intp)
+        offsets = with_entries(chunk, (chunk.data - means.take(places)) * (1 / units).take(places))
+        absent = rows - np.bincount(places, None, cols)
     of_zero = -means / units
     return np.stack(
         [ones @ offsets + absent * of_zero, ones @ _squares(offsets) + absent * of_zero**2]
