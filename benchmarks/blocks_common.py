@@ -35,17 +35,21 @@ class Data:
         return WEIGHTINGS.get(name)
 
     def prepared(self, name):
-        """With the set's usual weighting and without empty columns, as a peer gets it."""
-        values = weigh(canonical(self.raw(name)), WEIGHTINGS.get(name)).values
-        if name == "pbmc":
-            return values[:, np.unique(values.indices)]
-        return values / 255 if name == "frey" else values
+        return prepared(self.raw(name), name)
 
     def labels(self, name):
         return (self.folder / name / "row_labels.txt").read_text().splitlines()
 
     def truth(self, name):
         return tuple(np.load(self.folder / name / f"true_{side}.npy") for side in ("rows", "cols"))
+
+
+def prepared(raw, name):
+    """With the set's usual weighting and without empty columns, as a peer gets it."""
+    values = weigh(canonical(raw), WEIGHTINGS.get(name)).values
+    if name == "pbmc":
+        return values[:, np.unique(values.indices)]
+    return values / 255 if name == "frey" else values
 
 
 def nmf(A, rank, seed=0):

@@ -1,11 +1,12 @@
 """Speed and memory of the block functions, beside their peers in the same run."""
 
 import tracemalloc
+from functools import partial
 
 import cvxpy as cp
 import numpy as np
 import splitting_peer
-from blocks_common import Data, masks, nmf, proved, recoveries
+from blocks_common import Data, masks, nmf, prepared, proved, recoveries
 from harness import chosen, duration, header, main, ratio, row, timed
 
 import planted
@@ -50,12 +51,15 @@ def convex_peers(options):
 
 
 def twenty(options):
+    """Both sides start from the raw data."""
     header("20 blocks", "NMF", "No proofs", "Ratio", "With proofs", "Over NMF's time", "`proved`")
-    for name in chosen(options, ("frey", "bbc", "newsgroups", "pbmc")):
-        A, repeats = Data(options).prepared(name), 3 if name in ("frey", "bbc") else 1
-        theirs, _ = timed(nmf, A, 20, repeats=repeats)
-        search, _ = warmed(planted.find_blocks, A, 20, prove=False, repeats=3)
-        proving, blocks = warmed(planted.find_blocks, A, 20, repeats=repeats)
+    for name in chosen(options, ("frey", "bbc", "newsgroups", "pbmc", "r8", "stackoverflow")):
+        A, weighting = Data(options).raw(name), Data(options).weighting(name)
+        repeats = 3 if name in ("frey", "bbc") else 1
+        theirs, _ = timed(lambda A=A, name=name: nmf(prepared(A, name), 20), repeats=repeats)
+        find = partial(planted.find_blocks, n_blocks=20, weighting=weighting)
+        search, _ = warmed(find, A, prove=False, repeats=3)
+        proving, blocks = warmed(find, A, repeats=repeats)
         row(
             f"`{name}`", duration(theirs), duration(search), ratio(theirs, search),
             duration(proving), f"{proving / theirs:.1f}", proved(blocks),
@@ -79,9 +83,10 @@ def stopping(options):
         if name == "planted":
             label, A = "40 × 40 in 1000 × 1000", planted_blocks((1000, 1000), (40, 40)).matrix
         else:
-            label, A = f"`{name}`", Data(options).prepared(name)
-        automatic, blocks = warmed(planted.find_blocks, A, prove=False, repeats=3)
-        given, _ = timed(planted.find_blocks, A, len(blocks), prove=False, repeats=3)
+            label, A = f"`{name}`", Data(options).raw(name)
+        find = partial(planted.find_blocks, weighting=Data(options).weighting(name), prove=False)
+        automatic, blocks = warmed(find, A, repeats=3)
+        given, _ = timed(find, A, len(blocks), repeats=3)
         row(label, len(blocks), duration(automatic), f"{automatic / given:.1f}")
 
 

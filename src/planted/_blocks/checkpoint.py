@@ -25,6 +25,7 @@ from .proof.referee import Ruling
 from .rules.automatic.grid import Grid, Point
 from .rules.automatic.null import Null
 from .rules.automatic.rule import AutomaticState
+from .rules.automatic.sampled import SampledState
 from .rules.given import GivenState
 from .rules.stopping import StoppingState
 from .search import Candidates, Search
@@ -37,7 +38,7 @@ _CLASSES = {
     for kind in (
         *(State, Step, Choice, Pair, Significance, Deflation, Proof, Ruling, WarmStart, LowRank),
         *(GivenState, StoppingState, NullModel, Search, Candidates),
-        *(AutomaticState, Grid, Point, Null, Factor),
+        *(AutomaticState, SampledState, Grid, Point, Null, Factor),
     )
 }
 

@@ -1,7 +1,7 @@
 """Takes a call's data, wherever it is held, to the matrices of the search and of the checker."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import numpy as np
@@ -91,7 +91,9 @@ def _prepare(
             )  # fmt: skip
         raw = ParallelChunks.whole(as_stored(device))
     else:
-        table = as_chunked_table(data)
+        table = as_chunked_table(data, few_passes=weighting == "counts")
+        if above_background and weighting != "counts":
+            table = replace(table, values=table.values.gathered())
         raw = table.values
         if weighting == "counts":
             warn_unless_counts(table)
@@ -102,6 +104,10 @@ def _prepare(
     if proving and raw.in_memory:
         raw_digest = threads.start(raw.stored_entries, raw_digest)
     weighted = weigh(raw, weighting)
+    if above_background and weighting == "counts":
+        # Only a few of the columns are left, and they are costly to work out.
+        chunks = ParallelChunks.of(weighted.chunks).gathered()
+        weighted = replace(weighted, chunks=chunks if chunks.in_memory else chunks.settled())
     gaps = filled.incomplete.gaps if filled and not filled.fill.gaps_are_low else None
     excess = (
         AboveBackground.of(raw, weighted, weighting, batch, device, gaps)

@@ -90,7 +90,7 @@ def set_up(
     rule: Rule
     if data.excess:
         residual: Residual = data.excess.residual
-        rule = automatic_rule(data, weighting, size, finder, bool(p_values), stop)
+        rule = automatic_rule(data, weighting, size, finder, bool(p_values), stop, near is None)
     else:
         # The residual has its own view, so that the copies that a search makes go with it.
         residual = Residual(copy(data.matrix), data.nonnegative)

@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeAlias, TypeVar
 import numpy as np
 
 from .._data.adapters import as_stored, values_of
-from .._data.sources import as_chunks
+from .._data.sources import as_chunks, in_pieces
 from ..check import InputError
 
 Seed: TypeAlias = int | np.random.Generator | None
@@ -55,9 +55,12 @@ def as_table(data: MatrixLike, name: str = "the matrix") -> Table:
     return named(data, as_stored(data, name), name)
 
 
-def as_chunked_table(data: MatrixLike, name: str = "the matrix") -> Table:
+def as_chunked_table(data: MatrixLike, name: str = "the matrix", few_passes: bool = False) -> Table:
     """As `as_table`, but the values are `Chunks`, and stay on their disk, cluster or device."""
-    return named(data, as_chunks(from_cluster(data, name), name), name)
+    values = from_cluster(data, name)
+    return named(
+        data, as_chunks(in_pieces(values_of(values)) if few_passes else values, name), name
+    )
 
 
 def from_cluster(data: MatrixLike, name: str = "the matrix") -> Any:

@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from ..check.chunks import ByRow, Chunks, Step, apply_steps, by_row, runs_between
+from ..check.chunks import DEFAULT_MEMORY, ByRow, Chunks, Step, apply_steps, by_row, runs_between
 from ..check.data import Stored, entries, rows_of, stack
 from ..check.digest import (
     DIGEST_ROWS,
@@ -29,6 +29,7 @@ _TWO_CHUNK_ENTRIES = 2**20
 # A chunk's transposed product has a row for each column, however few entries the chunk has.
 _TWO_CHUNK_ENTRIES_PER_COLUMN = 16
 _MOST_CHUNKS_JOINED = 4
+_MATRICES_GATHERED = 8
 _IN_MEMORY = Workers(math.inf)
 
 
@@ -93,6 +94,27 @@ class ParallelChunks(Chunks):
         if not self.workers.has_room(size):
             return replace(self, size=size)
         return replace(self, parts=self.workers.keep(self._pending()), steps=(), size=size)
+
+    def gathered(self) -> Self:
+        """The same matrix in this process, if it is small enough for a search to work on there."""
+        room = min(self.workers.memory, DEFAULT_MEMORY) / _MATRICES_GATHERED
+        if self.in_memory or self.survey.stored_entries * (12 if self.sparse else 8) > room:
+            return self
+        return self._surveyed(self.whole(self.to_memory()))
+
+    def settled(self) -> Self:
+        """The same matrix, worked out for good: as one chunk in memory, or as the workers can."""
+        if self.in_memory:
+            return self._surveyed(self.whole(self.to_memory()))
+        if not self.steps:
+            return self
+        parts = self.workers.store(self._pending(), self.stored_entries)
+        return self._surveyed(replace(self, parts=parts, steps=()))
+
+    def _surveyed(self, same: Self) -> Self:
+        if "survey" in vars(self):
+            vars(same)["survey"] = self.survey
+        return same
 
     def split(self) -> Self:
         """A matrix in memory as chunks that several cores can share. The machine has no say."""

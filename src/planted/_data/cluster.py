@@ -19,6 +19,7 @@ from .sources import validated
 from .workers import Workers
 
 _FAN_IN = 16
+_MORE_ROOM = 2
 
 
 class DaskWorkers(Workers):
@@ -69,6 +70,10 @@ class DaskWorkers(Workers):
     def keep(self, pending: list[Any]) -> list[Any]:
         with _computing():
             return list(dask.persist(*pending, optimize_graph=False))
+
+    def store(self, pending: list[Any], stored_entries: int) -> list[Any]:
+        """Only two such matrices are held at once, so each may have more than the usual room."""
+        return self.keep(pending) if stored_entries <= _MORE_ROOM * self.room else pending
 
 
 def dask_chunks(array: Any, name: str) -> ParallelChunks:

@@ -16,12 +16,14 @@ from ..check.chunks import (
     sources_of,
     validate_chunk,
 )
-from ..check.data import require_shape, rows_of
+from ..check.data import Stored, check_pointers, require_shape, rows_of, with_entries
 from ..check.digest import DIGEST_ROWS
 from ..check.errors import InputError, reading
 from .adapters import as_plain, as_stored, in_host_memory, on_device, values_of
 from .chunks import ParallelChunks
 from .workers import Workers
+
+_LEAST_IN_PIECES = 2**22
 
 
 def chunks_of(
@@ -67,6 +69,30 @@ def as_chunks(data: Any, name: str = "the matrix") -> ParallelChunks:
     if is_large or is_list_of_chunks(data):
         return chunks_of(data, name=name)
     return ParallelChunks.whole(as_stored(data, name))
+
+
+def in_pieces(data: Any) -> Any:
+    """A large CSR matrix of narrow numbers as chunks that each pass widens; all else as it is.
+
+    That spares a copy in float64, for a caller who reads the matrix only a few times.
+    """
+    is_csr = sp.issparse(data) and data.format == "csr" and data.ndim == 2
+    if not is_csr or data.dtype == np.float64 or data.size < _LEAST_IN_PIECES:
+        return data
+    try:
+        view = sp.csr_array((data.data, data.indices, data.indptr), shape=data.shape)
+        check_pointers(view)
+    except ValueError:
+        return data
+    is_real = np.can_cast(view.dtype, np.float64) and np.isfinite(view.data.sum(dtype=np.float64))
+    if not (is_real and view.has_canonical_format and view.data.all()):
+        return data
+    require_shape(view.shape, "the matrix")
+    return ParallelChunks.whole(view).split().then(_widened)
+
+
+def _widened(chunk: sp.csr_array) -> Stored:
+    return with_entries(chunk, chunk.data.astype(np.float64))
 
 
 def validated(

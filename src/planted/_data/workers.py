@@ -1,11 +1,18 @@
 """Where the tasks on a matrix's chunks run. These are this process's threads."""
 
+import os
+import pickle
+import tempfile
+import threading
+import weakref
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from ..check.chunks import DEFAULT_MEMORY
+from ..check.errors import InputError
 from .threads import THREADS, Task
 
 # Each holds a few copies of a chunk.
@@ -75,6 +82,46 @@ class Workers:
     def keep(self, pending: list[Any]) -> list[Any]:
         """Stands for the same values, which are now worked out only once."""
         return list(self.results(pending))
+
+    def store(self, pending: list[Any], stored_entries: int) -> list[Any]:
+        """As `keep`, for chunks that are costly to work out. Large ones go to a temporary file."""
+        if self.has_room(stored_entries):
+            return self.keep(pending)
+        spill = _Spill()
+        return [self.later(spill.read, spill.write(value)) for value in self.results(pending)]
+
+
+class _Spill:
+    """A file that has no name, so that nothing else can write it, and it goes with this object."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        with _spilling():
+            self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+
+    def write(self, value: Any) -> int:
+        with self._lock, _spilling():
+            place = self._file.seek(0, os.SEEK_END)
+            pickle.dump(value, self._file, protocol=5)
+            self._file.flush()
+        return place
+
+    def read(self, place: int) -> Any:
+        with self._lock:
+            self._file.seek(place)
+            return pickle.load(self._file)
+
+
+@contextmanager
+def _spilling() -> Iterator[None]:
+    try:
+        yield
+    except OSError as cause:
+        raise InputError(
+            f"cannot write the weighted matrix to a temporary file: {cause}; set TMPDIR to a "
+            "folder with free space"
+        ) from cause
 
 
 def _value(item: Any) -> Any:

@@ -33,6 +33,11 @@ def in_memory(values: Stored) -> DenseMatrix | SparseMatrix:
     return DenseMatrix(values) if isinstance(values, np.ndarray) else SparseMatrix.of(values)
 
 
+def gathered(matrix: Matrix) -> Matrix:
+    """The matrix in this process, whatever its size."""
+    return in_memory(matrix.chunks.to_memory()) if isinstance(matrix, ChunkedMatrix) else matrix
+
+
 @dataclass(frozen=True)
 class _Strip:
     """Some whole rows, or some whole columns."""

@@ -54,6 +54,15 @@ def scatter(
 
 
 @kernel
+def gather_one(pointers: Array, indices: Array, values: Array, x: Array, out: Array) -> None:
+    for row in range(pointers.size - 1):
+        product = 0.0
+        for entry in range(np.uint64(pointers[row]), np.uint64(pointers[row + 1])):
+            product += values[entry] * x[indices[entry]]
+        out[row] = product
+
+
+@kernel
 def gather(pointers: Array, indices: Array, values: Array, x: Array, out: Array, at: int) -> None:
     """Write A x, for one group of lanes, into out's columns from `at`."""
     for row in range(pointers.size - 1):

@@ -57,10 +57,12 @@ class OffsetMatrix:
         return OffsetMatrix(self.base.T, self.centre.T, self.factors.T, self.on_pattern.T)
 
     def times(self, x: np.ndarray) -> np.ndarray:
-        return self.base.times(x) - self._like(x).times(x)
+        product = self.base.times(x)
+        return product - self._like(x).times(x) if self.offset.rank else product
 
     def transposed_times(self, x: np.ndarray) -> np.ndarray:
-        return self.base.transposed_times(x) - self._like(x).transposed_times(x)
+        product = self.base.transposed_times(x)
+        return product - self._like(x).transposed_times(x) if self.offset.rank else product
 
     def restrict(self, rows: np.ndarray, cols: np.ndarray) -> "OffsetMatrix":
         base = self.base.restrict(rows, cols)

@@ -17,6 +17,10 @@ from .interface import TooDense
 from .kernels import LANES, PANEL, Lines
 from .shuffle import Shuffle
 
+# From this many, vectors in float64 share a pass in lanes.
+_FEW_VECTORS = 4
+_TALL, _LARGE_ENTRIES = 8, 2**22
+
 
 class SparseMatrix:
     """Keeps its columns as well as its rows, so that either product can skip lines."""
@@ -50,14 +54,31 @@ class SparseMatrix:
         return *self.lines[:2], self.lines[2].astype(np.float32)
 
     def times(self, x: np.ndarray) -> np.ndarray:
-        return self.T.transposed_times(x)
+        rows, cols = self.shape
+        # Making the columns of a large, tall matrix takes as long as twenty passes over its rows.
+        is_tall = rows >= _TALL * cols and self.stored_entries > _LARGE_ENTRIES
+        if x.dtype == np.float32 or not (is_tall or x.shape[1] >= _FEW_VECTORS):
+            return self.T.transposed_times(x)
+        count = 0 if x.shape[1] == 1 else _whole_lanes(x.shape[1])
+        groups = [_in_lanes(x[:, at : at + LANES]) for at in range(0, count, LANES)]
+        result = np.empty((rows, count or 1))
+
+        def gather(start: int, stop: int) -> None:
+            lines = self.lines[0][start : stop + 1], *self.lines[1:]
+            if x.shape[1] == 1:
+                kernels.gather_one(*lines, np.ascontiguousarray(x[:, 0]), result[start:, 0])
+            for index, group in enumerate(groups):
+                kernels.gather(*lines, group, result[start:], index * LANES)
+
+        over_rows(self.lines[0], self.stored_entries * (len(groups) or 1), gather)
+        return np.ascontiguousarray(result[:, : x.shape[1]])
 
     def by_rows(self) -> Operator:
         """Products in float32, for too few of them to repay making columns."""
         return _RowRuns([(0, self.lines)], self.shape)
 
     def transposed_times(self, x: np.ndarray) -> np.ndarray:
-        if x.dtype == np.float32:
+        if x.dtype == np.float32 or x.shape[1] >= _FEW_VECTORS:
             return _scatter(self.lines, self.shape[1], x)
         result = np.zeros((x.shape[1], self.shape[1]))
         for weights, total in zip(np.ascontiguousarray(x.T), result, strict=True):
@@ -206,7 +227,7 @@ def _scatter(lines: Lines, width: int, x: np.ndarray) -> np.ndarray:
     padded = _in_lanes(x)
 
     def scatter(start: int, stop: int) -> np.ndarray:
-        total = aligned_zeros((padded.shape[1] // LANES, width, LANES), np.float32)
+        total = aligned_zeros((padded.shape[1] // LANES, width, LANES), x.dtype)
         kernels.scatter(*lines, start, stop, padded, total)
         return total
 

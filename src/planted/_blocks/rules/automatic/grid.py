@@ -60,6 +60,10 @@ class Grid:
             [Point(float(t), sign, nothing, nothing) for sign in signs for t in grid_thetas(shape)]
         )
 
+    def reopen(self) -> None:
+        for point in self.points:
+            point.closed = False
+
     def search(
         self, matrix: Vectorwise, starts: Starts, points: list[Point], widely: bool = False
     ) -> list[Pair]:

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...._data.chunks import ParallelChunks
 from ...._data.device import DeviceArray, to_device
 from ...._linalg.operators import LowRank, Operator, padded
 from ....check import Chunks, InputError
 from ....check.blocks import MAX_BATCHES, Background, Excess, Searched
-from ....check.exports import Weighted
-from ...matrix.composed import Window
+from ....check.exports import Stored, Weighted
 from ...matrix.device import DeviceMatrix
+from ...matrix.interface import Matrix
 from ...matrix.offset import OffsetMatrix
 from ...matrix.storage import as_matrix
 from ...polish import Pair
@@ -58,7 +59,9 @@ class AboveBackground:
             searched = Searched.of(weighted.chunks, weighting)
         if not searched:
             return None
-        chunks = searched.chunks
+        chunks = ParallelChunks.of(searched.chunks)
+        if chunks.in_memory or weighting == "counts":
+            searched = replace(searched, chunks=(chunks := chunks.settled()))
         batches = None if batch is None else _numbered(batch, raw.shape[0])[searched.rows]
         gaps = None if gaps is None else gaps[np.ix_(searched.rows, searched.cols)]
         model = _MODELS[weighting] if weighting else background_model(chunks, gaps)
@@ -84,8 +87,8 @@ class AboveBackground:
 
         totals = None
         if model != "level" and weighting != "logged":
-            totals = raw.times(np.ones(raw.shape[1])), raw.transposed_times(np.ones(raw.shape[0]))
-            totals = totals[0][searched.rows], totals[1][searched.cols]
+            of_rows, of_cols = zip(*raw.each(_line_totals), strict=True)
+            totals = np.concatenate(of_rows)[searched.rows], np.sum(of_cols, axis=0)[searched.cols]
         return cls(
             raw.shape,
             Excess(searched, model, batches, background),
@@ -117,7 +120,9 @@ class AboveBackground:
             centre = LowRank(
                 np.ones((self.shape[0], 1)), padded(centres, searched.cols, self.shape[1])
             )
-        return _InData(OffsetMatrix.of(base, offset), centre, self)
+        rows = _Lines(searched.rows, searched.row_scales, self.shape[0])
+        cols = _Lines(searched.cols, searched.col_scales, self.shape[1])
+        return _InData(OffsetMatrix.of(base, offset), centre, rows, cols)
 
     def padded(self, of_rows: np.ndarray, of_cols: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Vectors for the searched lines, as vectors for the data's."""
@@ -127,6 +132,10 @@ class AboveBackground:
     def in_data(self, pair: Pair) -> Pair:
         u, v = self.padded(pair.u, pair.v)
         return replace(pair, u=u, v=v)
+
+
+def _line_totals(chunk: Stored) -> tuple[np.ndarray, np.ndarray]:
+    return chunk @ np.ones(chunk.shape[1]), np.ones(chunk.shape[0]) @ chunk
 
 
 def _numbered(batch: ArrayLike, rows: int) -> np.ndarray:
@@ -148,29 +157,55 @@ def _numbered(batch: ArrayLike, rows: int) -> np.ndarray:
 
 
 @dataclass(frozen=True)
+class _Lines:
+    """Where the searched rows, or columns, are among the data's `length`; and their caps."""
+
+    places: np.ndarray
+    scales: np.ndarray
+    length: int
+
+    def taken(self, x: np.ndarray) -> np.ndarray:
+        inside = x if self.places.size == self.length else x[self.places]
+        return inside / self.scales[:, None].astype(x.dtype)
+
+    def padded(self, product: np.ndarray) -> np.ndarray:
+        product /= self.scales[:, None].astype(product.dtype)
+        is_all = self.places.size == self.length
+        return product if is_all else padded(product, self.places, self.length)
+
+    def among(self, lines: np.ndarray) -> tuple[np.ndarray, "_Lines"]:
+        """Which of the searched lines are among these of the data's, and where."""
+        _, own, places = np.intersect1d(self.places, lines, True, return_indices=True)
+        return own, _Lines(places, self.scales[own], lines.size)
+
+
+@dataclass(frozen=True)
 class _InData:
     """Products with a searched matrix, without its caps, padded with zeros, less `centre`."""
 
-    matrix: Operator
+    matrix: Matrix
     centre: LowRank
-    owner: AboveBackground
+    rows: _Lines
+    cols: _Lines
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self.owner.shape
+        return self.rows.length, self.cols.length
 
     def window(self, rows: np.ndarray, cols: np.ndarray) -> Operator:
-        return Window(self, self.shape, rows, cols)
+        (in_rows, own_rows), (in_cols, own_cols) = self.rows.among(rows), self.cols.among(cols)
+        part = self.matrix.restrict(in_rows, in_cols)
+        return _InData(part, self.centre.restrict(rows, cols), own_rows, own_cols)
 
     def times(self, x: np.ndarray) -> np.ndarray:
-        searched = self.owner.checked.searched
-        inside = x[searched.cols] / searched.col_scales[:, None].astype(x.dtype)
-        product = self.matrix.times(inside) / searched.row_scales[:, None].astype(x.dtype)
-        return padded(product, searched.rows, self.shape[0]) - self.centre.times(x)
+        return self._centred(
+            self.rows.padded(self.matrix.times(self.cols.taken(x))), self.centre, x
+        )
 
     def transposed_times(self, x: np.ndarray) -> np.ndarray:
-        searched = self.owner.checked.searched
-        inside = x[searched.rows] / searched.row_scales[:, None].astype(x.dtype)
-        product = self.matrix.transposed_times(inside)
-        product /= searched.col_scales[:, None].astype(x.dtype)
-        return padded(product, searched.cols, self.shape[1]) - self.centre.transposed_times(x)
+        product = self.cols.padded(self.matrix.transposed_times(self.rows.taken(x)))
+        return self._centred(product, self.centre.T, x)
+
+    @staticmethod
+    def _centred(product: np.ndarray, centre: LowRank, x: np.ndarray) -> np.ndarray:
+        return product - centre.times(x) if centre.rank else product

@@ -10,6 +10,7 @@ import numpy as np
 from ...._linalg.operators import LowRank, Operator
 from ....check.blocks import Background
 from ...deflate import Deflation, Residual
+from ...matrix.chunked import gathered
 from ...matrix.interface import Matrix
 from ...matrix.offset import OffsetMatrix
 from ...matrix.vectorwise import Vectorwise
@@ -71,7 +72,7 @@ class ExcessResidual(Residual):
     def to_shuffle(self) -> Matrix:
         """The residual; or for sparse data, whose residual is dense, the data less the blocks."""
         if self.sparse is None:
-            matrix, fits = copy(self.base), LowRank(*self.background.refitted())
+            matrix, fits = copy(self.base), self._offset()
             for w, h in zip(fits.left.T.copy(), fits.right.T.copy(), strict=True):
                 matrix = matrix.deflated(w, h, False) if w.any() else matrix
             return matrix
@@ -82,6 +83,42 @@ class ExcessResidual(Residual):
 
     def _offset(self) -> LowRank:
         return self.centre + LowRank(*self.background.refitted())
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Some rows of a residual's data, held in memory."""
+
+    rows: np.ndarray
+    base: Matrix
+    sparse: Any
+    model: str
+
+    @classmethod
+    def of(cls, whole: ExcessResidual, rows: np.ndarray, model: str) -> "Sample":
+        cols = np.arange(whole.base.shape[1])
+        base = sparse = gathered(whole.base.restrict(rows, cols))
+        if whole.sparse is not whole.base:
+            sparse = whole.sparse and whole.sparse.restrict(rows, cols)
+        return cls(rows, base, sparse, model)
+
+    def residual(self, whole: ExcessResidual, blocks: int | None = None) -> ExcessResidual:
+        """These rows of the residual, now or after so many `blocks`, centred among themselves."""
+        rows, done, fit = self.rows, whole.deflations[:blocks], whole.background
+        later = len(whole.deflations) - len(done)
+        fit = replace(fit, factors=fit.factors[: len(fit.factors) - later])
+        offset = whole.centre + LowRank(*fit.refitted())
+        offset, members = LowRank(offset.left[rows], offset.right), whole.members[rows]
+        members = members[:, members.any(axis=0)]
+        # The totals of a residual are rounding, so nothing is in proportion to them.
+        model = "level" if self.model == "level" else "additive"
+        fit = Background.fit(OffsetMatrix.of(self.base, offset), fit.size, model, members)
+        offset += LowRank(fit.left, fit.right)
+        return replace(
+            whole, matrix=OffsetMatrix.of(self.base, offset), base=self.base, centre=offset,
+            deflations=[Deflation(part.w[rows], part.h) for part in done], sparse=self.sparse,
+            model=self.model, members=members, background=fit,
+        )  # fmt: skip
 
 
 def column_energies(base: Operator, of_base: np.ndarray, offset: LowRank) -> np.ndarray:

@@ -92,8 +92,7 @@ class AutomaticTheta:
             state.grid.search(residual.single, self.starts, state.grid.points, self.is_text)
             state.grid.share(residual.single)
         if not (best := self._best(residual, state)) and residual.deflations:
-            for point in state.grid.points:
-                point.closed = False
+            state.grid.reopen()
             # The lines that were heaviest at first may all be in blocks by now.
             starts = Starts.of(residual.to_shuffle())
             state.grid.search(residual.single, starts, state.grid.points, self.signs == (1,))
@@ -122,23 +121,22 @@ class AutomaticTheta:
             return StopReason.EXHAUSTED
         measured = self.p_values or self.stop
         significance = self._significance(residual, state, theta, pair) if measured else None
-        scores = row_scores(residual.matrix, pair)
-        apart = separation(scores, pair.u != 0)
-        background = apart < tuning.CLEAR_SEPARATION and self._follows_totals(
-            residual, pair, scores
-        )
-        return Choice(theta, pair, background, significance, separation=apart)
+        return replace(described(residual, self.trends, theta, pair), significance=significance)
 
     def deflation(
         self, residual: ExcessResidual, state: AutomaticState, choice: Choice
     ) -> Deflation:
+        self.note(residual, state, choice)
+        return residual.deflation(choice.theta, choice.pair)
+
+    def note(self, residual: ExcessResidual, state: AutomaticState, choice: Choice) -> None:
+        """Remember what a block that is kept says about later ones."""
         if not residual.deflations:
             state.floor = max(state.floor, _EXHAUSTED * choice.pair.value)
         state.findings += not choice.background
         if not choice.background and (choice.separation or 0) < tuning.CLEAR_SEPARATION:
             score = choice.pair.value * choice.theta**self.contrast
             state.strongest_slice = max(state.strongest_slice, score)
-        return residual.deflation(choice.theta, choice.pair)
 
     def _score(self, point: Point) -> float:
         """As of the point's latest search. Taking out blocks seldom raises it."""
@@ -299,9 +297,18 @@ class AutomaticTheta:
             pair = search.best_of(matrix, theta, point.known) or pair
         return polish_block(matrix, theta, pair.v, 0, sign=point.sign) if pair.change else pair
 
-    def _follows_totals(self, residual: ExcessResidual, pair: Pair, of_rows: np.ndarray) -> bool:
-        """Whether the block is an effect of its lines' totals, which the background missed."""
-        if self.trends is None:
-            return False
-        scores = of_rows, residual.matrix.transposed_times(pair.u[:, None])[:, 0]
-        return min(map(explained_share, scores, self.trends)) > tuning.FROM_TOTALS
+
+def described(
+    residual: ExcessResidual, trends: list[np.ndarray] | None, theta: float, pair: Pair
+) -> Choice:
+    """A block is background if it is an effect of its lines' totals, which the fit missed."""
+    of_rows = row_scores(residual.matrix, pair)
+    apart = separation(of_rows, pair.u != 0)
+    background = (
+        apart < tuning.CLEAR_SEPARATION
+        and trends is not None
+        and explained_share(of_rows, trends[0]) > tuning.FROM_TOTALS
+        and explained_share(residual.matrix.transposed_times(pair.u[:, None])[:, 0], trends[1])
+        > tuning.FROM_TOTALS
+    )
+    return Choice(theta, pair, background, separation=apart)

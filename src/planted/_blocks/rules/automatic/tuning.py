@@ -77,3 +77,26 @@ rows' scores, and of its columns'."""
 EFFECT_CORRELATION = 1 / 3
 """Row or column effects are fitted if the halves of the matrix agree on them this well. Weaker ones
 are below the noise's own strongest direction, and hide nothing."""
+
+TALL = 8
+"""A matrix is searched on samples of its rows only if it has this many for each column."""
+
+LEAST_SAVING = 4
+"""Nor unless it has this many rows for each sampled one. A sample needs a second search."""
+
+SAMPLE_ROWS, SAMPLE_GROWTH = 4000, 20
+"""An even sample has at least this many rows, so that it holds 40 of a 1% type; and this many times
+the root of the matrix's, since a larger matrix is gathered for the sake of rarer types."""
+
+SAMPLE_ENTRIES = 2**23
+"""The most stored entries of a sample, which is held in memory. Half as many need no sample."""
+
+HEAVY_ROWS = 2000
+"""The rows of the heavy sample."""
+
+WELL_SAMPLED = 40
+"""A block with this many rows in the even sample was judged there, and gets no second hearing."""
+
+CLOSE_RIVAL = 0.9
+"""If all the rows prefer another block than the sample did, it must have this share of that one's
+strength in the sample. What chance made in a sample slides to something that has far less."""

@@ -1,0 +1,123 @@
+"""The default call on many cells, from raw counts to labels, beside scanpy from counts to Leiden.
+
+Each cell is two cells of one type in `pbmc`, added, with each count kept with probability ½.
+`--only` gives the numbers of cells.
+"""
+
+import resource
+import tempfile
+import tracemalloc
+from pathlib import Path
+
+import anndata
+import h5py
+import numpy as np
+import scipy.sparse as sp
+from blocks_common import Data
+from harness import chosen, duration, header, main, ratio, row, timed
+from sklearn.metrics import adjusted_mutual_info_score as agreement
+
+import planted
+
+BATCH = 10_000
+
+
+def batches(options, count, rarest=None):
+    """Counts and types, a batch at a time. `rarest` is the share of the least common type."""
+    data, rng = Data(options), np.random.default_rng(0)
+    source, types = sp.csr_array(data.raw("pbmc")), np.unique(data.labels("pbmc"), False, True)[1]
+    shares = np.bincount(types) / types.size
+    if rarest:
+        least = shares.argmin()
+        shares *= (1 - rarest) / (1 - shares[least])
+        shares[least] = rarest
+    order, sizes = np.argsort(types, kind="stable"), np.bincount(types)
+    for first in range(0, count, BATCH):
+        drawn = rng.choice(sizes.size, min(BATCH, count - first), p=shares)
+        pairs = order[(np.cumsum(sizes) - sizes)[drawn] + rng.integers(sizes[[drawn, drawn]])]
+        counts = source[pairs[0]] + source[pairs[1]]
+        counts.data = rng.binomial(counts.data.astype(np.int64), 0.5).astype(np.float32)
+        counts.eliminate_zeros()
+        yield counts, drawn
+
+
+def cells(options, count, rarest=None):
+    counts, types = zip(*batches(options, count, rarest), strict=True)
+    return sp.vstack(counts, format="csr"), np.concatenate(types)
+
+
+def labelled(counts, prove=False):
+    blocks = planted.find_blocks(counts, weighting="counts", prove=prove)
+    return blocks, blocks.labels()
+
+
+def leiden(counts):
+    """The steps of scanpy's clustering tutorial."""
+    import scanpy as sc
+
+    adata = anndata.AnnData(sp.csr_matrix(counts, copy=True))
+    sc.pp.normalize_total(adata)
+    sc.pp.log1p(adata)
+    sc.pp.highly_variable_genes(adata, n_top_genes=2000)
+    sc.pp.pca(adata)
+    sc.pp.neighbors(adata)
+    sc.tl.leiden(adata, flavor="igraph", n_iterations=2)
+    return adata.obs["leiden"].to_numpy()
+
+
+def in_memory(options):
+    header(
+        "Cells", "scanpy", "No proofs", "Ratio", "With proofs", "Ratio", "AMI", "scanpy's AMI",
+        "Peak memory without proofs, over the matrix's",
+    )  # fmt: skip
+    for count in map(int, chosen(options, ("100000",))):
+        counts, types = cells(options, count)
+        leiden(counts[:10_000]), labelled(counts[:30_000], True)  # Both compile on first use.
+        theirs, peer = timed(leiden, counts)
+        search, (_, labels) = timed(labelled, counts)
+        proving, _ = timed(labelled, counts, True)
+        tracemalloc.start()
+        labelled(counts)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        row(
+            f"{count:,}", duration(theirs), duration(search), ratio(theirs, search),
+            duration(proving), ratio(theirs, proving), f"{agreement(types, labels):.2f}",
+            f"{agreement(types, peer):.2f}", f"{peak / (8 * counts.nnz):.1f}",
+        )  # fmt: skip
+
+
+def rare_type(options):
+    header("Cells", "The rare type's share", "F1 of its best block", "F1 of its best label")
+    for count in map(int, chosen(options, ("100000",))):
+        counts, types = cells(options, count, rarest=0.01)
+        is_rare, (blocks, labels) = types == np.bincount(types).argmin(), labelled(counts)
+        scores = (
+            max(2 * (is_rare & found).sum() / (is_rare.sum() + found.sum()) for found in sets)
+            for sets in ([block.u != 0 for block in blocks], labels == np.unique(labels)[:, None])
+        )
+        row(f"{count:,}", "1%", *(f"{score:.2f}" for score in scores))
+
+
+def backed(options):
+    """Run it alone, since the peak is the process's. A million cells need 10 GB of disk."""
+    header("Cells in a backed `.h5ad`", "No proofs", "Blocks", "AMI", "Peak of the process")
+    for count in map(int, chosen(options, ("100000", "1000000"))):
+        with tempfile.TemporaryDirectory() as folder:
+            path, types = Path(folder, "cells.h5ad"), []
+            with h5py.File(path, "w") as file:
+                for counts, drawn in batches(options, count):
+                    if types:
+                        anndata.io.sparse_dataset(file["X"]).append(counts)
+                    else:
+                        anndata.io.write_elem(file, "X", counts)
+                    types.append(drawn)
+            with h5py.File(path) as file:
+                seconds, (blocks, labels) = timed(labelled, anndata.io.sparse_dataset(file["X"]))
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+        score = agreement(np.concatenate(types), labels)
+        row(f"{count:,}", duration(seconds), len(blocks), f"{score:.2f}", f"{peak:.1f} GB")
+
+
+if __name__ == "__main__":
+    main(__doc__, [in_memory, rare_type, backed])
