@@ -60,7 +60,7 @@ def completion(options):
 
     def noisy():
         matrix = models.planted_completion((100, 100), 3, 6, noise=0.1, rng=SEED).matrix
-        result = (ours := partial(planted.complete_matrix, matrix, noise=0.1))()
+        result = (ours := partial(planted.complete_matrix, matrix, noise=0.1, method="convex"))()
         rivals = peers.scs_on_entries(matrix, result.penalty)
         return ours, rivals, distance_from(result.to_dense()), 1e-3
 
@@ -98,7 +98,7 @@ def robust(options):
 
     def noisy():
         matrix = models.planted_corruption((60, 60), 3, noise=0.1, rng=SEED).matrix
-        result = (ours := partial(planted.robust_pca, matrix, noise=0.1))()
+        result = (ours := partial(planted.robust_pca, matrix, noise=0.1, method="convex"))()
         rivals = peers.scs(matrix.shape, lambda X: matrix - X, result.penalty, result.lam)
         return ours, rivals, distance_from(result.low_rank), 1e-3
 
