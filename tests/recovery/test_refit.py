@@ -110,3 +110,12 @@ def test_a_folder_says_what_its_certificate_covers(command, tmp_path, monkeypatc
     for forged in (record, record | {"convex": convex | {"s": record["s"]}}):
         path.write_text(json.dumps(forged))
         assert main(["verify", "M.npy", "out"]) == 1
+
+
+def test_parameters_alone_do_not_explain_away_the_noise_of_a_short_video():
+    rng = np.random.default_rng(0)
+    strengths = 100 * np.arange(1, 49) ** -1.6
+    frames = np.rint(100 + (rng.normal(size=(48, 48)) * strengths) @ rng.normal(size=(48, 3000)))
+    result = planted.robust_pca(frames, prove=False)
+    assert not result.exact
+    assert result.mask.mean() < 0.1

@@ -16,7 +16,7 @@ from .search import Search
 from .solve import FEWEST_FOR_NOISE, Answer, Refit, at_noise, penalised, penalty_for_zero
 from .spectrum import factors
 
-_NARROW = 64
+_NARROW = 32
 """With lines this short the search leaves some corruptions in, which then look like structure."""
 
 
@@ -59,5 +59,5 @@ def _on_clean_entries(problem: Problem, start: Fit, noise: float) -> FactorModel
     model.add(factors(start.x))
     reviewed = partial(review, model, grid)
     settle(model, task, reviewed)
-    most = min(most_rank(model), 2 * start.rank + 5)
+    most = min(most_rank(model), start.rank + 4)
     return model if grow(model, task, most, reviewed) else None

@@ -12,6 +12,8 @@ from .spectrum import Spectrum, Sum, leading
 # A component at the edge of the noise's spectrum is worth 0.4 to 0.7. One of worth 1 breaks even.
 _LEAST_WORTH = 0.8
 _FEWEST_NEW, _MOST_SWEEPS = 5, 150
+_MOST_REVIEWS = 15
+"""A robust fit starts close, and on real data some entries change sides for ever."""
 _SETTLED = 0.01
 """In free energy, for each line and sweep."""
 _MOMENTS, _MOMENTS_PER_ENTRY = 2**25, 16
@@ -46,7 +48,7 @@ def settle(model: FactorModel, task: Task, review: Callable[[], bool] | None = N
         review: May change the weights after a sweep, and says whether it changed many.
     """
     energy, worth = np.inf, np.full(model.rank, -np.inf)
-    for _ in task.steps("refit", _MOST_SWEEPS):
+    for _ in task.steps("refit", _MOST_REVIEWS if review else _MOST_SWEEPS):
         model.sweep()
         last, energy = energy, model.free_energy
         settled = abs(last - energy) < _SETTLED * sum(model.map.shape)

@@ -57,10 +57,10 @@ class Search:
                 return self._lowest(exact)
             if stalled:
                 self.closest = min(fit, self.closest, key=_prediction_error)
-                may_grow = (
-                    self._work < _FREE_GROWTH_WORK or fit.misfit < _WORTHWHILE * before_growth
-                )
-                before_growth = fit.misfit
+                # With entries left out as well, parameters alone would soon fit a short video.
+                miss = _prediction_error(fit) ** 0.5 if self.problem.lam else fit.misfit
+                may_grow = self._work < _FREE_GROWTH_WORK or miss < _WORTHWHILE * before_growth
+                before_growth = miss
                 if (grown := self._grown(fit, may_grow)) is None:
                     return None
                 fit = grown
