@@ -1,7 +1,6 @@
 """The default call on many cells, from raw counts to labels, beside scanpy from counts to Leiden.
 
 Each cell is two cells of one type in `pbmc`, added, with each count kept with probability ½.
-`--only` gives the numbers of cells.
 """
 
 import resource
@@ -22,15 +21,14 @@ import planted
 BATCH = 10_000
 
 
-def batches(options, count, rarest=None):
-    """Counts and types, a batch at a time. `rarest` is the share of the least common type."""
+def batches(options, count, rare=None):
+    """Counts and types, a batch at a time. The type numbered `rare` has 1% of the cells."""
     data, rng = Data(options), np.random.default_rng(0)
     source, types = sp.csr_array(data.raw("pbmc")), np.unique(data.labels("pbmc"), False, True)[1]
     shares = np.bincount(types) / types.size
-    if rarest:
-        least = shares.argmin()
-        shares *= (1 - rarest) / (1 - shares[least])
-        shares[least] = rarest
+    if rare is not None:
+        shares *= 0.99 / (1 - shares[rare])
+        shares[rare] = 0.01
     order, sizes = np.argsort(types, kind="stable"), np.bincount(types)
     for first in range(0, count, BATCH):
         drawn = rng.choice(sizes.size, min(BATCH, count - first), p=shares)
@@ -41,8 +39,8 @@ def batches(options, count, rarest=None):
         yield counts, drawn
 
 
-def cells(options, count, rarest=None):
-    counts, types = zip(*batches(options, count, rarest), strict=True)
+def cells(options, count, rare=None):
+    counts, types = zip(*batches(options, count, rare), strict=True)
     return sp.vstack(counts, format="csr"), np.concatenate(types)
 
 
@@ -88,15 +86,16 @@ def in_memory(options):
 
 
 def rare_type(options):
-    header("Cells", "The rare type's share", "F1 of its best block", "F1 of its best label")
-    for count in map(int, chosen(options, ("100000",))):
-        counts, types = cells(options, count, rarest=0.01)
-        is_rare, (blocks, labels) = types == np.bincount(types).argmin(), labelled(counts)
+    header("The type that is 1% of 100,000 cells", "F1 of its best block", "F1 of its best label")
+    names = np.unique(Data(options).labels("pbmc")).tolist()
+    for name in chosen(options, names):
+        counts, types = cells(options, 100_000, names.index(name))
+        is_rare, (blocks, labels) = types == names.index(name), labelled(counts)
         scores = (
             max(2 * (is_rare & found).sum() / (is_rare.sum() + found.sum()) for found in sets)
             for sets in ([block.u != 0 for block in blocks], labels == np.unique(labels)[:, None])
         )
-        row(f"{count:,}", "1%", *(f"{score:.2f}" for score in scores))
+        row(name, *(f"{score:.2f}" for score in scores))
 
 
 def backed(options):

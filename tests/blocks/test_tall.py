@@ -89,7 +89,9 @@ def test_stored_counts_give_the_same_blocks_in_few_passes(memory):
     ]
     store = Counted(counts)
     chunks = planted.chunks_of(store, memory=memory)
-    blocks = planted.find_blocks(chunks, weighting="counts", prove=False)
+    events = []
+    blocks = planted.find_blocks(chunks, weighting="counts", prove=False, progress=events.append)
+    assert [(event.stage, event.done) for event in events[:2]] == [("passes", 0), ("passes", 1)]
     assert supports(blocks) == supports(expected)
     assert store.rows_read <= 15 * counts.shape[0]
 

@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core.inputs import MatrixLike, Table, as_chunked_table, named
+from .._core.progress import Progress, ProgressCallback, as_callback
 from .._core.suitability import warn_unless_counts
 from .._core.weighting import weigh
 from .._data import threads
 from .._data.adapters import as_stored, values_of
-from .._data.chunks import ParallelChunks
+from .._data.chunks import ParallelChunks, counting_passes
 from .._data.device import adopt, as_real_matrix, on_device, to_device
 from .._linalg.operators import LowRank
 from ..check import Chunks
@@ -57,10 +58,13 @@ def prepare(
     proving: bool,
     above_background: bool = False,
     batch: ArrayLike | None = None,
+    progress: ProgressCallback | None = None,
 ) -> Prepared:
     """A store shows a gap only when it is read, so the work starts again if one turns up."""
+    report = as_callback(progress)
     try:
-        return _prepare(data, weighting, proving, above_background, batch)
+        with counting_passes(lambda count: report(Progress("passes", count, None))):
+            return _prepare(data, weighting, proving, above_background, batch)
     except MissingValues as cause:
         if not above_background or weighting not in FILLED_WEIGHTINGS:
             raise refusal(cause, weighting) from None
@@ -135,8 +139,9 @@ def _prepare(
 
 def _is_constant(raw: Chunks) -> bool:
     """Whether all the entries are equal, and not zero."""
-    values = np.fromiter(raw.each(_only_value), float)
-    return bool(values[0] and (values == values[0]).all())
+    values = raw.each(_only_value)
+    first = next(values)
+    return bool(first and all(value == first for value in values))
 
 
 def _only_value(chunk: Stored) -> float:

@@ -13,7 +13,8 @@ class Progress:
     """A call has finished `done` of `total` steps of `stage`. `total` is None when unknown.
 
     In `find_blocks`, `result` is the latest block: unproved at the stage "proofs", while its proof
-    is sought, and with its status at the stage "blocks".
+    is sought, and with its status at the stage "blocks". Before those, data that is on disk or on a
+    cluster is prepared in "passes".
     """
 
     stage: str

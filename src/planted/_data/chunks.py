@@ -1,9 +1,11 @@
 """The checker's passes, on threads or on a cluster, and the regroupings that solvers need."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from itertools import chain
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -31,6 +33,18 @@ _TWO_CHUNK_ENTRIES_PER_COLUMN = 16
 _MOST_CHUNKS_JOINED = 4
 _MATRICES_GATHERED = 8
 _IN_MEMORY = Workers(math.inf)
+_on_pass: ContextVar[Callable[[], object]] = ContextVar("on_pass", default=lambda: None)
+
+
+@contextmanager
+def counting_passes(report: Callable[[int], object]) -> Iterator[None]:
+    """Report how many passes over a store or a cluster are done, as this thread starts each."""
+    done = itertools.count()
+    token = _on_pass.set(lambda: report(next(done)))
+    try:
+        yield
+    finally:
+        _on_pass.reset(token)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -169,6 +183,8 @@ class ParallelChunks(Chunks):
 
     def _pending(self, *last: Step) -> list[Any]:
         steps = (*self.steps, *last)
+        if last and not self.in_memory:
+            _on_pass.get()()
         if not steps:
             return self.parts
         # What all chunks share travels once, with gaps for what they do not.
@@ -203,4 +219,4 @@ def _digest_in_pieces(rows: Chunks) -> bytes:
     if is_half_full(rows.total(count_nonzeros), rows.shape):
         return hashed(b"D", rows.each(all_values))
     positions = rows.each(nonzero_positions, ByRow(range(rows.shape[0])))
-    return hashed(b"S", chain(positions, rows.each(nonzero_values)))
+    return hashed(b"S", itertools.chain(positions, rows.each(nonzero_values)))

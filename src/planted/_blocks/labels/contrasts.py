@@ -29,13 +29,17 @@ class Contrasts:
     ratios: bool
 
     @classmethod
-    def of(cls, raw: Any, members: sp.csr_array, weighting: FittedWeighting) -> Self:
-        """One pass over the raw data. `members` is rows x sets."""
+    def of(
+        cls, raw: Any, members: sp.csr_array, weighting: FittedWeighting,
+        cols: np.ndarray | None = None,
+    ) -> Self:  # fmt: skip
+        """One pass over the raw data. `members` is rows x sets. Only `cols` may be asked for."""
         rows = members.shape[0]
         members = sp.hstack([members, np.ones((rows, 1))], format="csr")
         if isinstance(raw, Chunks):
             # A dense chunk's nonzeros are a copy of it, so it must be small.
-            totals = (raw if raw.sparse else raw.split()).total(_totals, ByRow(members), weighting)
+            pieces = raw if raw.sparse else raw.split()
+            totals = pieces.total(_totals, ByRow(members), weighting, cols)
         else:
             totals = _totals_on_device(raw, members.toarray(), weighting)
         sizes = members.sum(axis=0)[:-1, None]
@@ -58,11 +62,17 @@ class Contrasts:
         return np.column_stack([folds, inside, outside, *shares])
 
 
-def _totals(chunk: Stored, members: sp.csr_array, weighting: FittedWeighting) -> np.ndarray:
+def _totals(
+    chunk: Stored, members: sp.csr_array, weighting: FittedWeighting, cols: np.ndarray | None
+) -> np.ndarray:
+    scaled = members.T * weighting.depth_scales(chunk @ np.ones(chunk.shape[1]))
+    totals = np.zeros((2, members.shape[1], chunk.shape[1]))
+    wanted = slice(None) if cols is None else cols
+    chunk = chunk if cols is None else chunk[:, cols]
     nonzero = with_entries(chunk, (entries(chunk) != 0) * 1.0)
-    scaled = members.T * weighting.depth_scales(chunk.sum(axis=1))
     sums = sp.csr_array(scaled) @ chunk, members.T.tocsr() @ nonzero
-    return np.stack([part.toarray() if sp.issparse(part) else part for part in sums])
+    totals[..., wanted] = [part.toarray() if sp.issparse(part) else part for part in sums]
+    return totals
 
 
 def _totals_on_device(raw: Any, members: np.ndarray, weighting: FittedWeighting) -> np.ndarray:

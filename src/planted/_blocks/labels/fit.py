@@ -44,8 +44,10 @@ def fit_model(data: Prepared, blocks: Blocks) -> Model:
     fitted = projection.coordinates(matrix.times(vectors), vectors, levels)
     fitted.empty[~usual] = True
     members = sp.csr_array(blocks.W != 0, dtype=float)
-    contrasts = Contrasts.of(data.table.values, members, data.weighting)
-    figures = contrasts.at(*pairs_of([block.cols for block in blocks]))
+    sets, cols = pairs_of([block.cols for block in blocks])
+    figures = Contrasts.of(data.table.values, members, data.weighting, np.unique(cols)).at(
+        sets, cols
+    )
     fill = RowFill.of_gaps(data.filled) if data.filled else None
     return Model(
         projection, scoring, vectors, levels, explained, findings, sides, fitted, figures, fill

@@ -18,7 +18,9 @@ from .sparse import SparseMatrix, aligned_zeros
 
 # The cost of an entry for a group of lanes, and of unpacking a line's lanes, over that of an entry
 # for one vector.
-_LANE_COST, _UNPACKING_COST = 1.3, 12
+_LANE_COST, _UNPACKING_COST = 1.0, 12
+# The first rises by one for each so many lines of sums, as they outgrow the caches.
+_CACHED_LINES = 4000
 
 _Adder = Callable[[np.ndarray, Lines, np.ndarray], None]
 """Takes vectors as rows and their nonzeros, and adds their products to the rows of an array."""
@@ -91,7 +93,11 @@ def _sparse(lines: Lines, x: np.ndarray, nonzeros: Lines, out: np.ndarray) -> No
     groups, width = -(-len(x) // LANES), out.shape[1]
     used = np.zeros((groups, x.shape[1]), bool)
     apart, together = kernels.count_entries(lines[0], *nonzeros[:2], used)
-    if apart <= _LANE_COST * together + _UNPACKING_COST * groups * width:
+    if (
+        apart
+        <= (_LANE_COST + min(width / _CACHED_LINES, 3)) * together
+        + _UNPACKING_COST * groups * width
+    ):
         over_rows(
             len(x),
             apart // 2,

@@ -122,7 +122,7 @@ def _copier(
     residual: ExcessResidual, energies: np.ndarray, count: int
 ) -> Callable[[np.random.Generator], tuple[Operator, np.ndarray, np.ndarray]]:
     """Copies less their backgrounds, each with `count` rows and columns to start from."""
-    source, gaps = residual.to_shuffle(), residual.gaps
+    source, gaps = residual.to_shuffle, residual.gaps
     if gaps is not None:
         source = observed_part(gaps, source)
         energies = source.energies(0.0)[1]

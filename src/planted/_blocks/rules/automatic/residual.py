@@ -49,7 +49,8 @@ class ExcessResidual(Residual):
                 self.background = self.background.adding(deflation.factor)
             self.deflations += fresh
             self.matrix = OffsetMatrix.of(self.base, self._offset())
-            vars(self).pop("single", None)
+            for stale in ("single", "to_shuffle"):
+                vars(self).pop(stale, None)
 
     def deflation(self, theta: float, pair: Pair) -> Deflation:
         excess = OffsetMatrix.of(self.base, self.centre)
@@ -69,6 +70,7 @@ class ExcessResidual(Residual):
     def column_energies(self) -> np.ndarray:
         return column_energies(self.base, self.base.energies(0.0)[1], self._offset())
 
+    @cached_property
     def to_shuffle(self) -> Matrix:
         """The residual; or for sparse data, whose residual is dense, the data less the blocks."""
         if self.sparse is None:

@@ -94,7 +94,7 @@ class AutomaticTheta:
         if not (best := self._best(residual, state)) and residual.deflations:
             state.grid.reopen()
             # The lines that were heaviest at first may all be in blocks by now.
-            starts = Starts.of(residual.to_shuffle())
+            starts = Starts.of(residual.to_shuffle)
             state.grid.search(residual.single, starts, state.grid.points, self.signs == (1,))
             state.grid.share(residual.single)
             best = self._best(residual, state)
@@ -200,7 +200,7 @@ class AutomaticTheta:
         if self.is_text and np.sum(pair.u**4) * tuning.FEW_TEXTS < 1:
             return False
         # The spectral norm of independent entries is about a row's length plus a column's.
-        energies = residual.to_shuffle().energies(theta * pair.value)
+        energies = residual.to_shuffle.energies(theta * pair.value)
         return pair.value < margin * sum(float(side.mean()) ** 0.5 for side in energies)
 
     def _is_block(

@@ -120,7 +120,7 @@ class SampledTheta:
         return residual.deflation(choice.theta, choice.pair)
 
     def _choose_heavy(self, residual: ExcessResidual, state: SampledState) -> None:
-        order = Starts.of(residual.to_shuffle()).orders[0]
+        order = Starts.of(residual.to_shuffle).orders[0]
         state.heavy_rows = np.sort(order[: tuning.HEAVY_ROWS])
         state.heavy_since = len(residual.deflations)
         self._heavy.clear()
