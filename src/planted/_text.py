@@ -24,3 +24,8 @@ def qualified(claim: str, readings: Sequence[str], unchecked: Sequence[str]) -> 
     if readings:
         claim = f"For {', and '.join(readings)}: {claim[0].lower()}{claim[1:]}"
     return printable(f"{claim} Not checked: {'; '.join(unchecked)}." if unchecked else claim)
+
+
+def significant(number: float) -> str:
+    """Three digits, or all those of a whole number in the thousands or millions."""
+    return f"{number:,.0f}" if 999.5 <= abs(number) < 1e7 else f"{number:#.3g}".rstrip(".")

@@ -216,6 +216,12 @@ def test_the_demo_proves_blocks_and_can_be_rechecked(planted):
     assert max(block["gap"] for block in blocks) < 0.07
     labels = load("planted-demo-2").labels()
     assert adjusted_mutual_info_score(load_digits().target, labels) > 0.8
+    known = pd.crosstab(labels, load_digits().target).to_numpy()
+    *table, lead, _ = outcome.out.splitlines()[-len(known) - 2 :]
+    assert [list(map(int, line.split())) for line in table] == [
+        [number, counts.argmax(), *counts[counts > 0]] for number, counts in enumerate(known, 1)
+    ]
+    assert f"{known.max(axis=1).sum() / 1797:.0%} of the images" in lead
     assert Path("planted-demo-2/features.png").exists()
     assert planted("verify planted-demo-2/digits.csv planted-demo-2").status == 0
 

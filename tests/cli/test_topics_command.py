@@ -33,7 +33,7 @@ def test_topics_have_their_words_and_documents(planted, source):
     write_folder(Path("texts"))
     FRAME.to_csv("texts.csv", index=False)
     outcome = planted(f"topics {source} {SEARCH} -o out")
-    assert outcome.out.split()[:3] == ["Topic", "Documents", "Words"]
+    assert outcome.out.split()[:3] == ["Topic", "Texts", "Words"]
     words, documents = (
         pd.read_csv(f"out/{name}.csv").groupby("topic")["name"].agg(set).tolist()
         for name in ("words", "documents")

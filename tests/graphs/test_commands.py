@@ -66,6 +66,21 @@ def test_results_without_a_certificate_are_saved(command, capsys):
     assert "unproved" in capsys.readouterr().out
 
 
+def test_people_see_clusters_from_1_and_programs_keep_theirs_from_0(capsys):
+    assert run("clusters graph.npy -k 3 --no-prove -o out") == 0
+    assert [line.split()[0] for line in capsys.readouterr().out.splitlines()[1:4]] == list("123")
+    nodes = pd.read_csv("out/nodes.csv").sort_values("index")
+    assert list(nodes) == ["cluster", "index", "name", "number"]
+    labels = json.loads(Path("out/result.json").read_text())["labels"]
+    assert nodes["cluster"].tolist() == (nodes["number"] - 1).tolist() == labels
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_stored_clusters_still_verify(version):
+    stored = Path(__file__).parents[1] / "fixtures" / "clusters"
+    assert main(["verify", str(stored / "friends.txt"), str(stored / f"version-{version}")]) == 0
+
+
 def test_a_directed_graph_is_refused(capsys):
     np.save("directed.npy", np.triu(A))
     assert run("clique directed.npy") == 2

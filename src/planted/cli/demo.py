@@ -13,4 +13,4 @@ def demo(*, output: Output = OUTPUT) -> int:
     assert output.output is not None
     source = Source(output.output / demo.FILE, READING)
     extras = {demo.FILE: demo.as_csv(table)}
-    return run("blocks", [source], demo.SETTINGS, output, data=[table], extras=extras)
+    return run(demo.KIND, [source], demo.SETTINGS, output, data=[table], extras=extras)

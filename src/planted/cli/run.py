@@ -16,7 +16,7 @@ from .terminal import answer, as_text, note, progress_bar
 
 
 def run(
-    kind_name: str,
+    kind: str | JobKind,
     sources: list[Source],
     settings: Settings,
     output: OutputOptions,
@@ -34,7 +34,8 @@ def run(
         data: The sources' contents, if they are not to be read from their files.
         extras: More files for the result folder, by name.
     """
-    kind, checkpoint, destination = kind_named(kind_name), _checkpoint(output, resume), None
+    kind = kind_named(kind) if isinstance(kind, str) else kind
+    checkpoint, destination = _checkpoint(output, resume), None
     if output.output is not None:
         names = (*possible_files(kind), *(extras or ()))
         inputs = [] if data else [source.path for source in sources]

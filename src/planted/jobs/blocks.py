@@ -13,9 +13,10 @@ from .._core.result import Status, weakest
 from .._core.suitability import WeightingWarning
 from ..check import Certificate
 from ..check.exports import asked_name, relative_gap, require
-from . import blocks_groups, blocks_report
+from . import blocks_groups, blocks_page, blocks_report
 from .batches import batches_of
-from .blocks_report import FEATURES, Words, heaviest_first
+from .blocks_page import FEATURES
+from .blocks_report import Words, heaviest_first
 from .job import finite
 from .kind import JobKind, Record, Settings, Solved
 from .tables import Rows
@@ -209,7 +210,7 @@ def kind_in_words(words: Words) -> JobKind:
         lead=partial(blocks_report.lead, words),
         summary=partial(blocks_report.summary, words),
         details=partial(blocks_groups.listings, words),
-        present=partial(blocks_report.present, words),
+        present=partial(blocks_page.present, words),
         certificate=_certificate,
         reader="matrix" if words.block == "block" else "texts",
         takes_chunks=words.block == "block",

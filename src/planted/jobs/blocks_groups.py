@@ -30,7 +30,7 @@ def answer(solved: Solved) -> Record:
     blocks, k = solved.result, solved.settings.get("groups")
     if not blocks.has_labels:
         return {}
-    labels, markers = blocks.labels(k), _group_markers(solved)
+    labels, markers = blocks.labels(k), group_markers(solved)
     groups = [
         {
             "size": int(np.count_nonzero(labels == label)),
@@ -46,7 +46,7 @@ def numbered(labels: np.ndarray) -> list[int | None]:
     return [label + 1 if label >= 0 else None for label in labels.tolist()]
 
 
-def _group_markers(solved: Solved) -> "DataFrame":
+def group_markers(solved: Solved) -> "DataFrame":
     """It takes passes over the data, and both the record and the tables need it."""
     if GROUP_MARKERS not in solved.cache:
         k = solved.settings.get("groups")
@@ -64,7 +64,7 @@ def extras(words: Words, solved: Solved, record: Record) -> dict[str, bytes]:
         LABELS: labels_table(table, record["labels"]),
         GROUPS: [("group", f"{words.row}s", f"{words.block}s", "markers")],
         MARKERS: _as_rows(blocks.top(_MOST_MARKERS), words.block),
-        GROUP_MARKERS: _as_rows(_group_markers(solved), "group"),
+        GROUP_MARKERS: _as_rows(group_markers(solved), "group"),
     }
     for number, group in enumerate(record["groups"], 1):
         inside = " ".join(map(str, group["blocks"]))
@@ -77,7 +77,7 @@ def extras(words: Words, solved: Solved, record: Record) -> dict[str, bytes]:
     np.savez(model, allow_pickle=False, **as_arrays(blocks._fitted, blocks.W, blocks.H))
     found = {name: table_bytes(rows) for name, rows in tables.items()} | {MODEL: model.getvalue()}
     if table.col_names and blocks:
-        found[f"{words.block}s.gmt"] = _gene_sets(words, record, _group_markers(solved))
+        found[f"{words.block}s.gmt"] = _gene_sets(words, record, group_markers(solved))
     return found
 
 
@@ -103,10 +103,17 @@ def _gene_sets(words: Words, record: Record, markers: "DataFrame") -> bytes:
     return "".join("\t".join(map(printable, line)) + "\n" for line in sets).encode()
 
 
+def shown_groups(record: Record) -> list[Record]:
+    """The groups, if there are several. A run with a given θ must ask for them."""
+    groups, settings = record.get("groups", []), record["settings"]
+    return (
+        [] if len(groups) < 2 or (settings.get("theta") and not settings.get("groups")) else groups
+    )
+
+
 def listings(words: Words, record: Record) -> list[Listing]:
-    """The table of groups, if there are several. A run with a given θ must ask for it."""
-    groups, settings = record.get("groups", ()), record["settings"]
-    if len(groups) < 2 or (settings.get("theta") and not settings.get("groups")):
+    words = words.known_from(record)
+    if not (groups := shown_groups(record)):
         return []
 
     def inside(numbers: list[int]) -> str:
@@ -128,4 +135,5 @@ def listings(words: Words, record: Record) -> list[Listing]:
         f"holds most of it. Groups are estimates built on the {words.block}s: no proof covers them."
     )
     headings = [*numeric, f"{words.block.capitalize()}s inside", f"Top {words.col}s"]
-    return [Listing("Groups", text, headings, rows, numeric)]
+    links = {"Group": "group", headings[2]: "block"}
+    return [Listing("Groups", text, headings, rows, numeric, links=links)]

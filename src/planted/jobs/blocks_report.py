@@ -1,15 +1,16 @@
-"""What the terminal and the report say about blocks and topics."""
+"""What the terminal and the report both say about blocks and topics."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 from heapq import nlargest
 from typing import Any
 
-from .._text import counted, printable
-from ..report import Group, Listing, Members, Picture, Ranking, Section
-from .kind import Presentation, Record, Solved
+from .._blocks.coherence import LEADING_WORDS
+from .._text import counted, printable, significant
+from ..report import Listing
+from .kind import Record
 
-FEATURES = "features.png"
 _TRY_A_WEIGHTING = (
     " If the data is raw, try --weighting counts (cells x genes), tfidf (texts x words), logged "
     "(expression on a log scale) or zscore (columns in different units)."
@@ -23,6 +24,16 @@ class Words:
     block: str
     row: str
     col: str
+
+    def known_from(self, record: Record) -> "Words":
+        """The words for people, where the settings say what the data is. Files keep their names."""
+        settings, shape = record["settings"], record["inputs"][0]["shape"]
+        if image_shape := settings.get("image_shape"):
+            sides = ("image", "pixel")[:: 1 if math.prod(image_shape) == shape[1] else -1]
+            return Words(self.block, *sides)
+        if self.block == "topic" or settings.get("weighting") == "tfidf":
+            return Words(self.block, "text", "word")
+        return Words(self.block, "cell", "gene") if settings.get("weighting") == "counts" else self
 
 
 def heaviest_first(
@@ -39,7 +50,7 @@ def heaviest_first(
 
 
 def lead(words: Words, record: Record) -> str:
-    outliers = record.get("outliers", {})
+    words, outliers = words.known_from(record), record.get("outliers", {})
     nouns = {"rows": words.row, "cols": words.col, "cells": "value"}
     aside = [counted(len(outliers[side]), nouns[side]) for side in nouns if outliers.get(side)]
     text = _found(words, record) + f" Set aside as outliers: {', '.join(aside)}." * bool(aside)
@@ -78,6 +89,8 @@ def _found(words: Words, record: Record) -> str:
     if len(parts) == 1:
         parts = [f"{'all ' * (len(blocks) > 1)}{blocks[0]['status']}"]
     found = f"{counted(len(blocks), words.block)} in {matrix}: {', '.join(parts)}."
+    if background := sum(block["background"] for block in blocks):
+        found += f" Of these, {background} {'is' if background == 1 else 'are'} only background."
     if near := record["settings"].get("near"):
         return f"{found} {_around(words, blocks[0], near)}"
     if len(blocks) == record["settings"]["n_blocks"]:
@@ -86,12 +99,12 @@ def _found(words: Words, record: Record) -> str:
 
 
 def summary(words: Words, record: Record) -> Listing:
-    blocks, topics = record["blocks"], words.block == "topic"
+    words, blocks, topics = words.known_from(record), record["blocks"], words.block == "topic"
     numbers = {
         words.block.capitalize(): [str(number + 1) for number in range(len(blocks))],
         f"{words.row.capitalize()}s": [f"{len(block['rows']):,}" for block in blocks],
         f"{words.col.capitalize()}s": [f"{len(block['cols']):,}" for block in blocks],
-        "Strength": [_significant(block["strength"]) for block in blocks],
+        "Strength": [significant(block["strength"]) for block in blocks],
     }
     if any(block.get("separation") for block in blocks):
         numbers["Separation"] = [f"{block['separation'] or 0:.1f}" for block in blocks]
@@ -99,6 +112,9 @@ def summary(words: Words, record: Record) -> Listing:
         numbers["Stability"] = [f"{block['stability'] or 0:.2f}" for block in blocks]
     if any(block["p_value"] is not None for block in blocks):
         numbers["p-value"] = [_p_value(block["p_value"]) for block in blocks]
+    if any("coherence" in block for block in blocks):
+        scores = (block["coherence"] for block in blocks)
+        numbers["Coherence"] = ["" if score is None else f"{score:.2f}" for score in scores]
     columns = numbers | {"Status": [_status(block) for block in blocks]}
     sides = (
         [("col", words.col, 7), ("row", words.row, 1)]
@@ -108,7 +124,7 @@ def summary(words: Words, record: Record) -> Listing:
     for side, noun, most in sides:
         if blocks and blocks[0][f"{side}_names"]:
             columns[f"Top {noun}{'s' * (most > 1)}"] = [
-                _top_names(block, side, most) for block in blocks
+                top_names(block, side, most) for block in blocks
             ]
     text = (
         f"A {words.block} is a set of {words.row}s and {words.col}s whose values are large and "
@@ -116,16 +132,13 @@ def summary(words: Words, record: Record) -> Listing:
     )
     rows = [list(row) for row in zip(*columns.values(), strict=True)]
     headings = list(columns) if rows else []
-    return Listing("Summary", text, headings, rows, tuple(numbers), _glossary(words, blocks))
+    title, links = f"{words.block.capitalize()}s", {words.block.capitalize(): "block"}
+    return Listing(title, text, headings, rows, tuple(numbers), _glossary(words, blocks), links)
 
 
-def _top_names(block: Record, side: str, most: int) -> str:
+def top_names(block: Record, side: str, most: int) -> str:
     names = (name for _, name, _ in heaviest_first(block, side, 2 * most))
     return ", ".join(printable(name, 32) for name in list(dict.fromkeys(names))[:most])
-
-
-def _significant(number: float) -> str:
-    return f"{number:,.0f}" if 1e3 <= number < 1e7 else f"{number:#.3g}".rstrip(".")
 
 
 def _p_value(p_value: float | None) -> str:
@@ -133,10 +146,14 @@ def _p_value(p_value: float | None) -> str:
     return "" if p_value is None else "< 0.0001" if p_value < 1e-4 else f"{p_value:.2g}"
 
 
+def gap_in_words(block: Record) -> str:
+    return f"{100 * block['gap']:.2g}%".replace("1e+02", "100")
+
+
 def _status(block: Record) -> str:
     status = block["status"]
     if status == "bounded":
-        status += f" (gap {100 * block['gap']:.2g}%)"
+        status += f" (gap {gap_in_words(block)})"
     return status + ", low" * (block.get("sign") == -1) + ", background" * block["background"]
 
 
@@ -150,6 +167,11 @@ def _glossary(words: Words, blocks: list[Record]) -> dict[str, str]:
             blocks,
             f"How much of the data a {noun} holds, less a penalty for its size.{penalty}",
         ),
+        "Size penalty": (
+            blocks,
+            f"A charge, θ, that grows with a {noun}'s {words.row}s and {words.col}s. Without it a "
+            f"{noun} would take in all of the data, and a higher one gives a smaller {noun}.",
+        ),
         "Separation": (
             any(block.get("separation") for block in blocks),
             f"How far its {words.row}s stand from the others. A clear-cut {noun} has more than a "
@@ -159,6 +181,11 @@ def _glossary(words: Words, blocks: list[Record]) -> dict[str, str]:
             any(block.get("stability") for block in blocks),
             f"From 0 to 1, how well its {words.col}s come back in separate quarters of the "
             f"{words.row}s. No proof covers it.",
+        ),
+        "Coherence": (
+            any("coherence" in block for block in blocks),
+            f"How often its {LEADING_WORDS} leading words share a {words.row} (NPMI): 1 if always, "
+            "0 if as by chance, and -1 if never.",
         ),
         "low": (
             any(block.get("sign") == -1 for block in blocks),
@@ -173,11 +200,18 @@ def _glossary(words: Words, blocks: list[Record]) -> dict[str, str]:
         "proved": (
             "proved" in statuses,
             f"An independent check confirmed that exactly these {words.row}s and {words.col}s are "
-            f"the strongest {noun} at this size penalty. It does not say that the {noun} matters.",
+            f"the strongest {noun} in what the earlier ones leave, at its own size penalty. It "
+            f"does not say that the {noun} matters.",
         ),
         "bounded": (
             "bounded" in statuses,
-            f"The check confirmed that no {noun} is stronger by more than the gap.",
+            f"An independent check confirmed that in what the earlier ones leave, no {noun} at "
+            "this size penalty is stronger by more than the gap.",
+        ),
+        "gap": (
+            "bounded" in statuses,
+            f"The most by which this {noun} may fall short of the strongest, as a share of that "
+            "one's strength. It may well be the strongest itself.",
         ),
         "unproved": ("unproved" in statuses, f"The best {noun} found; no check was made of it."),
         "background": (
@@ -186,79 +220,3 @@ def _glossary(words: Words, blocks: list[Record]) -> dict[str, str]:
         ),
     }
     return {term: meaning for term, (applies, meaning) in terms.items() if applies}
-
-
-def present(words: Words, solved: Solved, record: Record) -> Presentation:
-    from .. import plot
-    from ..plot import _features, _heatmap
-
-    blocks, table, noun = solved.result, solved.data[0], words.block
-    if not blocks:
-        return Presentation([])
-
-    def of_first(most: int) -> str:
-        return f" Only {most} {noun}s are drawn." if len(blocks) > most else ""
-
-    def draw_heatmap(ax: Any) -> None:
-        plot.heatmap(table, blocks, weighting=solved.settings["weighting"], ax=ax)
-        ax.set(xlabel=f"{words.col}s, by {noun}", ylabel=f"{words.row}s, by {noun}")
-
-    sections: list[Section] = []
-    pictures = {}
-    if shape := solved.settings.get("image_shape"):
-        pictures[FEATURES] = Picture(
-            "Images",
-            "Each block's pixels are yellow to red as they weigh more, or blue if negative, over "
-            f"the mean of its heaviest images in grey.{of_first(_features.MOST_BLOCKS)}",
-            lambda ax: plot.features(table, blocks, shape, ax=ax),
-            _features.figure_size(len(blocks), shape),
-        )
-        sections.append(pictures[FEATURES])
-    text = (
-        f"Each outline is a {noun}, with its heaviest {words.row}s and {words.col}s first. One "
-        f"that is in several {noun}s is drawn once for each. Large {noun}s and the rest of the "
-        f"matrix are sampled, so sizes are not to scale.{of_first(_heatmap.MOST_BLOCKS)}"
-    )
-    if hidden := len(_heatmap.backdrop(blocks)):
-        first = f"first {noun}" if hidden == 1 else f"first {hidden} {noun}s"
-        them = "it" if hidden == 1 else "them"
-        text += (
-            f" The {first} would hide the others, so the colours show the difference from {them}."
-        )
-    sections.append(Picture("Heat map", text, draw_heatmap, (10, 7)))
-    if any(block.null_strengths is not None for block in blocks):
-        text = (
-            f"Each {noun}'s strength, as a multiple of what the same search typically reaches in "
-            f"randomised data. A {noun} well above the grey marks is more than noise."
-        )
-        sections.append(
-            Picture(
-                "Against chance",
-                text,
-                lambda ax: plot.strengths(blocks, ax=ax).set_xlabel(noun),
-                (10, 3.2),
-            )
-        )
-    return Presentation([*sections, _members(words, record)], pictures)
-
-
-def _members(words: Words, record: Record) -> Members:
-    def ranking(block: Record, side: str, noun: str) -> Ranking:
-        members = heaviest_first(block, side)
-        names = [f"{noun} {index}" if name is None else name for index, name, _ in members]
-        return Ranking(counted(len(members), noun), names, [weight for *_, weight in members])
-
-    sides = [("row", words.row), ("col", words.col)][:: -1 if words.block == "topic" else 1]
-    groups = [
-        Group(
-            f"{words.block.capitalize()} {number}",
-            f"strength {_significant(block['strength'])}, {_status(block)}",
-            [ranking(block, *side) for side in sides],
-        )
-        for number, block in enumerate(record["blocks"], 1)
-    ]
-    first = record["blocks"][0]
-    text = f"A weight says how strongly a {words.row} or {words.col} takes part."
-    if not (first["row_names"] and first["col_names"]):
-        text += " Those without a name are numbered from 0."
-    return Members(f"{words.row.capitalize()}s and {words.col}s", text, groups)

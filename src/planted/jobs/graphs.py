@@ -84,7 +84,14 @@ def _clusters_tables(record: Record) -> dict[str, Rows]:
     for label, group in enumerate(report.cluster_members(record)):
         clusters.append((label, len(group), record["densities"][label]))
         nodes += [(label, *member) for member in group]
-    return {"clusters.csv": clusters, "nodes.csv": nodes}
+    tables = {"clusters.csv": clusters, "nodes.csv": nodes}
+    if record["version"] == 1:
+        return tables
+    # Programs rely on `cluster` from 0, so the number that people see is a column of its own.
+    return {
+        name: [(*headings, "number"), *((*line, int(line[0] or 0) + 1) for line in lines)]
+        for name, (headings, *lines) in tables.items()
+    }
 
 
 def _clusters_certified(certificate: Certificate, data: list[Table], record: Record) -> Record:
@@ -130,6 +137,7 @@ BICLIQUE = JobKind(
 )
 CLUSTERS = JobKind(
     name="clusters",
+    version=2,
     files=("clusters.csv", "nodes.csv"),
     solve=solver("find_clusters"),
     answer=_clusters_answer,

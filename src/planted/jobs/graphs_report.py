@@ -6,7 +6,7 @@ import numpy as np
 
 from .._data.adapters import as_stored
 from .._text import counted, printable
-from ..report import Group, Listing, Members, Picture, Ranking
+from ..report import Card, Listing, Members, Picture, Ranking
 from .kind import Presentation, Record, Solved
 
 _MOST_NAMED = 8
@@ -58,22 +58,33 @@ def _summary(record: Record, text: str, headings: list[str], rows: list[list[str
     if record["status"] == "nothing":
         return Listing("Summary", "Nothing to show.", [], [])
     glossary = {record["status"]: _MEANINGS[record["status"]]}
-    return Listing("Summary", text, headings, rows, ("Cluster", "Nodes", "Density"), glossary)
+    return Listing(
+        "Summary",
+        text,
+        headings,
+        rows,
+        ("Cluster", "Nodes", "Density"),
+        glossary,
+        {"Cluster": "cluster"},
+    )
 
 
-def _ranking(title: str, group: list[Member], weights: np.ndarray, most: int) -> Ranking:
+def _ranking(
+    title: str, group: list[Member], weights: np.ndarray, measure: str, most: int
+) -> Ranking:
     ranked = sorted(group, key=lambda member: -weights[member[0]])[:most]
-    title += f", the first {most:,} of {len(group):,}" * (len(group) > most)
-    return Ranking(title, list(map(_shown, ranked)), [float(weights[at]) for at, _ in ranked])
+    values = [float(weights[at]) for at, _ in ranked]
+    return Ranking(title, list(map(_shown, ranked)), values, measure, len(group))
 
 
 def _by_degree(title: str, solved: Solved, group: list[Member], axis: int) -> Ranking:
     nonzeros = (as_stored(solved.data[0]) != 0).sum(axis=axis)
-    return _ranking(f"{title}, by degree", group, nonzeros, _MOST_LISTED // 2)
+    return _ranking(title, group, nonzeros, "degree", _MOST_LISTED // 2)
 
 
-def _listed(groups: list[Group]) -> Members:
-    return Members("Members", "Nodes without a name are numbered from 0.", groups)
+def _listed(card: Card) -> Members:
+    text = "A node's degree is its number of edges in the whole graph."
+    return Members("Members", text, [card], unknown=f"is not in the {card.title.lower()}")
 
 
 def clique_lead(record: Record) -> str:
@@ -98,8 +109,8 @@ def present_clique(solved: Solved, record: Record) -> Presentation:
     picture = Picture(
         "Edges", _CLOSEST, lambda ax: plot.clique_edges(graph, solved.result, ax=ax), (7, 7)
     )
-    clique = Group("Clique", record["status"], [_by_degree("Nodes", solved, group, 1)])
-    return Presentation([picture, _listed([clique])])
+    clique = Card("Clique", record["status"], [_by_degree("Nodes", solved, group, 1)])
+    return Presentation([picture, _listed(clique)])
 
 
 def _sides(record: Record) -> dict[str, list[Member]]:
@@ -139,7 +150,7 @@ def present_biclique(solved: Solved, record: Record) -> Presentation:
         _by_degree(side, solved, group, axis)
         for (side, group), axis in zip(_sides(record).items(), (1, 0), strict=True)
     ]
-    return Presentation([picture, _listed([Group("Biclique", record["status"], rankings)])])
+    return Presentation([picture, _listed(Card("Biclique", record["status"], rankings))])
 
 
 def clusters_lead(record: Record) -> str:
@@ -152,7 +163,7 @@ def clusters_lead(record: Record) -> str:
 
 def clusters_summary(record: Record) -> Listing:
     rows = [
-        [str(label), f"{len(group):,}", f"{record['densities'][label]:.4g}", _first(group)]
+        [str(label + 1), f"{len(group):,}", f"{record['densities'][label]:.4g}", _first(group)]
         for label, group in enumerate(cluster_members(record)[:_MOST_CLUSTERS])
     ]
     text = "A cluster's density is the mean, over its nodes, of their weight within it."
@@ -168,9 +179,11 @@ def present_clusters(solved: Solved, record: Record) -> Presentation:
     graph, found = solved.data[0], solved.result
     text = f"The clusters are outlined. At most {plot.MOST_NODES} nodes are drawn, evenly spaced."
     picture = Picture("Weights", text, lambda ax: plot.cluster_weights(graph, found, ax=ax), (7, 7))
-    matrix, shown, groups = as_stored(graph), cluster_members(record)[:_MOST_CLUSTERS], []
-    for label, group in enumerate(shown):
-        inside = matrix @ (found.labels == label).astype(np.float64)
-        ranking = _ranking("By weight within it", group, inside, _MOST_LISTED // len(shown))
-        groups.append(Group(f"Cluster {label}", counted(len(group), "node"), [ranking]))
-    return Presentation([picture, _listed(groups)])
+    matrix, groups, cards = as_stored(graph), cluster_members(record), []
+    for number, group in enumerate(groups, 1):
+        inside = matrix @ (found.labels == number - 1).astype(np.float64)
+        size = counted(len(group), "node")
+        ranking = _ranking("Nodes", group, inside, "weight inside", _MOST_LISTED)
+        cards.append(Card(f"Cluster {number}", size, [ranking], f"cluster-{number}"))
+    text = "A node's weight inside is the sum of its edges' weights within its own cluster."
+    return Presentation([picture, Members("Members", text, cards, unknown="is not in the graph")])

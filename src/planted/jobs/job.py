@@ -12,14 +12,20 @@ from pathlib import Path
 from typing import Any
 
 from .._text import printable
-from ..report import Page, picture_file, render
+from ..report import Page, Recheck, picture_file, render
 from .folder import CERTIFICATE, FORMAT, REPORT, RESULT, Destination
 from .kind import JobKind, Record, Solved
 from .scope import flag
 from .sources import LABEL_FILES, Source, describe
 from .tables import table_bytes
 
-_SETTING_NAMES = {"rng": "seed", "n_blocks": "most blocks", "p_values": "p-values asked for"}
+_SETTING_NAMES = {
+    "rng": "seed",
+    "n_blocks": "most blocks",
+    "p_values": "p-values asked for",
+    "prove": "proofs asked for",
+    "theta": "size penalty θ",
+}
 
 
 def finite(number: float | None) -> float | None:
@@ -73,16 +79,22 @@ class Job:
         certificate = kind.certificate(self.solved.result)
         names = [RESULT, REPORT, *[CERTIFICATE] * self.has_certificate, *files]
         inputs = list(zip(self.sources, self.solved.data, strict=True))
+        subject = kind.name.replace("-", " ").capitalize().replace("pca", "PCA")
         page = Page(
-            title=f"{kind.name.replace('-', ' ').capitalize()} in {self.sources[0].name}",
+            title=f"{subject} in {self.sources[0].name}",
             lead=kind.lead(record),
-            sections=[kind.summary(record), *kind.details(record), *presentation.sections],
+            sections=[
+                *kind.details(record),
+                *presentation.opening,
+                kind.summary(record),
+                *presentation.sections,
+            ],
             inputs=[(describe(source.name, table), table.notes) for source, table in inputs],
             settings={
                 _SETTING_NAMES.get(name, name.replace("_", " ")): _in_words(value)
                 for name, value in self.solved.settings.items()
             },
-            command=self.recheck_command(destination.path, to_share=True) if certificate else None,
+            recheck=self._recheck(destination.path) if certificate else None,
             files=names,
             version=record["planted"],
         )
@@ -93,6 +105,18 @@ class Job:
                 (draft / name).write_bytes(content)
             if certificate:
                 certificate.save(draft / CERTIFICATE)
+
+    def _recheck(self, folder: Path) -> Recheck:
+        labels = (getattr(self.sources[0].options, name, None) for name in LABEL_FILES)
+        files = [*(source.path for source in self.sources), *map(Path, filter(None, labels))]
+        fields = {name for part in (self.record, *self.record.get("blocks", ())) for name in part}
+        unchecked = (text for name, text in self.kind.unchecked.items() if name in fields)
+        return Recheck(
+            self.recheck_command(folder, to_share=True),
+            [str(_private(file)) for file in files],
+            str(_private(folder)),
+            list(dict.fromkeys(unchecked)),
+        )
 
     def recheck_command(self, folder: Path, *, to_share: bool = False) -> str:
         """The command for `verify`. One that is to be shared names no folder above this one."""
@@ -111,7 +135,7 @@ class Job:
 def _in_words(setting: object) -> str:
     if setting is None or isinstance(setting, bool):
         return {None: "not given", True: "yes", False: "no"}[setting]
-    return str(setting)
+    return " x ".join(map(str, setting)) if isinstance(setting, tuple) else str(setting)
 
 
 def _private(path: Path) -> Path:

@@ -64,10 +64,14 @@ def _never_certified(certificate: Certificate, data: list[Table], record: Record
 
 @dataclass(frozen=True)
 class Presentation:
-    """A report's own sections, and any pictures to save beside it as PNG files, by file name."""
+    """A report's own sections, and any pictures to save beside it as PNG files, by file name.
+
+    The `opening` comes before the kind's summary, and the `sections` after it.
+    """
 
     sections: list[Section]
     pictures: dict[str, Picture] = field(default_factory=dict)
+    opening: list[Section] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,8 +91,8 @@ class JobKind:
             `status` and `gap` included. The verdict lists every other field as not checked.
         unchecked: What the verdict calls those other fields, by key. Each estimate has a line.
         lead: The answer in a sentence or two.
-        summary: The short table for the terminal, which also opens the report.
-        details: Any further tables for both.
+        summary: The short table for the terminal and the report.
+        details: Any further tables for both. They end the one, and open the other.
         present: The rest of the report.
         certificate: The certificate to save.
         reader: The reader that its entries in result.json name.

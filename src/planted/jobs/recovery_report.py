@@ -1,9 +1,9 @@
 """What the terminal and the report say about pursuit, completion and robust PCA."""
 
 from .._text import counted, printable
-from ..report import Group, Listing, Members, Picture, Ranking, Section
+from ..report import Card, Film, Listing, Members, Picture, Ranking, Section
 from .kind import Presentation, Record, Solved
-from .recovery_tables import MOST_CELLS, corruptions, is_written_out, label, nonzeros
+from .recovery_tables import CORRUPTIONS, MOST_CELLS, corruptions, is_written_out, label, nonzeros
 
 FRAMES = "frames.png"
 _MOST_LINES, _MOST_LISTED = 12, 5000
@@ -15,6 +15,10 @@ _MEANINGS = {
     "unproved": "The best answer found; no check was made of it.",
     "nothing": "The data is zero, or no larger than its noise.",
 }
+_GAP = (
+    "The objective measures how complicated an answer is, and how far it misses any noisy data. "
+    "The gap is the most by which it may exceed the least possible, as a share of itself."
+)
 
 
 def _outcome(record: Record) -> str:
@@ -34,7 +38,8 @@ def _outliers(record: Record) -> str:
 
 
 def _glossary(record: Record) -> dict[str, str]:
-    return {record["status"]: _MEANINGS[record["status"]]}
+    terms = {record["status"]: _MEANINGS[record["status"]]}
+    return terms | ({"gap": _GAP} if record["status"] == "bounded" else {})
 
 
 def pursuit_lead(record: Record) -> str:
@@ -56,7 +61,8 @@ def pursuit_lead(record: Record) -> str:
 def _ranked(record: Record, most: int) -> Ranking:
     top = sorted(nonzeros(record.get("refit", record)), key=lambda entry: -abs(entry[2]))[:most]
     names = [str(at) if name is None else name for at, name, _ in top]
-    return Ranking(f"The largest {len(top):,}", names, [value for *_, value in top])
+    size = len(record.get("refit", record)["support"])
+    return Ranking("Columns", names, [value for *_, value in top], "value", size)
 
 
 def pursuit_summary(record: Record) -> Listing:
@@ -75,10 +81,12 @@ def present_pursuit(solved: Solved, record: Record) -> Presentation:
     if not record["exact"]:
         text += " The penalty shrinks these." if shown is record else " These are the refit's."
     picture = Picture("Solution", text, lambda ax: plot.spikes(solved.result, ax=ax), (10, 3.6))
-    group = Group(
+    card = Card(
         "Solution", counted(len(shown["support"]), "nonzero"), [_ranked(record, _MOST_LISTED)]
     )
-    members = Members("Entries", "Columns without a name are numbered from 0.", [group])
+    members = Members(
+        "Entries", "The largest come first.", [card], unknown="names no nonzero entry"
+    )
     return Presentation([picture, members])
 
 
@@ -105,6 +113,8 @@ def matrix_lead(record: Record) -> str:
         sentences.append(f"{' and '.join(sides)} have fewer observations than the rank.")
     if record["unknown"]:
         sentences.append(f"Entries that no chain of observations reaches: {record['unknown']:,}.")
+    if record.get("corrupt", 0) > (listed := len(record.get("corrupt_values", ()))):
+        sentences.append(f"{CORRUPTIONS} lists only the largest {listed:,}.")
     if not is_written_out(record):
         sentences.append(f"With over {MOST_CELLS:,} entries, it is saved as factors only.")
     return " ".join(sentences) + _outliers(record)
@@ -139,17 +149,21 @@ def present_robust(solved: Solved, record: Record) -> Presentation:
     from ..plot import _recovery as plot
 
     found, pictures = solved.result, {}
+    opening: list[Section] = []
     if shape := solved.settings.get("image_shape"):
         text = "Evenly spaced frames: the two parts together, the background, and what moves."
         pictures[FRAMES] = Picture(
             "Frames", text, lambda ax: plot.frames(found, shape, ax=ax), (11, 5.5)
         )
-    sections = [*pictures.values(), *present_matrix(solved, record).sections]
+        text = "From left to right: the two parts together, the background, and what moves."
+        opening.append(Film("Frames", text, plot.film(found, shape)))
+    sections = present_matrix(solved, record).sections
     if top := corruptions(record)[:_MOST_LISTED]:
         text = "The data less the low-rank part and any noise. Clean entries are white."
         sections.append(Picture("Sparse part", text, lambda ax: plot.corruptions(found, ax=ax)))
         names = [f"{label(record, 'row', i)}, {label(record, 'col', j)}" for i, j, _ in top]
-        ranking = Ranking(f"The largest {len(top):,}", names, [value for *_, value in top])
-        group = Group("Corruptions", f"{record['corrupt']:,} in all", [ranking])
-        sections.append(Members("Corruptions", "Each is named by its row and column.", [group]))
-    return Presentation(sections, pictures)
+        values = [value for *_, value in top]
+        ranking = Ranking("Row, column", names, values, "value", record["corrupt"])
+        card = Card("Corruptions", f"{record['corrupt']:,} in all", [ranking])
+        sections.append(Members("Corruptions", "The largest come first.", [card]))
+    return Presentation(sections, pictures, opening)

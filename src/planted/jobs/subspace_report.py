@@ -3,7 +3,7 @@
 from heapq import nlargest
 
 from .._text import counted, printable
-from ..report import Group, Listing, Members, Picture, Ranking
+from ..report import Card, Listing, Members, Picture, Ranking
 from .kind import Presentation, Record, Solved
 
 _MOST_LINES = 12
@@ -83,18 +83,25 @@ def basis_summary(record: Record) -> Listing:
     ]
     headings = ["Vector", "Nonzeros", "Exact", "Largest entries"] if rows else []
     text = "The sparsest vector comes first. One that is not exact is rotated towards sparsity."
-    return Listing("Summary", text, headings, rows, ("Vector", "Nonzeros"), {"Exact": _EXACT})
+    return Listing(
+        "Summary",
+        text,
+        headings,
+        rows,
+        ("Vector", "Nonzeros"),
+        {"Exact": _EXACT},
+        {"Vector": "vector"},
+    )
 
 
 def _members(record: Record) -> Members:
     most = max(100, _MOST_LISTED // len(record["vectors"]))
-    groups = []
+    cards = []
     for number, vector in enumerate(record["vectors"], 1):
-        size = len(vector["support"])
-        title = counted(size, "nonzero") if size <= most else f"The largest {most:,} of {size:,}"
-        state = "exact" if vector["exact"] else "an estimate"
-        groups.append(Group(f"Vector {number}", state, [Ranking(title, *_largest(vector, most))]))
-    return Members("Entries", "Entries without a name are numbered from 0.", groups)
+        size, state = len(vector["support"]), "exact" if vector["exact"] else "an estimate"
+        ranking = Ranking(counted(size, "nonzero"), *_largest(vector, most), "value", size)
+        cards.append(Card(f"Vector {number}", state, [ranking], f"vector-{number}"))
+    return Members("Entries", "The largest come first.", cards, unknown="names no nonzero entry")
 
 
 def present_vector(solved: Solved, record: Record) -> Presentation:

@@ -10,11 +10,10 @@ from .._blocks.coherence import LEADING_WORDS, coherences
 from .._core.inputs import Table
 from .._core.progress import ProgressCallback
 from ..check import Certificate
-from ..report import Listing
 from .blocks import kind_in_words
 from .blocks_report import Words, heaviest_first
 from .job import finite
-from .kind import Presentation, Record, Settings, Solved
+from .kind import Record, Settings, Solved
 from .tables import Labelled, Rows
 
 EXCERPTS = "excerpts.csv"
@@ -92,40 +91,6 @@ def _tables(record: Record) -> dict[str, Rows | Labelled]:
     return tables
 
 
-def _summary(record: Record) -> Listing:
-    listing, heading = _BLOCKS.summary(record), "Coherence"
-    if not _has(record, "coherence"):
-        return listing
-    at, scores = listing.headings.index("Status"), (t["coherence"] for t in record["blocks"])
-    meaning = (
-        f"How often its {LEADING_WORDS} leading words share a document (NPMI): 1 if always, 0 if "
-        "as by chance, and -1 if never."
-    )
-    return replace(
-        listing,
-        headings=[*listing.headings[:at], heading, *listing.headings[at:]],
-        rows=[
-            [*row[:at], "" if score is None else f"{score:.2f}", *row[at:]]
-            for row, score in zip(listing.rows, scores, strict=True)
-        ],
-        numeric=(*listing.numeric, heading),
-        glossary=listing.glossary | {heading: meaning},
-    )
-
-
-def _present(solved: Solved, record: Record) -> Presentation:
-    presentation = _BLOCKS.present(solved, record)
-    if not _has(record, "excerpts"):
-        return presentation
-    rows = [
-        [str(number), name or f"document {index}", excerpt]
-        for number, index, name, excerpt in _excerpts(record)
-    ]
-    text = "The start of each topic's leading documents. --no-excerpts leaves them out."
-    listing = Listing("Excerpts", text, ["Topic", "Document", "Excerpt"], rows, ("Topic",))
-    return replace(presentation, sections=[*presentation.sections, listing])
-
-
 TOPICS = replace(
     _BLOCKS,
     files=(*_BLOCKS.files, EXCERPTS),
@@ -133,6 +98,4 @@ TOPICS = replace(
     answer=_answer,
     tables=_tables,
     certified=_certified,
-    summary=_summary,
-    present=_present,
 )

@@ -1,12 +1,14 @@
 """Matplotlib pictures of results: the figures of the reports.
 
 A function named for a kind of result returns a whole figure. The others draw on `ax`, or on a new
-figure, and return the axes.
+figure, and return the axes. Blocks may come from `planted.load`, or from an AnnData on which
+`tl.blocks` has run: nothing is solved again.
 """
 
 from ._blocks import blocks, strengths
 from ._features import features
 from ._graphs import biclique_edges, clique_edges, cluster_weights
+from ._groups import markers, tree
 from ._heatmap import heatmap
 from ._recovery import frames, low_rank, pursuit, robust_pca
 from ._subspace import sparse_basis, sparse_vector
@@ -23,9 +25,11 @@ __all__ = [
     "frames",
     "heatmap",
     "low_rank",
+    "markers",
     "pursuit",
     "robust_pca",
     "sparse_basis",
     "sparse_vector",
     "strengths",
+    "tree",
 ]

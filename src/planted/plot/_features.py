@@ -64,20 +64,15 @@ def features(
         result: What `find_block` or `find_blocks` returned.
         image_shape: An image's height and width. Pixels are stored row by row.
     """
-    values, blocks = drawn_table(A, result).values, first_blocks(result, MOST_BLOCKS)
-    in_rows = pixel_axis(values.shape, image_shape)
-    shares = np.column_stack([_heaviest(block.u if in_rows else block.v) for block in blocks])
-    means = values.transposed_times(shares) if in_rows else values.times(shares)
-    rows, columns = _grid_size(len(blocks), image_shape)
+    images = tiles(A, result, image_shape)
+    rows, columns = _grid_size(len(images), image_shape)
     height, width = image_shape
     step_x, step_y = _steps(image_shape)
-    ax = axes(ax, *figure_size(len(blocks), image_shape))
-    thinning = math.ceil(math.sqrt(len(blocks) * height * width / _MOST_PIXELS))
-    for index, block in enumerate(blocks):
-        tile = _tile(block.v if in_rows else block.u, means[:, index]).reshape(height, width, 3)
+    ax = axes(ax, *figure_size(len(images), image_shape))
+    for index, tile in enumerate(images):
         left, top = index % columns * step_x, index // columns * step_y
         extent = (left, left + width, top + height, top)
-        ax.imshow(tile[::thinning, ::thinning], extent=extent, interpolation="none")
+        ax.imshow(tile, extent=extent, interpolation="none", gid=f"block-{index + 1}")
         ax.text(left + width / 2, top, str(index + 1), ha="center", va="bottom", c=INK, size=9)
     ax.set(
         xlim=(0, (columns - 1) * step_x + width),
@@ -85,6 +80,24 @@ def features(
     )
     ax.set_axis_off()
     return ax
+
+
+def tiles(
+    A: MatrixLike,
+    result: Block | Sequence[Block],
+    image_shape: tuple[int, int],
+    most_pixels: int = _MOST_PIXELS,
+) -> list[np.ndarray]:
+    """The first 60 blocks' images, height x width x 3, thinned to about so many pixels in all."""
+    values, blocks = drawn_table(A, result).values, first_blocks(result, MOST_BLOCKS)
+    in_rows = pixel_axis(values.shape, image_shape)
+    shares = np.column_stack([_heaviest(block.u if in_rows else block.v) for block in blocks])
+    means = values.transposed_times(shares) if in_rows else values.times(shares)
+    step = math.ceil(math.sqrt(len(blocks) * math.prod(image_shape) / most_pixels))
+    return [
+        _tile(block.v if in_rows else block.u, mean).reshape(*image_shape, 3)[::step, ::step]
+        for block, mean in zip(blocks, means.T, strict=True)
+    ]
 
 
 def _heaviest(weights: np.ndarray) -> np.ndarray:

@@ -31,8 +31,8 @@ def cluster_weights(G: GraphLike, result: Clusters, *, ax: Axes | None = None) -
     order = _thinned(np.argsort(result.labels, kind="stable"), MOST_NODES)
     ax = _matrix(Graph.of(G, weighted=True).table.values, order, order, ax)
     sizes = np.bincount(result.labels[order])
-    for start, size in zip(np.cumsum(sizes) - sizes, sizes, strict=True):
-        _outline(ax, start, size, size)
+    for label, start in enumerate(np.cumsum(sizes) - sizes):
+        _outline(ax, start, sizes[label], sizes[label], f"cluster-{label + 1}")
     ax.set(xlabel="nodes, by cluster", ylabel="nodes, by cluster")
     return ax
 
@@ -72,5 +72,5 @@ def _matrix(values: Stored, rows: np.ndarray, cols: np.ndarray, ax: Axes | None)
     return ax
 
 
-def _outline(ax: Axes, start: int, height: int, width: int) -> None:
-    ax.add_patch(Rectangle((start, start), width, height, fill=False, edgecolor=ACCENT, lw=2))
+def _outline(ax: Axes, start: int, height: int, width: int, gid: str | None = None) -> None:
+    ax.add_patch(Rectangle((start, start), width, height, fill=False, ec=ACCENT, lw=2, gid=gid))

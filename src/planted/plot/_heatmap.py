@@ -10,17 +10,18 @@ from matplotlib.axis import Axis
 from matplotlib.patches import Rectangle
 
 from .._blocks.results import Block, Blocks
-from .._core.inputs import MatrixLike
 from .._core.weighting import weigh
 from .._text import printable
 from ..check import Chunks, InputError
 from ..check.exports import ByRow
 from ._canvas import ACCENT, axes, drawn_table, first_blocks
+from ._run import Data, Found, data_and_run
 
 MOST_BLOCKS = 20
 _MOST_LINES = 440
 _MOST_NAMES = 44
 _REST_SHARE = 0.15
+_TICK_ROOM = 0.02
 _WHOLE_SIDE = 0.95
 
 
@@ -51,10 +52,11 @@ def _spread(band: np.ndarray, most: int) -> np.ndarray:
 
 
 def heatmap(
-    A: MatrixLike,
-    result: Block | Sequence[Block],
+    A: Data,
+    result: Found | None = None,
     *,
     weighting: str | None = None,
+    key: str = "blocks",
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the first 20 blocks along the diagonal, each with its heaviest rows and columns first.
@@ -63,10 +65,13 @@ def heatmap(
     no block, are sampled evenly. Leading backgrounds would hide the others, so are subtracted.
 
     Args:
-        A: The matrix in which the blocks were found.
-        result: What `find_block` or `find_blocks` returned.
-        weighting: The weighting that they were given.
+        A: The matrix in which the blocks were found, or an AnnData on which `tl.blocks` has run.
+        result: What `find_block`, `find_blocks` or `planted.load` returned. An AnnData needs none.
+        weighting: The weighting that they were given. A whole run or an AnnData knows its own.
+        key: The `key_added` of `tl.blocks`.
     """
+    A, run = data_and_run(A, result, key)
+    result, weighting = run.found, weighting or run.weighting
     table, subtracted = drawn_table(A, result), backdrop(result)
     every = first_blocks(result, MOST_BLOCKS + len(subtracted))
     blocks = {index + 1: block for index, block in enumerate(every) if index not in subtracted}
@@ -95,10 +100,12 @@ def heatmap(
 
     ax = axes(ax, 8, 6)
     outline = _paint(ax, shown, label)
-    for band in range(len(blocks)):
+    for band, number in enumerate(blocks):
         (left, right), (upper, lower) = (side.edges[band : band + 2] for side in (cols, rows))
         corner, size = (left, upper), (right - left, lower - upper)
-        ax.add_patch(Rectangle(corner, *size, fill=False, ec=outline, lw=1.3))
+        ax.add_patch(
+            Rectangle(corner, *size, fill=False, ec=outline, lw=1.3, gid=f"block-{number}")
+        )
     _label(ax.yaxis, rows, list(blocks), table.row_names, "rows")
     _label(ax.xaxis, cols, list(blocks), table.col_names, "columns")
     return ax
@@ -158,4 +165,8 @@ def _label(
     labels = [*map(str, numbers), "rest"]
     filled = np.flatnonzero(np.diff(bands.edges))
     middles = (bands.edges[:-1] + bands.edges[1:]) / 2
-    axis.set_ticks(middles[filled], [labels[band] for band in filled], size=9)
+    ticked = [filled[0]]
+    for band in filled[1:]:  # The numbers of thin bands would overlap.
+        if middles[band] - middles[ticked[-1]] > _TICK_ROOM * bands.edges[-1]:
+            ticked.append(band)
+    axis.set_ticks(middles[ticked], [labels[band] for band in ticked], size=9)

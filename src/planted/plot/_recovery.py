@@ -1,5 +1,7 @@
 """Pictures of a sparse solution, a completed matrix and a robust split."""
 
+import math
+
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
@@ -11,7 +13,7 @@ from ..check import InputError
 from ._canvas import ACCENT, MUTED, axes
 
 MOST_LINES = 400
-_FRAMES = 5
+_FRAMES, _FILM_FRAMES, _FILM_PIXELS = 5, 100, 40_000
 
 
 def spikes(result: SparseSolution, *, ax: Axes | None = None) -> Axes:
@@ -71,20 +73,33 @@ def corruptions(result: RobustSplit, *, ax: Axes | None = None) -> Axes:
     return _image(axes(ax, 7, 5), sparse[_grid(result.shape)], result.shape, signed=True)
 
 
-def frames(result: RobustSplit, image_shape: tuple[int, int], *, ax: Axes | None = None) -> Axes:
-    """Draw a few frames of a video above their backgrounds and the sizes of their foregrounds."""
+def _video(
+    result: RobustSplit, image_shape: tuple[int, int], count: int, step: int = 1
+) -> tuple[np.ndarray, np.ndarray]:
+    """Evenly spaced frames: their indices, and frames x 3 x height x width greys from 0 to 1."""
     parts = [part.reshape(result.shape) for part in (result.low_rank, result.sparse)]
     if not images_are_rows(result.shape, image_shape):
         parts = [part.T for part in parts]
-    chosen = np.unique(np.linspace(0, len(parts[0]) - 1, _FRAMES).astype(int))
-    background, foreground = (np.hstack(list(p[chosen].reshape(-1, *image_shape))) for p in parts)
+    chosen = np.unique(np.linspace(0, len(parts[0]) - 1, count).astype(int))
+    background, foreground = (p[chosen].reshape(-1, *image_shape)[:, ::step, ::step] for p in parts)
     whole = background + foreground
-    low, high = np.nanmin(whole), np.nanmax(whole)
+    low, span = np.nanmin(whole), np.nanmax(whole) - np.nanmin(whole) or 1
     sizes = np.abs(foreground) / (np.quantile(np.abs(foreground), 0.995) or 1)
+    return chosen, np.stack([(whole - low) / span, (background - low) / span, sizes], axis=1)
+
+
+def film(result: RobustSplit, image_shape: tuple[int, int]) -> dict[str, np.ndarray]:
+    """Up to 100 frames by their captions, each beside its background and its foreground."""
+    step = math.ceil(math.sqrt(math.prod(image_shape) / _FILM_PIXELS))
+    chosen, greys = _video(result, image_shape, _FILM_FRAMES, step)
+    return {f"frame {k}": np.hstack(list(parts)) for k, parts in zip(chosen, greys, strict=True)}
+
+
+def frames(result: RobustSplit, image_shape: tuple[int, int], *, ax: Axes | None = None) -> Axes:
+    """Draw a few frames of a video above their backgrounds and the sizes of their foregrounds."""
+    chosen, greys = _video(result, image_shape, _FRAMES)
     ax = axes(ax, 11, 5.5)
-    ax.imshow(
-        np.vstack([whole, background, low + sizes * (high - low)]), "gray", vmin=low, vmax=high
-    )
+    ax.imshow(np.hstack([np.vstack(list(parts)) for parts in greys]), "gray", vmin=0, vmax=1)
     ax.set_yticks((np.arange(3) + 0.5) * image_shape[0], ["both parts", "low rank", "sparse"])
     ax.set_xticks((np.arange(chosen.size) + 0.5) * image_shape[1], [f"frame {k}" for k in chosen])
     ax.tick_params(length=0)

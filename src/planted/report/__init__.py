@@ -1,15 +1,18 @@
 """`report.html`: one file that works offline. A kind of result supplies its sections."""
 
-from .page import Group, Listing, Members, Page, Picture, Ranking, Section
-from .render import picture_file, render
+from .page import Card, Film, Listing, Members, Page, Picture, Ranking, Recheck, Section
+from .pictures import picture_file
+from .render import render
 
 __all__ = [
-    "Group",
+    "Card",
+    "Film",
     "Listing",
     "Members",
     "Page",
     "Picture",
     "Ranking",
+    "Recheck",
     "Section",
     "picture_file",
     "render",
