@@ -241,6 +241,17 @@ def test_phone_print_and_dark_layouts(report):
     assert not page.locator("#search").is_visible()
 
 
+def test_background_is_not_headed_as_a_finding(report):
+    values = np.outer(np.linspace(1, 9, 30), np.linspace(1, 9, 16))
+    np.save("flat.npy", values)
+    values[:6, :4] += 20
+    np.save("both.npy", values)
+    lead = report("blocks flat.npy -k 1 --theta 0.001").inner_text(".lead")
+    assert lead.startswith("No block in 30 rows and 16 columns: only background")
+    lead = report("blocks both.npy -k 2 --theta 0.001 --no-prove --overwrite").inner_text(".lead")
+    assert "Of these, 1 is only background." in lead
+
+
 def test_a_video_is_stepped_through_and_a_cut_table_says_so(report, monkeypatch):
     monkeypatch.setattr("planted.jobs.recovery_corruptions.MOST_CORRUPTIONS", 5)
     np.save("video.npy", np.linspace(1, 2, 24) + 3 * np.eye(20, 24))

@@ -19,6 +19,12 @@ from .scope import flag
 from .sources import LABEL_FILES, Source, describe
 from .tables import table_bytes
 
+_SUBJECTS = {
+    "complete": "Completion of",
+    "robust-pca": "Robust PCA of",
+    "decomposition": "Decomposition of",
+    "labels": "Labels for",
+}
 _SETTING_NAMES = {
     "rng": "seed",
     "n_blocks": "most blocks",
@@ -79,9 +85,9 @@ class Job:
         certificate = kind.certificate(self.solved.result)
         names = [RESULT, REPORT, *[CERTIFICATE] * self.has_certificate, *files]
         inputs = list(zip(self.sources, self.solved.data, strict=True))
-        subject = kind.name.replace("-", " ").capitalize().replace("pca", "PCA")
+        subject = _SUBJECTS.get(kind.name, f"{kind.name.replace('-', ' ').capitalize()} in")
         page = Page(
-            title=f"{subject} in {self.sources[0].name}",
+            title=f"{subject} {self.sources[0].name}",
             lead=kind.lead(record),
             sections=[
                 *kind.details(record),

@@ -105,12 +105,10 @@ def matrix_lead(record: Record) -> str:
         ]
     if record["status"] == "nothing":
         sentences = ["No low-rank part stands out. If the data is exact, give --noise 0."]
-    if record["thin_rows"] or record["thin_cols"]:
-        sides = (
-            counted(len(record["thin_rows"]), "row"),
-            counted(len(record["thin_cols"]), "column"),
-        )
-        sentences.append(f"{' and '.join(sides)} have fewer observations than the rank.")
+    thin = {"row": len(record["thin_rows"]), "column": len(record["thin_cols"])}
+    if sides := " and ".join(counted(count, noun) for noun, count in thin.items() if count):
+        verb = "has" if sum(thin.values()) == 1 else "have"
+        sentences.append(f"{sides} {verb} fewer observations than the rank.")
     if record["unknown"]:
         sentences.append(f"Entries that no chain of observations reaches: {record['unknown']:,}.")
     if record.get("corrupt", 0) > (listed := len(record.get("corrupt_values", ()))):
