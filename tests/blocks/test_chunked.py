@@ -157,9 +157,11 @@ def test_on_a_cluster(cluster, monkeypatch, case):
     assert not planted.verify(in_dask(A * 2), found.certificate).ok
 
 
-def test_a_worker_is_killed_between_blocks_and_within_a_pass(cluster, tmp_path):
+def test_a_worker_is_killed_between_blocks_and_within_a_pass(cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr("planted._data.chunks._MATRICES_GATHERED", np.inf)
+
     def kill_a_worker(progress):
-        if progress.done == 1:
+        if progress.done == 1 and progress.stage != "passes":
             os.kill(next(iter(cluster.run(os.getpid).values())), signal.SIGKILL)
 
     def die_once(chunk):
