@@ -150,7 +150,16 @@ def find_blocks(
         if state.steps:
             run.report_finished(state.steps, most)
         try:
-            reason = greedy(state, run.residual, run.rule, run.prover, most, on_choice, on_step)
+            reason = greedy(
+                state,
+                run.residual,
+                run.rule,
+                run.prover,
+                most,
+                on_choice,
+                on_step,
+                run.proof_threads,
+            )
             return with_labels(run.data, as_blocks(run.data, state.steps, run.prover, reason))
         except KeyboardInterrupt as interrupt:
             finished = as_blocks(run.data, state.steps, run.prover, StopReason.INTERRUPTED)

@@ -15,7 +15,7 @@ from ..check import InputError
 from .assemble import as_blocks, with_labels
 from .choose import Choice
 from .deflate import Deflation, Residual, clearing, subtraction
-from .greedy import Step
+from .greedy import Step, prove_in_order
 from .polish import FINE, Pair, polished
 from .prepare import Prepared
 from .results import Blocks, StopReason
@@ -67,19 +67,20 @@ def prove_saved(
             progress=progress,
         )
         steps: list[Step] = []
-        warm_start = None
-        for step in (_refitted if run.data.excess else _rebuilt)(run.data, blocks):
-            theta, pair, proof = step.choice.theta, step.choice.pair, None
-            if run.prover.active:
-                run.residual.take_out([done.deflation for done in steps if done.deflation])
-                run.report_proving(steps, step.choice, len(blocks))
-                matrix = run.residual.matrix
-                best, proof, warm_start = run.prover.prove(matrix, theta, pair, None, warm_start)
-                if best is not pair:
-                    proof = run.prover.bound(matrix, theta, pair, best, warm_start)
-            run.prover.record(proof, step.deflation)
-            steps.append(replace(step, proof=proof))
-            run.report_finished(steps, len(blocks))
+
+        def found() -> Iterator[Step]:
+            deflations: list[Deflation] = []
+            for step in (_refitted if run.data.excess else _rebuilt)(run.data, blocks):
+                if run.prover.active:
+                    run.residual.take_out(deflations)
+                yield step
+                deflations += [step.deflation] if step.deflation else []
+
+        prove_in_order(
+            found(), steps, run.residual, run.prover,
+            lambda choice: run.report_proving(steps, choice, len(blocks)),
+            lambda: run.report_finished(steps, len(blocks)), run.proof_threads,
+        )  # fmt: skip
         return with_labels(run.data, as_blocks(run.data, steps, run.prover, stop_reason))
 
 

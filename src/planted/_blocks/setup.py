@@ -18,6 +18,7 @@ from .deflate import Residual
 from .greedy import State, Step
 from .prepare import Prepared, prepare
 from .proof.prover import Prover
+from .proof.queue import threads_for
 from .rules.automatic.setup import automatic_rule
 from .rules.background import Totals
 from .rules.given import GivenTheta
@@ -36,6 +37,7 @@ class Setup:
     prover: Prover
     seeds: list[int]
     progress: ProgressCallback
+    proof_threads: int
 
     def first_state(self) -> State:
         return State(self.rule.start(self.residual.matrix.shape, self.seeds))
@@ -97,5 +99,8 @@ def set_up(
         rule = GivenTheta(theta or 1.0, finder, stopping)
     if near is not None:
         rule = Near(rule, searched_columns(near, data))
+    # The paper's methods use the prover as they search, and a time budget is spent in order.
+    is_free = method == "auto" and effort.deadline is None
+    threads = threads_for(data.excess.residual.base) if data.excess and is_free else 0
     data = replace(data, referee=None)  # The prover alone holds the checker's residual.
-    return Setup(data, residual, rule, prover, [searching, testing], progress)
+    return Setup(data, residual, rule, prover, [searching, testing], progress, threads)

@@ -3,7 +3,9 @@
 import math
 import time
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from dataclasses import dataclass
+from threading import Event
 
 import numpy as np
 
@@ -16,10 +18,12 @@ _TIMED_PATIENCE = 10
 class Effort:
     """Default effort is counted in steps, so that a status does not depend on the machine's load.
 
-    A budget in seconds stops at its deadline, and allows more steps before it.
+    A budget in seconds stops at its deadline, and allows more steps before it. Work on another
+    thread raises `CancelledError` at its next step once it is `called_off`.
     """
 
     deadline: float | None = None
+    called_off: Event | None = None
 
     @classmethod
     def of(cls, prove: bool | float) -> "Effort":
@@ -36,6 +40,8 @@ class Effort:
     def steps(self, usual: int) -> Iterator[int]:
         """Count the steps allowed. The first always is, so that there is something to show."""
         for step in range(usual if self.deadline is None else usual * _TIMED_PATIENCE):
+            if self.called_off and self.called_off.is_set():
+                raise CancelledError
             if step and self.spent:
                 return
             yield step

@@ -19,8 +19,7 @@ VERSION = 2
 
 _HEADER_KEYS = {"format", "version", "problem", "digest", "claim"}
 
-# Certificates are written uncompressed. One that was zipped again may expand this much, or
-# to this size, whichever is larger.
+# An archive may expand this much, or to this size, whichever is larger.
 MAX_EXPANSION = 20
 ALWAYS_ALLOWED_BYTES = 2**24
 
@@ -53,8 +52,14 @@ class Certificate:
         members: dict[str, Any] = {"header": np.array(json.dumps(header)), **self.arrays}
         draft = Path(f"{os.fspath(path)}.{os.getpid()}.partial")
         try:
-            with draft.open("wb") as file:
-                np.savez(file, allow_pickle=False, **members)
+            # Floats hardly compress, but a packed witness does.
+            is_packed = any(str(name).endswith("_mix") for name in members)
+            for write in (np.savez_compressed, np.savez) if is_packed else (np.savez,):
+                with draft.open("wb") as file:
+                    write(file, allow_pickle=False, **members)
+                with zipfile.ZipFile(draft) as archive:
+                    if not _excessive_size(archive, draft):
+                        break
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
@@ -94,10 +99,16 @@ def _distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return table
 
 
+def _excessive_size(archive: zipfile.ZipFile, path: str | os.PathLike[str]) -> int:
+    """The bytes that the archive expands to, if they are too many, and otherwise 0."""
+    expanded = sum(member.file_size for member in archive.infolist())
+    allowed = max(ALWAYS_ALLOWED_BYTES, MAX_EXPANSION * Path(path).stat().st_size)
+    return expanded if expanded > allowed else 0
+
+
 def _read_archive(path: str | os.PathLike[str]) -> dict[str, np.ndarray]:
     with zipfile.ZipFile(path) as archive:
-        expanded = sum(member.file_size for member in archive.infolist())
-        if expanded > max(ALWAYS_ALLOWED_BYTES, MAX_EXPANSION * Path(path).stat().st_size):
+        if expanded := _excessive_size(archive, path):
             raise ValueError(f"it expands to {expanded:,} bytes, over {MAX_EXPANSION}x its size")
         arrays = {}
         for member in archive.infolist():

@@ -72,13 +72,15 @@ class Fields:
         unknown = list(self._values)
         require(not unknown, f"{self._where} has unknown fields: {reprlib.repr(unknown)}")
 
-    def array(self, name: str, kind: str, shape: tuple[int | None, ...]) -> np.ndarray:
-        """An array of this `dtype.kind` and shape. The caller must check its entries."""
+    def array(
+        self, name: str, kind: str, shape: tuple[int | None, ...], sizes: Collection[int] = (4, 8)
+    ) -> np.ndarray:
+        """An array of this `dtype.kind`, size of entry and shape. The caller checks the entries."""
         values = self.take(name)
         require(
             type(values) is np.ndarray
             and values.dtype.kind == kind
-            and values.itemsize in (4, 8)
+            and values.itemsize in sizes
             and values.ndim == len(shape)
             and all(want in (None, have) for want, have in zip(shape, values.shape, strict=True)),
             f"{name} in {self._where} has the wrong type or shape",

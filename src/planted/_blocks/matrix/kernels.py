@@ -23,6 +23,9 @@ Limits = tuple[float, float]
 PANEL = 4 * LANES
 """Columns of a low-rank product computed at once: four sums hide the latency of each."""
 
+BAND = 32
+"""Rows that share each reading of a panel."""
+
 ROOT_STEPS = 80
 
 FLAT_SLOPES = (1e-9, 1e-14)
@@ -188,39 +191,89 @@ def fill_panel(left: Array, row: int, panels: Array, panel: int, out: Array, at:
     store(out, at + 3 * LANES, fourth)
 
 
+@inlined
+def fill_panel_twice(
+    left: Array, row: int, other: int, panels: Array, panel: int, out: Array
+) -> None:
+    """`fill_panel` for two rows, which share each load."""
+    first = second = third = fourth = fifth = sixth = seventh = eighth = zeros(left)
+    for term in range(panels.shape[1]):
+        factor, others = left[row, term], left[other, term]
+        offset = (panel * panels.shape[1] + term) * PANEL
+        part = load(panels, offset)
+        first, fifth = multiply_add(factor, part, first), multiply_add(others, part, fifth)
+        part = load(panels, offset + LANES)
+        second, sixth = multiply_add(factor, part, second), multiply_add(others, part, sixth)
+        part = load(panels, offset + 2 * LANES)
+        third, seventh = multiply_add(factor, part, third), multiply_add(others, part, seventh)
+        part = load(panels, offset + 3 * LANES)
+        fourth, eighth = multiply_add(factor, part, fourth), multiply_add(others, part, eighth)
+    for at, sums in enumerate((first, second, third, fourth, fifth, sixth, seventh, eighth)):
+        store(out, at * LANES, sums)
+
+
+@kernel
+def large_in_band(
+    left: Array, rows: Array, widths: Array, panels: Array, limits: Limits,
+    line: Array, counts: Array, places: Array, values: Array,
+) -> None:  # fmt: skip
+    """List each row's entries of a low-rank product that are outside the limits.
+
+    The rows come widest first. Each panel stays in the cache while all of them read it.
+    """
+    least, most = np.float32(limits[0]), np.float32(limits[1])
+    active = rows.size
+    for panel in range(panels.shape[0]):
+        while active and widths[rows[active - 1]] <= panel * PANEL:
+            active -= 1
+        for pair in range(0, active, 2):
+            fill_panel_twice(left, rows[pair], rows[min(pair + 1, active - 1)], panels, panel, line)
+            for half in range(min(2, active - pair)):
+                slot, large = rows[pair + half] % BAND, 0
+                for group in range(0, PANEL, LANES):
+                    large |= outside(load(line, half * PANEL + group), least, most) << group
+                count = counts[slot]
+                while large:
+                    place = trailing_zeros(large)
+                    large &= large - 1
+                    places[slot, count] = panel * PANEL + place
+                    values[slot, count] = line[half * PANEL + place]
+                    count += 1
+                counts[slot] = count
+
+
 @kernel
 def sparse_overflow(
     pointers: Array, indices: Array, values: Array, start: int, stop: int,
     left: Array, right: Array, panels: Array, order: Array, widths: Array, limits: Limits,
-    skip_rows: Array, skip_cols: Array, last_row: Array, line: Array,
+    skip_rows: Array, skip_cols: Array, last_row: Array, ranked: Array,
+    line: Array, counts: Array, places: Array, large: Array,
     out_pointers: Array, out_indices: Array, out_values: Array,
 ) -> int:  # fmt: skip
     """The part of left rightᵀ outside A + limits, for as many rows as fit. Returns how many did.
 
-    Among A's zeros, row i can overflow only in the columns order[:widths[i]].
+    Among A's zeros, row i can overflow only in the columns order[:widths[i]]. `ranked` has the
+    rows from `start`, each band of them widest first.
     """
     count, least, most = 0, np.float32(limits[0]), np.float32(limits[1])
     for row in range(start, stop):
-        if count + pointers[row + 1] - pointers[row] + widths[row] + PANEL >= out_values.size:
+        if (row - start) % BAND == 0:
+            counts[:] = 0
+            band = ranked[row - start : row - start + BAND]
+            large_in_band(left, band, widths, panels, limits, line, counts, places, large)
+        slot, skip = row % BAND, skip_rows[row]
+        if count + pointers[row + 1] - pointers[row] + counts[slot] >= out_values.size:
             return row - start
-        skip = skip_rows[row]
         for entry in range(np.uint64(pointers[row]), np.uint64(pointers[row + 1])):
             col = indices[entry]
             last_row[col] = row
             offset = entry_of_product(left, right, row, col) - values[entry]
             out_indices[count], out_values[count] = col, offset - min(max(offset, least), most)
             count += ((offset < least) | (offset > most)) & ~(skip & skip_cols[col])
-        for panel in range((widths[row] + PANEL - 1) // PANEL):
-            fill_panel(left, row, panels, panel, line, 0)
-            large = 0
-            for group in range(0, PANEL, LANES):
-                large |= outside(load(line, group), least, most) << group
-            while large:
-                place = trailing_zeros(large)
-                large &= large - 1
-                col, value = order[panel * PANEL + place], line[place]
-                out_indices[count], out_values[count] = col, value - min(max(value, least), most)
-                count += (last_row[col] != row) & ~(skip & skip_cols[col])
+        for at in range(counts[slot]):
+            col, value = order[places[slot, at]], large[slot, at]
+            out_indices[count], out_values[count] = col, value - min(max(value, least), most)
+            count += (last_row[col] != row) & ~(skip & skip_cols[col])
         out_pointers[row - start + 1] = count
     return stop - start
 

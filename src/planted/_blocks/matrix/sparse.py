@@ -14,7 +14,7 @@ from ...check.blocks import max_clipped_zeros
 from . import kernels
 from .box import Box
 from .interface import TooDense
-from .kernels import LANES, PANEL, Lines
+from .kernels import BAND, LANES, PANEL, Lines
 from .shuffle import Shuffle
 
 # From this many, vectors in float64 share a pass in lanes.
@@ -149,12 +149,17 @@ class SparseMatrix:
             runs: list[tuple[int, Lines]] = []
             entries = int(self.lines[0][stop] - self.lines[0][start])
             room = entries + min(int(widths[start:stop].sum()), entries) + self.shape[1] + 2 * PANEL
-            last_row, line = np.full(self.shape[1], -1, np.int32), np.empty(PANEL, np.float32)
+            last_row, lists = np.full(self.shape[1], -1, np.int32), (BAND, len(panels) * PANEL)
+            scratch = np.empty(2 * PANEL, np.float32), np.empty(BAND, np.int64)
+            found = np.empty(lists, np.uint32), np.empty(lists, np.float32)
             while start < stop:
                 pointers, indices, values = _empty_lines(stop - start, room, np.float32)
+                bands = np.arange(stop - start) // BAND
+                ranked = start + np.argsort(bands * (self.shape[1] + 1) - widths[start:stop])
                 done = kernels.sparse_overflow(
                     *self.lines, start, stop, left, right, panels, order, widths, box.limits,
-                    skip_rows, skip_cols, last_row, line, pointers, indices, values,
+                    skip_rows, skip_cols, last_row, ranked, *scratch, *found,
+                    pointers, indices, values,
                 )  # fmt: skip
                 used = slice(pointers[done])
                 runs.append((start, (pointers[: done + 1], indices[used], values[used])))

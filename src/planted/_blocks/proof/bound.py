@@ -10,6 +10,7 @@ from ..convex.splitting import Splitting
 from ..matrix.box import Box
 from ..matrix.interface import Matrix, TooDense
 from ..polish import Pair
+from .packing import compact
 from .problem import Problem
 from .referee import Ruling
 from .witness import Dual, box_overflow
@@ -18,7 +19,8 @@ _SPLITTING_ENTRIES = 2**15
 _SPLITTING_STEPS = 600
 _ROUNDS = 24
 _TOLERANCE = 1e-3
-_NORM_ALLOWANCES = (1e-3, 1e-2, 0.1, 1, 100)
+_GAP_SHARE = 0.1  # What two more rounds must take off a gap, where they are costly.
+_NORM_ALLOWANCES = (1e-3, 3e-3, 1e-2, 0.03, 0.1, 1, 100)
 
 
 def solves_whole(matrix: Matrix) -> bool:
@@ -36,14 +38,19 @@ def bound(problem: Problem, pair: Pair, miss: float = 0) -> tuple[Pair, Ruling |
     return pair, first_ruling(problem, pair, duals)
 
 
-def bounding_duals(problem: Problem, best: Pair, miss: float = 0) -> tuple[list[Dual], np.ndarray]:
-    """Witnesses that bound every block, tightest first, and right vectors that may beat `best`."""
+def bounding_duals(
+    problem: Problem, best: Pair, miss: float = 0, kept: float = np.inf
+) -> tuple[list[Dual], np.ndarray]:
+    """Witnesses that bound every block, tightest first, and right vectors that may beat `best`.
+
+    `kept` is the value of a block that will stay, whatever beats it.
+    """
     if solves_whole(problem.matrix):
         values = problem.matrix.to_dense()
         splitting = Splitting(values, problem.theta, best.factors, problem.rng, problem.sign)
         iterate = splitting.solve(1e-5, problem.effort.steps(_SPLITTING_STEPS))
         return iterate.duals(), iterate.solution.right
-    return box_duals(problem, best.value, miss), problem.dual_search.basis
+    return box_duals(problem, best.value, miss, kept), problem.dual_search.basis
 
 
 def first_ruling(problem: Problem, pair: Pair, duals: list[Dual]) -> Ruling | None:
@@ -54,7 +61,7 @@ def first_accepted(duals: Iterable[Dual], judge: Callable[[Dual], Ruling | None]
     return next(filter(None, map(judge, duals)), None)
 
 
-def box_duals(problem: Problem, level: float, miss: float = 0) -> list[Dual]:
+def box_duals(problem: Problem, level: float, miss: float = 0, kept: float = np.inf) -> list[Dual]:
     """One witness with ever safer bounds on its norm. `level` is a value known to be reached.
 
     The best level is where the least norm in its box meets it, so it rises when the norm stalls.
@@ -64,7 +71,7 @@ def box_duals(problem: Problem, level: float, miss: float = 0) -> list[Dual]:
     search, theta = problem.dual_search, problem.theta
     search.restart(level)
     search.look_along(problem.search.close_runners_up(level))
-    best, last_norm = None, np.inf
+    best, last_norm, reached = None, np.inf, [np.inf, np.inf]
     try:
         for step in problem.effort.steps(_ROUNDS):
             box = partial(box_overflow, problem.matrix, Box(theta * level, problem.sign))
@@ -73,7 +80,9 @@ def box_duals(problem: Problem, level: float, miss: float = 0) -> list[Dual]:
                 norm = max(norm, search.explore(box, norm))
             if not best or max(norm, level) < best[0]:
                 best = max(norm, level), theta * level, search.guess
-            if norm < level * (1 + tolerance):
+            reached.append(best[0])
+            is_slow = step > 2 and reached[-3] - best[0] < _GAP_SHARE * (best[0] - kept)
+            if norm < level * (1 + tolerance) or (problem.is_large and is_slow):
                 break
             search.advance(0.96 * level)
             if step % 3 == 2:
@@ -85,9 +94,12 @@ def box_duals(problem: Problem, level: float, miss: float = 0) -> list[Dual]:
     if best is None:
         return []
     norm, tau, guess = best
+    if problem.is_large:
+        tolerance = max(tolerance, _GAP_SHARE * (1 - kept / norm))
     fine = LowRank.zero(problem.matrix.shape, np.float64)
-    extras = (extra for extra in _NORM_ALLOWANCES if 3 * extra > min(tolerance, 0.1))
-    return [Dual(tau, False, norm * (1 + extra), guess, fine) for extra in extras]
+    extras = [extra for extra in _NORM_ALLOWANCES if 2 * extra > min(tolerance, 0.1)]
+    stored = compact(guess, norm, extras[0] / 3)
+    return [Dual(tau, False, norm * (1 + extra), stored, fine) for extra in extras]
 
 
 def _zero_dual(problem: Problem) -> Dual:

@@ -13,9 +13,10 @@ from ..._core.result import Status
 from ..._linalg.operators import LowRank
 from ..matrix.interface import TooDense
 from ..polish import Pair
-from .bound import bound, first_accepted, solves_whole
+from .bound import bound, bounding_duals, first_accepted, first_ruling, solves_whole
 from .dual_search import COSTLY_RANK, DualSearch
 from .full_rank import full_rank_guess, has_short_side
+from .packing import Packed, compact, in_floats
 from .problem import Problem
 from .referee import Ruling, stronger
 from .witness import Dual, PinnedSet
@@ -23,7 +24,7 @@ from .witness import Dual, PinnedSet
 _ROUNDS = 160
 _ATTEMPTS = 10
 _SUBMISSIONS = 4
-_FEEDBACK_ROUNDS = (5, 15, 40)
+_FEEDBACK_ROUNDS = (3, 8, 15, 40)
 
 # Norms and margins are fractions of the block's value, which the witness must get under.
 _RHO, _CROWDED_RHO, _CROWDED_RANK = 0.94, 0.98, 24
@@ -31,6 +32,7 @@ _LEAST_MARGIN = 1e-5
 _AMPLE_MARGIN = 0.003
 _NEAR_MISS, _FAR_MISS = 0.05, 0.35
 _OVERSHOOT = 0.003
+_PACKING_LOSS = 0.25  # Of the margin.
 
 
 @dataclass(frozen=True)
@@ -51,15 +53,31 @@ def certify(problem: Problem, pair: Pair) -> tuple[Pair, Ruling | None]:
     """`pair` or a strictly better block, and the strongest claim that the checker accepts of it."""
     for _ in range(_ATTEMPTS):
         attempt = _find_witness(problem, pair)
-        better, ruling = attempt.pair, attempt.ruling
-        if better is pair and not ruling:
-            ruling = _at_full_rank(problem, attempt) or _near_miss(problem, attempt)
+        better = attempt.pair
+        ruling = _ruling(problem, attempt) if better is pair else None
         if better is pair and not ruling:
             better, ruling = bound(problem, pair, attempt.miss)
         if better is pair:
             return pair, ruling
         pair = better
     return bound(problem, pair)
+
+
+def certify_as_is(problem: Problem, pair: Pair) -> Ruling | None:
+    """The strongest claim that the checker accepts of `pair`, even if a better block turns up."""
+    attempt = _find_witness(problem, pair)
+    if attempt.pair is pair and (ruling := _ruling(problem, attempt)):
+        return ruling
+    best = attempt.pair
+    if best is pair:
+        starts = problem.search.runners_up.v[:, :1], problem.dual_search.basis
+        best = problem.improve(pair, np.hstack(starts))
+    duals, _ = bounding_duals(problem, best, attempt.miss * (best is pair), pair.value)
+    return first_ruling(problem, pair, duals)
+
+
+def _ruling(problem: Problem, attempt: _Attempt) -> Ruling | None:
+    return attempt.ruling or _at_full_rank(problem, attempt) or _near_miss(problem, attempt)
 
 
 def _at_full_rank(problem: Problem, attempt: _Attempt) -> Ruling | None:
@@ -70,7 +88,7 @@ def _at_full_rank(problem: Problem, attempt: _Attempt) -> Ruling | None:
 
 
 def _submit(
-    problem: Problem, pair: Pair, pinned: PinnedSet, guess: LowRank, margin: float
+    problem: Problem, pair: Pair, pinned: PinnedSet, guess: LowRank | Packed, margin: float
 ) -> Ruling | None:
     """A block with a very small weight needs more of the margin than is usually claimed."""
     dual = pinned_dual(pinned, guess, pair.value, margin)
@@ -86,17 +104,18 @@ def _near_miss(problem: Problem, attempt: _Attempt) -> Ruling | None:
         return None
     if attempt.miss > _NEAR_MISS:
         return None
-    dual = pinned_dual(*attempt.nearest[1:], attempt.pair.value, 0)
+    (_, pinned, guess), level = attempt.nearest, attempt.pair.value
     # The norm is known from below, and the check takes longer the less room it is given.
     room = 1e-3 + attempt.miss / 4
+    dual = pinned_dual(pinned, compact(guess, level, room / 3), level, 0)
     bounds = (dual.norm_bound * (1 + attempt.miss + extra) for extra in (room, room + 0.01))
     duals = (replace(dual, norm_bound=norm_bound) for norm_bound in bounds)
     return first_accepted(duals, partial(problem.judge, attempt.pair))
 
 
-def pinned_dual(pinned: PinnedSet, guess: LowRank, level: float, margin: float) -> Dual:
+def pinned_dual(pinned: PinnedSet, guess: LowRank | Packed, level: float, margin: float) -> Dual:
     """The witness at `guess`, whose norm is estimated at `margin` below the level."""
-    multipliers = pinned.multipliers(guess.astype(np.float64))
+    multipliers = pinned.multipliers(in_floats(guess))
     # What is not claimed of the margin speeds up the norm test; what is, serves Kantorovich's.
     claimed = min(0.6 * margin, max(0.2 * margin, 1e-3))
     return Dual(pinned.box.tau, True, level * (1 - claimed), guess, multipliers)
@@ -117,9 +136,13 @@ def _find_witness(problem: Problem, pair: Pair) -> _Attempt:
         # Each singular value above rho adds to the rank, and so to every round and the certificate.
         crowded = search.current.rank >= _CROWDED_RANK
         rho = _CROWDED_RHO if crowded else _RHO
+        costly = search.current.rank >= COSTLY_RANK or (crowded and problem.is_large)
+        ample = min(_AMPLE_MARGIN / (2 if costly else 1), room / 2)
         try:
             margin = 1 - search.observe(pinned.overflow, rho * level, level) / level
-            if crowded and margin > least_margin:
+            # A wider margin shortens the check, so go on while it grows quickly.
+            enough = margin > ample or margin < 1.3 * last_margin
+            if crowded and enough and margin > least_margin:
                 margin = min(margin, _explored_margin(search, pinned, level, margin))
         except TooDense:
             break
@@ -127,17 +150,20 @@ def _find_witness(problem: Problem, pair: Pair) -> _Attempt:
             nearest = margin, pinned, search.guess
         if search.is_full and step > 1 and nearest[0] < -_NEAR_MISS:
             break
-        # A wider margin shortens the check, so go on while it grows quickly.
-        enough = margin > min(_AMPLE_MARGIN, room / 2) or margin < 1.3 * last_margin
-        if margin > least_margin and enough:
-            latest = _submit(problem, pair, pinned, search.guess, margin)
+        if margin > least_margin and (margin > ample or margin < 1.3 * last_margin):
+            # If the checker refuses a witness, its rounding may be to blame.
+            loss = _PACKING_LOSS * margin / 8**submissions
+            stored = compact(search.guess, level, loss)
+            left = margin - loss if isinstance(stored, Packed) else margin
+            latest = _submit(problem, pair, pinned, stored, left)
             ruling = stronger(ruling, latest) if ruling else latest
             submissions, nearest = submissions + 1, None
             settled = latest and (latest.status == Status.PROVED or margin > room / 3)
             if settled or submissions == _SUBMISSIONS:
                 break
             # Either the margin is too thin for the theorem, or the estimate missed a direction.
-            if latest or _explored_margin(search, pinned, level, margin) > margin / 2:
+            holds = latest or _explored_margin(search, pinned, level, margin) > margin / 2
+            if latest or (holds and submissions > 1):
                 least_margin = min(2 * margin, (margin + room) / 2)
         overshot = crowded and margin < last_margin - _OVERSHOOT
         last_margin = margin
@@ -147,9 +173,7 @@ def _find_witness(problem: Problem, pair: Pair) -> _Attempt:
             room = 1 - problem.search.runner_up() / level
         search.advance(aim.value * level)
         # With a short side, a slow finish is better left to the search at full rank.
-        if aim.stalled(
-            margin, search.current.rank >= COSTLY_RANK or has_short_side(problem.matrix)
-        ):
+        if aim.stalled(margin, costly or has_short_side(problem.matrix)):
             search.restart(3 * level)
         elif overshot and aim.stage:
             search.drop_momentum()

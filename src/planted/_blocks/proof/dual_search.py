@@ -49,6 +49,11 @@ class DualSearch:
         """Whether L is at its limit of rank, so that `observe` may miss the largest directions."""
         return self.current.rank > MAX_RANK - _SPARE_DIRECTIONS
 
+    def start_from(self, term: LowRank) -> None:
+        """Take a similar witness's term as L. One of full rank came from another search."""
+        if term.rank < min(len(term.left), len(term.right)):
+            self.current, self.basis = term, term.right
+
     def restart(self, level: float) -> None:
         """Drop the momentum, and cut what L has built up to a few times `level`.
 

@@ -12,6 +12,8 @@ from .dual_search import DualSearch
 from .referee import Referee, Ruling
 from .witness import Dual
 
+_LARGE_ENTRIES = 2**18
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -28,6 +30,11 @@ class Problem:
     @property
     def sign(self) -> int:
         return self.search.sign
+
+    @property
+    def is_large(self) -> bool:
+        """Whether rounds take long enough to be weighed against what they gain."""
+        return self.matrix.stored_entries > _LARGE_ENTRIES
 
     def judge(self, pair: Pair, dual: Dual) -> Ruling | None:
         return self.referee.judge(self.theta, pair.factors, pair.value, dual, pair.sign)

@@ -1,6 +1,8 @@
 """The proofs of a run's blocks. Each is a function of a residual, a θ and a block."""
 
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
+from threading import Event
 
 import numpy as np
 
@@ -12,9 +14,9 @@ from ..deflate import Deflation
 from ..matrix.interface import Matrix
 from ..polish import Pair, polished
 from ..search import TIE, Candidates, Search
-from .bound import bounding_duals, first_ruling
-from .certify import certify, pinned_dual
+from .certify import certify, certify_as_is, pinned_dual
 from .dual_search import COSTLY_RANK, DualSearch
+from .packing import in_floats
 from .problem import Problem
 from .referee import Referee, Ruling
 from .witness import PinnedSet
@@ -75,14 +77,39 @@ class Prover:
         ended = WarmStart(problem.dual_search.current, problem.dual_search.basis, pair.sign)
         return pair if same else best, Proof(best, ruling) if ruling else None, ended
 
-    def bound(
-        self, matrix: Matrix, theta: float, pair: Pair, better: Pair, warm_start: WarmStart | None
+    def settled(self, matrix: Matrix, theta: float, pair: Pair) -> Pair:
+        """The same block, to the precision that a proof needs."""
+        if self._terminated and self._terminated.pair is pair:
+            return pair
+        exact = polished(matrix, theta, pair)
+        return exact if exact.has_support_of(pair) else pair
+
+    def prove_as_is(
+        self,
+        matrix: Matrix,
+        theta: float,
+        pair: Pair,
+        runners_up: Candidates | None = None,
+        like: Proof | None = None,
     ) -> Proof | None:
-        """How far from the optimum `pair` is, when it must stay although `better` is known."""
-        problem = self.problem(matrix, theta, None, warm_start, pair.sign)
-        duals, _ = bounding_duals(problem, better)
-        ruling = first_ruling(problem, pair, duals)
+        """For a `settled` block that must stay. Its witness starts from that of one `like` it."""
+        if self._terminated and self._terminated.pair is pair:
+            return self._terminated
+        problem = self.problem(matrix, theta, runners_up, None, pair.sign)
+        if like:
+            problem.dual_search.start_from(in_floats(like.ruling.coarse, np.float32))
+        ruling = certify_as_is(problem, pair)
         return Proof(pair, ruling) if ruling else None
+
+    def detached(self, called_off: Event) -> "Prover":
+        """One for the current block alone, to use on another thread."""
+        effort = replace(self._effort, called_off=called_off)
+        return Prover(copy(self._referee), effort, self._seed)
+
+    def after(self, theta: float, pair: Pair, deflation: Deflation) -> "Prover":
+        """One for the next block above a background, which need not wait for this one's proof."""
+        referee = self._referee and self._referee.after(theta, pair.factors, pair.sign, deflation)
+        return Prover(referee, self._effort, self._seed)
 
     def terminates(self, matrix: Matrix, theta: float, pair: Pair, dual: np.ndarray) -> bool:
         """The termination test of the paper's method. A proof that it finds is kept for `prove`.
@@ -110,7 +137,7 @@ class Prover:
     ) -> Problem:
         """The next block's problem, with random numbers that depend only on its place."""
         assert self._referee
-        rng = np.random.default_rng([self._seed, len(self._certificates)])
+        rng = np.random.default_rng([self._seed, self._referee.place])
         dual_search = DualSearch(matrix.shape, rng, sign)
         if warm_start and warm_start.suits(sign):
             dual_search.current, dual_search.basis = warm_start.dual, warm_start.basis

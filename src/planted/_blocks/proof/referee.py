@@ -1,6 +1,7 @@
 """The blocks family's line to the checker: it submits evidence, and writes up what is accepted."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,7 @@ from ...check import Certificate
 from ...check import blocks as theorem
 from ...check.exports import Fields, Rejected, claimed_name, relative_gap, require
 from ..deflate import Deflation
+from .packing import Packed
 from .witness import Dual
 
 # A claim is a little weaker than what was checked, so that it holds with the rounding of any
@@ -35,9 +37,25 @@ class Ruling:
     def gap(self) -> float:
         return relative_gap(self.claim["objective"], self.claim["lower_bound"])
 
+    @property
+    def coarse(self) -> LowRank | Packed:
+        arrays = self.arrays
+        factors = LowRank(arrays["coarse_left"], arrays["coarse_right"])
+        if "coarse_left_mix" not in arrays:
+            return factors
+        return Packed(factors, LowRank(arrays["coarse_left_mix"], arrays["coarse_right_mix"]))
+
     def solution(self, shape: tuple[int, int]) -> LowRank:
         factors = LowRank(self.arrays["u"], self.arrays["v"])
         return factors.padded(self.arrays["rows"], self.arrays["cols"], shape)
+
+
+def _stated(theta: float, solution: LowRank, sign: int) -> Ruling:
+    """The part of a ruling that only says which solution it is about."""
+    rows, cols = solution.support()
+    claim: dict[str, Any] = {"theta": theta} | ({"sign": theorem.SIGN_NAMES[sign]} if sign else {})
+    arrays = {"rows": rows, "cols": cols, "u": solution.left[rows], "v": solution.right[cols]}
+    return Ruling(claim, arrays)
 
 
 def stronger(first: Ruling, second: Ruling | None) -> Ruling:
@@ -64,6 +82,11 @@ class Referee:
         self._residual = first.residual() if isinstance(first, theorem.Excess) else first
         self._rulings: list[Ruling] = []
 
+    @property
+    def place(self) -> int:
+        """How many blocks come before the current one."""
+        return len(self._rulings)
+
     def judge(
         self,
         theta: float,
@@ -78,32 +101,29 @@ class Referee:
         `value` is the solution's, as the solver has it, and `sign` is as in `Pair`. Only a `convex`
         solution need not be a block.
         """
-        rows, cols = solution.support()
-        claim: dict[str, Any] = {
-            "theta": theta,
+        stated = _stated(theta, solution, sign)
+        claim = stated.claim | {
             "tau": float(dual.tau),
             "pinned": dual.pinned,
             "norm_bound": float(dual.norm_bound),
         }
-        if sign:
-            claim["sign"] = theorem.SIGN_NAMES[sign]
-        arrays = {
-            "rows": rows,
-            "cols": cols,
-            "u": solution.left[rows],
-            "v": solution.right[cols],
-            "coarse_left": dual.coarse.left,
-            "coarse_right": dual.coarse.right,
+        coarse = dual.coarse.digits if isinstance(dual.coarse, Packed) else dual.coarse
+        arrays = stated.arrays | {
+            "coarse_left": coarse.left,
+            "coarse_right": coarse.right,
             "fine_left": dual.fine.left,
             "fine_right": dual.fine.right,
         }
+        if isinstance(dual.coarse, Packed):
+            mixes = dual.coarse.mixes
+            arrays |= {"coarse_left_mix": mixes.left, "coarse_right_mix": mixes.right}
         evidence = Fields(claim, "claim"), Fields(arrays, "evidence"), self._residual.shape
         bounds = checked(
             lambda: theorem.check_witness(
                 self._residual,
                 theorem.Solution.read(*evidence),
                 theorem.Witness.read(*evidence),
-                theorem.failure_share(len(self._rulings)),
+                theorem.failure_share(self.place),
             )
         )
         if bounds is None or not (bounds.is_block or convex):
@@ -122,7 +142,7 @@ class Referee:
     def confirm(self, ruling: Ruling, theta: float, solution: LowRank, sign: int) -> None:
         """Raise ValueError unless a saved ruling holds for this block of the current residual."""
         claim, arrays = Fields(ruling.claim, "claim"), Fields(ruling.arrays, "evidence")
-        share = theorem.failure_share(len(self._rulings))
+        share = theorem.failure_share(self.place)
         try:
             with np.errstate(all="ignore"):
                 stated = theorem.Solution.read(claim, arrays, self._residual.shape)
@@ -157,11 +177,19 @@ class Referee:
             lines = {"rows": excess.searched.rows, "cols": excess.searched.cols}
             in_data = {side: lines[side][ruling.arrays[side]] for side in lines}
             ruling = Ruling(ruling.claim, ruling.arrays | in_data)
-        self._rulings.append(ruling)
+        self._rulings = [*self._rulings, ruling]
         for index, part in enumerate(self._rulings):
             arrays |= {f"block{index}/{name}": array for name, array in part.arrays.items()}
         claim["blocks"] = [dict(part.claim) for part in self._rulings]
         return Certificate("blocks", self._digest(), claim, arrays)
+
+    def after(
+        self, theta: float, solution: LowRank, sign: int, deflation: Deflation
+    ) -> "Referee | None":
+        """One that can judge the next block above a background, before this one is recorded."""
+        following, stated = copy(self), _stated(theta, solution, sign)
+        following._rulings = [*self._rulings, stated]
+        return following if checked(lambda: following._refit(stated, deflation)) else None
 
     def _deflate(self, ruling: Ruling, deflation: Deflation) -> Ruling:
         rows, cols, w, h = ruling.arrays["rows"], ruling.arrays["cols"], deflation.w, deflation.h

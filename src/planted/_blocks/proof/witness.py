@@ -14,6 +14,7 @@ from ..matrix.box import Box
 from ..matrix.composed import Difference, Patched
 from ..matrix.interface import Matrix
 from ..polish import Pair
+from .packing import Packed
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Dual:
     tau: float
     pinned: bool
     norm_bound: float
-    coarse: LowRank
+    coarse: LowRank | Packed
     fine: LowRank
 
 

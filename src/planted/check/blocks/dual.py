@@ -207,7 +207,9 @@ def _large_entries(
     start = 0
     while start < rows.size:
         width = int(widths[rows[start]])
-        stop = start + max(8, TILE_PRODUCTS // max(1, width * left.shape[1]))
+        # Too few rows would spend their time in reading `right`.
+        least = min(max(8, 4 * _TILE_ENTRIES // width), 64)
+        stop = start + max(least, TILE_PRODUCTS // max(1, width * left.shape[1]))
         tile = (left[start:stop] @ right[:width].T).ravel()
         large = np.flatnonzero((tile < box[0]) | (tile > box[1]))
         in_tile = large // width

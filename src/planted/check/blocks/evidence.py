@@ -82,8 +82,8 @@ class Witness:
     def read(cls, scalars: Fields, arrays: Fields, shape: tuple[int, int]) -> "Witness":
         left, right = [], []
         for part in ("coarse", "fine"):
-            left.append(arrays.floats(f"{part}_left", shape[0], None))
-            right.append(arrays.floats(f"{part}_right", shape[1], left[-1].shape[1]))
+            left.append(_factor(arrays, f"{part}_left", shape[0], None))
+            right.append(_factor(arrays, f"{part}_right", shape[1], left[-1].shape[1]))
         return cls(
             tau=scalars.number("tau", 1 / HUGE, HUGE),
             pinned=scalars.choice("pinned", (True, False)),
@@ -91,3 +91,13 @@ class Witness:
             left=np.hstack(left),
             right=np.hstack(right),
         )
+
+
+def _factor(arrays: Fields, name: str, length: int, rank: int | None) -> np.ndarray:
+    """Floats, or else bytes times a small matrix. Any factor is sound, so that may round."""
+    if f"{name}_mix" not in arrays:
+        return arrays.floats(name, length, rank)
+    digits = arrays.array(name, "i", (length, None), sizes=(1,))
+    mix = arrays.floats(f"{name}_mix", digits.shape[1], rank)
+    require(mix.shape[1] <= mix.shape[0], f"{name}_mix has more columns than rows")
+    return Fields({name: digits @ mix}, "the witness").floats(name, length, rank)

@@ -1,0 +1,70 @@
+"""Stores a witness's low-rank term in a few bits an entry.
+
+Each factor is rounded to whole numbers, most of them small. A little matrix then mixes the columns,
+so that the product is exact on its own singular vectors, where the witness's norm is reached. So an
+error of size e in a factor raises that norm by about e², not e.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._linalg.operators import LowRank
+
+_LEAST_ENTRIES = 2**15
+_BASE = 256
+# A weak term keeps its direction to within this share, however large an error is allowed.
+_WEAK_ERROR = 0.3
+_FLOAT32_ERROR = 1e-6
+
+
+@dataclass(frozen=True)
+class Packed:
+    """Each factor is that of `digits`, in int8, times that of `mixes`."""
+
+    digits: LowRank
+    mixes: LowRank
+
+    @classmethod
+    def of(cls, term: LowRank, error: float) -> "Packed":
+        """`term` has nearly orthogonal columns. Rounding moves each of its parts by `error`."""
+        lengths = np.linalg.norm(term.left, axis=0), np.linalg.norm(term.right, axis=0)
+        sizes = lengths[0].astype(np.float64) * lengths[1]
+        kept = sizes > _FLOAT32_ERROR * sizes.max()
+        errors = np.clip(error / sizes[kept], _FLOAT32_ERROR, _WEAK_ERROR)
+        left, right = term.left[:, kept] / lengths[0][kept], term.right[:, kept] / lengths[1][kept]
+        left_digits, left_places, to_left = _rounded(left, errors)
+        right_digits, right_places, to_right = _rounded(right, errors)
+        # The left mix does all the mixing, so the right one is mostly zeros, which take no room.
+        core = (to_left * sizes[kept]) @ to_right.T
+        mixes = LowRank(left_places @ core, right_places).astype(np.float32)
+        return cls(LowRank(left_digits, right_digits), mixes)
+
+
+def compact(term: LowRank, level: float, loss: float) -> LowRank | Packed:
+    """The term as it is best stored, if its witness's norm may rise by about `loss` of `level`."""
+    if term.left.size + term.right.size < _LEAST_ENTRIES or not term.left.any():
+        return term
+    return Packed.of(term, level * (loss / 2) ** 0.5)
+
+
+def in_floats(term: LowRank | Packed, dtype: type = np.float64) -> LowRank:
+    if isinstance(term, LowRank):
+        return term.astype(dtype)
+    digits, mixes = term.digits.astype(dtype), term.mixes.astype(dtype)
+    return LowRank(digits.left @ mixes.left, digits.right @ mixes.right)
+
+
+def _rounded(units: np.ndarray, errors: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Digits; their place values; and the mixture of their sums that best restores `units`."""
+    steps = errors * (12 / len(units)) ** 0.5
+    rest = np.rint(units / steps.astype(units.dtype)).astype(np.int64)
+    overlaps = (units.T @ rest.astype(units.dtype)) * steps
+    digits, places, values = [], [], np.diag(steps)
+    while rest.size:
+        carry = (rest + _BASE // 2) // _BASE
+        digits.append((rest - _BASE * carry).astype(np.int8))
+        places.append(values)
+        longer = carry.any(axis=0)
+        rest, values = carry[:, longer], _BASE * values[longer]
+    return np.hstack(digits), np.vstack(places), np.linalg.pinv(overlaps) @ (units.T @ units)
