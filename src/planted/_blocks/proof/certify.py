@@ -183,7 +183,9 @@ def _find_witness(problem: Problem, pair: Pair) -> _Attempt:
 
 
 def _explored_margin(search: DualSearch, pinned: PinnedSet, level: float, margin: float) -> float:
-    return 1 - search.explore(pinned.overflow, max(1 - margin, 0.5) * level) / level
+    """Few singular values are above rho, so the search can bring out all of those."""
+    known = min(max(1 - margin, 0.5), _CROWDED_RHO)
+    return 1 - search.explore(pinned.overflow, known * level) / level
 
 
 class _Aim:
