@@ -114,3 +114,13 @@ def test_packing_is_exact_on_the_singular_vectors(error):
     change = in_floats(Packed.of(term, error)).to_dense() - (u * sizes) @ v.T
     assert np.linalg.norm(change, 2) < 2 * error + 1e-3
     assert np.abs(u[:, :4].T @ change @ v[:, :4]).max() < 1e-3
+
+
+def test_a_block_of_noise_gets_a_quick_bound():
+    noise = np.random.default_rng(0).random((700, 600))
+    blocks = planted.find_blocks(noise, 2)
+    assert blocks.status == "bounded"
+    assert planted.verify(noise, blocks.certificate).ok
+    assert blocks.certificate.arrays["block1/coarse_right"].shape[1] <= 20
+    # The centred noise is itself a witness, and this one is no worse.
+    assert blocks[0].lower_bound > 1 / np.linalg.norm(noise - noise.mean(), 2)

@@ -1,6 +1,7 @@
 """A bound for a block that cannot be proved: a tie, or a relaxation that is not tight."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -10,6 +11,7 @@ from ..convex.splitting import Splitting
 from ..matrix.box import Box
 from ..matrix.interface import Matrix, TooDense
 from ..polish import Pair
+from .dual_search import DualSearch
 from .packing import compact
 from .problem import Problem
 from .referee import Ruling
@@ -19,6 +21,7 @@ _SPLITTING_ENTRIES = 2**15
 _SPLITTING_STEPS = 600
 _ROUNDS = 24
 _TOLERANCE = 1e-3
+_QUICK_RANK, _QUICK_ROUNDS = 16, 5
 _GAP_SHARE = 0.1  # What two more rounds must take off a gap, where they are costly.
 _NORM_ALLOWANCES = (1e-3, 3e-3, 1e-2, 0.03, 0.1, 1, 100)
 
@@ -100,6 +103,23 @@ def box_duals(problem: Problem, level: float, miss: float = 0, kept: float = np.
     extras = [extra for extra in _NORM_ALLOWANCES if 2 * extra > min(tolerance, 0.1)]
     stored = compact(guess, norm, extras[0] / 3)
     return [Dual(tau, False, norm * (1 + extra), stored, fine) for extra in extras]
+
+
+def quick_duals(problem: Problem, level: float) -> list[Dual]:
+    """Witnesses that only take off the few directions that stand above the noise."""
+    search = DualSearch(problem.matrix.shape, problem.rng, problem.sign, _QUICK_RANK)
+    norm, guess, tau = np.inf, search.guess, 0.0
+    with suppress(TooDense):
+        for _ in problem.effort.steps(_QUICK_ROUNDS):
+            box = partial(box_overflow, problem.matrix, Box(problem.theta * level, problem.sign))
+            reached = max(search.observe(box, level, norm, 0.01), level)
+            if reached < norm:
+                norm, guess, tau = reached, search.guess, problem.theta * level
+            search.advance(level)
+            level = max(level, min(search.floor, norm))
+    fine = LowRank.zero(problem.matrix.shape, np.float64)
+    stored = compact(guess, norm, 0.01)
+    return [Dual(tau, False, norm * room, stored, fine) for room in (1.06, 1.2, 2) if tau]
 
 
 def _zero_dual(problem: Problem) -> Dual:

@@ -13,7 +13,7 @@ from ..._core.result import Status
 from ..._linalg.operators import LowRank
 from ..matrix.interface import TooDense
 from ..polish import Pair
-from .bound import bound, bounding_duals, first_accepted, first_ruling, solves_whole
+from .bound import bound, bounding_duals, first_accepted, first_ruling, quick_duals, solves_whole
 from .dual_search import COSTLY_RANK, DualSearch
 from .full_rank import full_rank_guess, has_short_side
 from .packing import Packed, compact, in_floats
@@ -32,6 +32,9 @@ _LEAST_MARGIN = 1e-5
 _AMPLE_MARGIN = 0.003
 _NEAR_MISS, _FAR_MISS = 0.05, 0.35
 _OVERSHOOT = 0.003
+# A witness ends with several times the rank of its first round, so this is beyond the limit.
+_SWAMPING_RANK = 96
+_MOST_WORK = 4000  # The sum of the rounds' ranks, for a witness that is still too large.
 _PACKING_LOSS = 0.25  # Of the margin.
 
 
@@ -42,6 +45,7 @@ class _Attempt:
     pair: Pair
     ruling: Ruling | None = None
     nearest: tuple[float, PinnedSet, LowRank] | None = None
+    swamped: bool = False
 
     @property
     def miss(self) -> float:
@@ -65,7 +69,9 @@ def certify(problem: Problem, pair: Pair) -> tuple[Pair, Ruling | None]:
 
 def certify_as_is(problem: Problem, pair: Pair) -> Ruling | None:
     """The strongest claim that the checker accepts of `pair`, even if a better block turns up."""
-    attempt = _find_witness(problem, pair)
+    attempt = _find_witness(problem, pair, problem.is_large and not has_short_side(problem.matrix))
+    if attempt.swamped:
+        return first_ruling(problem, pair, quick_duals(problem, pair.value))
     if attempt.pair is pair and (ruling := _ruling(problem, attempt)):
         return ruling
     best = attempt.pair
@@ -121,7 +127,8 @@ def pinned_dual(pinned: PinnedSet, guess: LowRank | Packed, level: float, margin
     return Dual(pinned.box.tau, True, level * (1 - claimed), guess, multipliers)
 
 
-def _find_witness(problem: Problem, pair: Pair) -> _Attempt:
+def _find_witness(problem: Problem, pair: Pair, thrifty: bool = False) -> _Attempt:
+    """A `thrifty` search stops at once where noise swamps the block, and has a limit of work."""
     level, search = pair.value, problem.dual_search
     # No witness has a norm below the runner-up's value.
     room = 1 - problem.search.runner_up() / level
@@ -130,7 +137,7 @@ def _find_witness(problem: Problem, pair: Pair) -> _Attempt:
     pinned = PinnedSet.of_pair(problem.matrix, problem.theta, pair)
     search.restart(level)
     search.look_along(problem.search.close_runners_up(level))
-    aim, last_margin, nearest = _Aim(), -np.inf, None
+    aim, last_margin, nearest, work = _Aim(), -np.inf, None, 0
     ruling, least_margin, submissions = None, _LEAST_MARGIN, 0
     for step in problem.effort.steps(_ROUNDS):
         # Each singular value above rho adds to the rank, and so to every round and the certificate.
@@ -146,6 +153,8 @@ def _find_witness(problem: Problem, pair: Pair) -> _Attempt:
                 margin = min(margin, _explored_margin(search, pinned, level, margin))
         except TooDense:
             break
+        if thrifty and not search.current.rank and search.next_rank >= _SWAMPING_RANK:
+            return _Attempt(pair, swamped=True)
         if not nearest or margin > nearest[0]:
             nearest = margin, pinned, search.guess
         if search.is_full and step > 1 and nearest[0] < -_NEAR_MISS:
@@ -177,6 +186,9 @@ def _find_witness(problem: Problem, pair: Pair) -> _Attempt:
             search.restart(3 * level)
         elif overshot and aim.stage:
             search.drop_momentum()
+        work += search.current.rank
+        if thrifty and margin < 0 and work > _MOST_WORK and problem.effort.deadline is None:
+            break
         if aim.spent or room < _LEAST_MARGIN:
             break
     return _Attempt(pair, ruling, nearest)

@@ -37,9 +37,15 @@ Overflow = Callable[[LowRank], Operator]
 class DualSearch:
     """Keeps L and its subspace from one set to the next, so that a similar set starts warm."""
 
-    def __init__(self, shape: tuple[int, int], rng: np.random.Generator, sign: int = 0) -> None:
+    def __init__(
+        self,
+        shape: tuple[int, int],
+        rng: np.random.Generator,
+        sign: int = 0,
+        max_rank: int = MAX_RANK,
+    ) -> None:
         self.rng, self.sign = rng, sign
-        self.max_rank = min(MAX_RANK, *shape)
+        self.max_rank = min(max_rank, *shape)
         self.current = self.guess = LowRank.zero(shape)
         self.basis = self.probe = self._extra_directions = self.current.right
         self._age = 0
@@ -48,6 +54,17 @@ class DualSearch:
     def is_full(self) -> bool:
         """Whether L is at its limit of rank, so that `observe` may miss the largest directions."""
         return self.current.rank > MAX_RANK - _SPARE_DIRECTIONS
+
+    @property
+    def floor(self) -> float:
+        """What three quarters of `max_rank` singular values reached. The last ones lag behind."""
+        values = self._triplets.values
+        return float(values[self.max_rank * 3 // 4]) if values.size == self.max_rank else 0.0
+
+    @property
+    def next_rank(self) -> int:
+        """How many singular values `observe` found above rho."""
+        return int(np.count_nonzero(self._triplets.values > self._rho))
 
     def start_from(self, term: LowRank) -> None:
         """Take a similar witness's term as L. One of full rank came from another search."""
@@ -106,6 +123,8 @@ class DualSearch:
             if needed <= width or width == self.max_rank:
                 return triplets
             basis = triplets.v
+            if not self.current.rank and needed == width + _SPARE_DIRECTIONS:
+                needed = max(needed, 2 * width)
 
     def _estimate(self, witness: Operator, ceiling: float, accuracy: float | None) -> float:
         triplets = self._triplets

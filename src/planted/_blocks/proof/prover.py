@@ -21,6 +21,9 @@ from .problem import Problem
 from .referee import Referee, Ruling
 from .witness import PinnedSet
 
+# A witness with a wider gap is nothing like one that proves a block.
+_USEFUL_GAP = 0.2
+
 
 @dataclass(frozen=True)
 class Proof:
@@ -96,7 +99,7 @@ class Prover:
         if self._terminated and self._terminated.pair is pair:
             return self._terminated
         problem = self.problem(matrix, theta, runners_up, None, pair.sign)
-        if like:
+        if like and like.ruling.gap < _USEFUL_GAP:
             problem.dual_search.start_from(in_floats(like.ruling.coarse, np.float32))
         ruling = certify_as_is(problem, pair)
         return Proof(pair, ruling) if ruling else None
