@@ -143,7 +143,7 @@ def _find_witness(problem: Problem, pair: Pair, thrifty: bool = False) -> _Attem
         # Each singular value above rho adds to the rank, and so to every round and the certificate.
         crowded = search.current.rank >= _CROWDED_RANK
         rho = _CROWDED_RHO if crowded else _RHO
-        costly = search.current.rank >= COSTLY_RANK or (crowded and problem.is_large)
+        costly = search.current.rank >= COSTLY_RANK
         ample = min(_AMPLE_MARGIN / (2 if costly else 1), room / 2)
         try:
             margin = 1 - search.observe(pinned.overflow, rho * level, level) / level
