@@ -276,3 +276,8 @@ def test_texts_that_were_filed_twice_neither_are_topics_nor_hide_them():
     counts[-10:] = counts[-20:-10]
     [topic] = planted.find_blocks(counts, weighting="tfidf", prove=False)
     assert np.linalg.norm(topic.u[:20]) > 0.95
+
+
+def test_a_batch_that_is_a_finding_is_pointed_out():
+    with pytest.warns(UserWarning, match="cannot be told apart"):
+        assert not planted.find_blocks(one_block(0), batch=np.arange(300) < 30)

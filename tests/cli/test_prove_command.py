@@ -1,6 +1,7 @@
 """`planted prove` adds proofs to a saved result, and changes nothing else."""
 
 import json
+import shutil
 import sys
 from pathlib import Path
 
@@ -65,31 +66,25 @@ def test_the_saved_blocks_get_proofs_that_verify(planted, options, released):
     assert planted("verify a.npy out").status == 0
 
 
+def released_result(name):
+    """The release saved these without proofs, and without saying which blocks it had cleared."""
+    shutil.copytree(Path(__file__).parents[1] / "fixtures/unproved-of-release-0.1" / name, "out")
+    Path("out/data.npy").rename("a.npy")
+
+
 def test_a_background_that_was_cleared_is_cleared_again(planted):
-    rates = np.outer(np.where(np.arange(200) < 60, 1, 0.2), np.where(np.arange(120) < 40, 2, 0.4))
-    np.save("a.npy", np.random.default_rng(0).poisson(rates))
-    planted("blocks a.npy -k 3 --no-prove -o out")
-    before = fields(record(), ("background", "cleared"))
-    assert before[0] == [True, True]
-    edit(as_first_released)
+    released_result("totals")
     assert planted("prove a.npy out").status == 0
-    assert fields(record(), ("background", "cleared")) == before
+    assert fields(record(), ("background", "cleared")) == [[True, True], *[[False, True]] * 2]
 
 
 def test_a_later_block_that_overlaps_a_background_shows_that_it_was_cleared(planted):
-    np.save("a.npy", load_digits().data)
-    planted("blocks a.npy -k 10 --no-prove -o out")
-    blocks = record()["blocks"]
-    index = next(
-        index
-        for index, block in enumerate(blocks)
-        for later in blocks[index + 1 :]
-        if block["cleared"] and all({*block[side]} & {*later[side]} for side in ("rows", "cols"))
-    )
-    edit(as_first_released)
-    edit(lambda saved: saved["blocks"][index].update(background=True))
+    released_result("overlaps")
+    first, _, later, _ = record()["blocks"]
+    assert first["background"]
+    assert all({*first[side]} & {*later[side]} for side in ("rows", "cols"))
     assert planted("prove a.npy out").status == 0
-    assert fields(record(), ["cleared"]) == [[block["cleared"]] for block in blocks]
+    assert fields(record(), ["cleared"]) == [[True]] * 4
 
 
 def test_topics_are_proved_too(planted):

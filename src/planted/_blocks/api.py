@@ -15,6 +15,7 @@ from .._linalg.spectral import low_rank_triplets
 from ..check import InputError
 from ..check.blocks import MAX_THETA, MIN_THETA
 from .assemble import as_block, as_blocks, no_block, with_labels
+from .batches import warn_if_confounded
 from .checkpoint import Checkpoint
 from .choose import Choice
 from .convex.working_set import solve_convex
@@ -160,6 +161,8 @@ def find_blocks(
                 on_step,
                 run.proof_threads,
             )
+            if run.data.excess and batch is not None:
+                warn_if_confounded(batch, run.data.excess, [step.choice for step in state.steps])
             return with_labels(run.data, as_blocks(run.data, state.steps, run.prover, reason))
         except KeyboardInterrupt as interrupt:
             finished = as_blocks(run.data, state.steps, run.prover, StopReason.INTERRUPTED)

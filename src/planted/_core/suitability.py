@@ -40,9 +40,9 @@ def warn_unless_counts(table: Table) -> None:
             f"the counts weighting expects cells in rows, but names such as {names[0]!r} suggest "
             "that they are in columns; transpose the matrix"
         )
-        warnings.warn(message, WeightingWarning, stacklevel=5)
+        warnings.warn(message, WeightingWarning, stacklevel=6)
     if table.values.in_memory and look_logged(first_values(table.values)):
-        warnings.warn(f"{LOGARITHMS}; give the raw counts", WeightingWarning, stacklevel=5)
+        warnings.warn(f"{LOGARITHMS}; give the raw counts", WeightingWarning, stacklevel=6)
 
 
 def looks_transposed(table: Table) -> list[str]:
