@@ -28,6 +28,8 @@ from .residual import ExcessResidual
 _POINTS_AT_ONCE = 2
 _EXPLORING_ROUNDS = 3
 _EDGE_TRIES = 3
+# Among this many rows a block is often a small share, which a few starts can all miss.
+_MANY_ROWS = 2000
 # A search in float32 cannot see a block this much weaker than the first.
 _EXHAUSTED = 1e-5
 
@@ -89,7 +91,8 @@ class AutomaticTheta:
             return StopReason.CONSTANT
         state.refused_faint = False
         if not state.grid.place:
-            state.grid.search(residual.single, self.starts, state.grid.points, self.is_text)
+            widely = self.is_text or residual.single.shape[0] >= _MANY_ROWS
+            state.grid.search(residual.single, self.starts, state.grid.points, widely)
             state.grid.share(residual.single)
         if not (best := self._best(residual, state)) and residual.deflations:
             state.grid.reopen()
