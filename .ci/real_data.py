@@ -25,6 +25,8 @@ RUNS = [
     ("blocks", "golub/matrix.npy", ""),
     ("blocks", "tenx/filtered_feature_bc_matrix.h5", "--weighting counts"),
     ("prove", "frey/frey_rawface.mat", ""),
+    ("apply", "golub/matrix.npy", ""),
+    ("nmf", "swimmer/matrix.npy", "-k 16"),
     ("topics", "articles.csv", ""),
     ("sparse-vector", "tables/concrete.csv", ""),
     ("sparse-basis", "tables/concrete.csv", ""),
@@ -36,7 +38,7 @@ RUNS = [
     ("clusters", "football/matrix.npy", "-k 12"),
     ("tensor", "moments.npy", ""),
 ]
-NEVER_PROVED = {"sparse-basis"}
+NEVER_PROVED = {"sparse-basis", "apply", "nmf"}
 
 
 def derive(data: Path, folder: Path) -> None:
@@ -80,15 +82,16 @@ def main(data: Path, commands: list[str]) -> None:
             if command == "prove":
                 planted("blocks", *paths, "--no-prove", "-o", folder)
                 result = planted(command, *paths, folder)
+            elif command == "apply":
+                planted("blocks", *paths, "--no-prove", "-o", folder)
+                result = planted(command, folder, *paths)
             else:
                 result = planted(command, *paths, *options.split(), "-o", folder)
             if command not in NEVER_PROVED:
                 # The demo saves its data with its result.
                 planted("verify", *(paths or [folder / result["inputs"][0]["name"]]), folder)
-            spent = cpu_seconds() - start
-            print(
-                f"{spent:5.1f} CPU s  {result['status']:8}  {command} {files} {options}", flush=True
-            )
+            spent, status = cpu_seconds() - start, result.get("status", "")
+            print(f"{spent:5.1f} CPU s  {status:8}  {command} {files} {options}", flush=True)
 
 
 if __name__ == "__main__":
