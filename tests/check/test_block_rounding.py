@@ -11,9 +11,18 @@ from check import exact
 from check.forgery import STORAGES, evidence, forge, two_blocks
 from check.stores import lazy
 
+from planted._blocks.checking import COMPILED
 from planted._data import chunks
 from planted.check import Chunks, products
-from planted.check.blocks import Residual, Solution, Witness, bounds, check_witness, dual
+from planted.check.blocks import (
+    Residual,
+    Solution,
+    Witness,
+    bounds,
+    check_witness,
+    dual,
+    sparse_clip,
+)
 from planted.check.blocks import residual as residuals
 from planted.check.blocks.kantorovich import Measured, Side, measure, require_exact_optimum
 from planted.check.data import canonical, padded
@@ -27,6 +36,14 @@ ROWS, COLS = np.array([1, 2, 5]), np.array([0, 3])
 def in_parallel(matrix):
     rows, cols = matrix.shape
     return chunks.ParallelChunks([matrix], [slice(0, rows)], cols, sp.issparse(matrix))
+
+
+@pytest.fixture(params=[dual.PLAIN, COMPILED], ids=["plain", "compiled"])
+def kernels(request, monkeypatch):
+    monkeypatch.setattr(dual.witness_operator, "__defaults__", (request.param,))
+
+
+both_kernels = pytest.mark.usefixtures("kernels")
 
 
 @pytest.fixture(autouse=True, params=["whole", "in pieces", "lazy"])
@@ -74,6 +91,7 @@ def operator_is_within_its_error(residual, solution, witness):
 @storages
 @signs
 @pytest.mark.parametrize("pinned", [False, True])
+@both_kernels
 def test_the_witness_operator_is_within_its_stated_error(storage, signed, pinned):
     rng = np.random.default_rng(0)
     for tau in (1e-9, 0.05, 0.4, 30.0):
@@ -87,6 +105,7 @@ def test_the_witness_operator_is_within_its_stated_error(storage, signed, pinned
 @storages
 @pytest.mark.parametrize("sign", [1, -1])
 @pytest.mark.parametrize("pinned", [False, True])
+@both_kernels
 def test_a_one_sided_witness_is_within_its_stated_error(storage, sign, pinned):
     """The data may be far beyond the witness, on the side that does not bind."""
     rng = np.random.default_rng(0)
@@ -105,8 +124,8 @@ def test_a_one_sided_witness_is_within_its_stated_error(storage, sign, pinned):
 @signs
 @pytest.mark.parametrize("tile", [4, 2**17])
 def test_a_witness_worked_out_row_by_row_is_within_its_stated_error(monkeypatch, signed, tile):
-    monkeypatch.setattr(dual, "_LONG_ROW_PRODUCTS", 0)
-    monkeypatch.setattr(dual, "_TILE_ENTRIES", tile)
+    monkeypatch.setattr(sparse_clip, "_LONG_ROW_PRODUCTS", 0)
+    monkeypatch.setattr(sparse_clip, "_TILE_ENTRIES", tile)
     rng = np.random.default_rng(8)
     for rank in (0, 1, 3):
         left, right = rng.standard_normal((7, rank)), rng.standard_normal((6, rank))
@@ -120,6 +139,7 @@ def test_a_witness_worked_out_row_by_row_is_within_its_stated_error(monkeypatch,
 @signs
 @pytest.mark.parametrize("sign", [0, 1, -1])
 @pytest.mark.parametrize("stores_block", [False, True])
+@both_kernels
 def test_a_pinned_block_is_the_same_as_entries_and_as_terms(
     monkeypatch, signed, sign, stores_block
 ):
@@ -139,6 +159,7 @@ def test_a_pinned_block_is_the_same_as_entries_and_as_terms(
 @storages
 @signs
 @pytest.mark.parametrize(("theta", "cancelled"), [(3e-9, 0.0), (0.3, 1e9)])
+@both_kernels
 def test_a_high_level_or_cancelling_factors_count_as_error(storage, signed, theta, cancelled):
     rng = np.random.default_rng(0)
     left, right = rng.standard_normal((7, 1)), rng.standard_normal((6, 1))
@@ -149,6 +170,7 @@ def test_a_high_level_or_cancelling_factors_count_as_error(storage, signed, thet
 
 
 @storages
+@both_kernels
 def test_a_clip_that_rounding_hides_counts_as_error(storage):
     residual = Residual.of(canonical(storage(np.full((7, 6), 0.5))))
     witness = Witness(0.5, False, 1.0, np.full((7, 1), -(2.0**-60)), np.ones((6, 1)))
@@ -157,9 +179,10 @@ def test_a_clip_that_rounding_hides_counts_as_error(storage):
 
 
 @pytest.mark.parametrize("pinned", [False, True])
+@both_kernels
 def test_the_staircase_misses_no_clipped_zero(monkeypatch, pinned):
-    monkeypatch.setattr(dual, "_TILE_ENTRIES", 16)
-    monkeypatch.setattr(dual, "TILE_PRODUCTS", 16)
+    monkeypatch.setattr(sparse_clip, "_TILE_ENTRIES", 16)
+    monkeypatch.setattr(sparse_clip, "TILE_PRODUCTS", 16)
     rng, shape = np.random.default_rng(1), (45, 20)
     for rank in (1, 2):
         left, right = (rng.standard_normal((side, rank)) ** 3 for side in shape)
@@ -200,6 +223,7 @@ def test_a_long_sum_whose_every_step_rounds_down(monkeypatch, storage, transpose
 
 @storages
 @pytest.mark.parametrize("scale", [2.0**-40, 1, 2.0**40])
+@both_kernels
 def test_centres_that_cancel_the_data_count_as_error(storage, scale):
     rng = np.random.default_rng(5)
     data, centres = scale * (1e4 + rng.standard_normal((7, 6))), scale * (1e4 + rng.random(6))
@@ -234,11 +258,6 @@ def test_the_witness_products_are_within_their_stated_error(monkeypatch, storage
         x = rng.standard_normal((side.shape[1], 2))
         error = exact.rational(times(x)) - side @ exact.rational(x)
         assert exact.length(error) <= operator.product_error * np.linalg.norm(x) < 1e-11
-    x = rng.standard_normal((shape[1], 2))
-    (product, square), image = operator.gram_times(x), matrix @ exact.rational(x)
-    error = exact.length(exact.rational(product) - matrix.T @ image)
-    assert error <= 2 * operator.product_error * operator.size * np.linalg.norm(x)
-    assert square == pytest.approx(float(exact.squared_length(image)), rel=1e-12)
 
 
 @storages

@@ -178,14 +178,14 @@ def test_a_pass_that_rounds_otherwise_is_within_the_norm_and_the_error(monkeypat
     left, right = np.full((7, 2), 1e6), np.tile([1e6, -1e6], (6, 1))
     one = np.array([0])
     solution = Solution(0.3, one, one, *(padded(np.ones((1, 1)), one, side) for side in (7, 6)))
-    name, slip = "_clip_dense" if storage is np.asarray else "_clip_sparse", [0.0]
-    clip = getattr(dual, name)
+    place = (dual, "_clip_dense") if storage is np.asarray else (dual.SparseClip, "__call__")
+    clip, slip = getattr(*place), [0.0]
 
-    def on_another_machine(data, *arguments):
-        result = dense(clip(data, *arguments))
+    def on_another_machine(*arguments):
+        result = dense(clip(*arguments))
         return storage(result + slip[0] * rng.choice([-1, 1], result.shape))
 
-    monkeypatch.setattr(dual, name, on_another_machine)
+    monkeypatch.setattr(*place, on_another_machine)
     operator = dual.witness_operator(residual, solution, Witness(1.0, False, 1.0, left, right))
     slip[0] = 2e12 * 2.0**-52
     stored = exact.rational(operator.chunks.to_memory())

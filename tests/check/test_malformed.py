@@ -12,7 +12,7 @@ from check.forgery import STORAGES, altered, proved_run, unchecked, with_checked
 from planted import verify
 from planted._data import chunks, workers
 from planted.check import InputError
-from planted.check.blocks import Residual, dual, evidence
+from planted.check.blocks import Residual, SparseClip, dual, evidence
 from planted.check.errors import Rejected
 
 NUMBERS = ["theta", "objective", "lower_bound", "tau", "norm_bound"]
@@ -178,7 +178,7 @@ def test_the_chunks_share_one_allowance_of_clipped_zeros(monkeypatch):
     monkeypatch.setattr(chunks, "_TWO_CHUNK_ENTRIES", 4)
     monkeypatch.setattr(chunks, "_TWO_CHUNK_ENTRIES_PER_COLUMN", 0)
     monkeypatch.setattr(dual, "max_clipped_zeros", lambda _: 1000)
-    kept, clip = [], dual._clip_sparse
+    kept, clip = [], SparseClip.__call__
 
     def recorded(*arguments):
         kept.append(clip(*arguments))
@@ -186,7 +186,7 @@ def test_the_chunks_share_one_allowance_of_clipped_zeros(monkeypatch):
 
     # Every chunk ends before the first is looked at, as when the first is slow.
     monkeypatch.setattr(workers, "_TASKS_AT_ONCE", 1000)
-    monkeypatch.setattr(dual, "_clip_sparse", recorded)
+    monkeypatch.setattr(SparseClip, "__call__", recorded)
     data, one, ones = sp.eye_array(100).tocsr(), np.ones((1, 1)), np.ones((100, 1))
     assert "clips too many" in verify(data, unchecked(data, [0], [0], one, one, ones, ones)).reason
     assert 0 < sum(part.nnz for part in kept) <= 1100

@@ -29,7 +29,16 @@ _OPTIONS: dict[str, Any] = {
 
 def kernel(function: _Function) -> _Function:
     """Compile on first use. Keep a kernel's callees in its file: the cache watches only that."""
-    dispatcher = numba.njit(**_OPTIONS)(function)
+    return _compiled(function, _OPTIONS)
+
+
+def strict_kernel(function: _Function) -> _Function:
+    """A kernel whose floating-point operations stay as written, so that their errors are known."""
+    return _compiled(function, _OPTIONS | {"fastmath": False})
+
+
+def _compiled(function: _Function, options: dict[str, Any]) -> _Function:
+    dispatcher = numba.njit(**options)(function)
     with suppress(RuntimeError):  # No folder for the cache is writable.
         dispatcher._cache = _Cache(function)
     return cast(_Function, dispatcher)

@@ -9,8 +9,9 @@ import numpy as np
 from .chunks import ByRow, Chunks
 from .data import Stored, entries
 from .errors import Rejected, require
-from .products import inner_products, sum_of_squares, tall_times
-from .rounding import UNIT, above, below, gamma, norm_above, product_size
+from .lanczos_step import LanczosStep
+from .products import inner_products, tall_times
+from .rounding import UNIT, above, below, gamma, norm_above, product_size, root_above
 
 FAILURE_BUDGET = 1e-12
 """The most that the failure probabilities of one certificate's tests add up to."""
@@ -33,6 +34,7 @@ class MatrixBall:
     right: np.ndarray
     error: float
     known_norm: float | None = None
+    step: type[LanczosStep] = LanczosStep
 
     @cached_property
     def chunks(self) -> Chunks:
@@ -62,35 +64,10 @@ class MatrixBall:
     def transposed_times(self, x: np.ndarray) -> np.ndarray:
         return self.chunks.transposed_times(x) + _low_rank_times(self.right, self.left, x)
 
-    def gram_times(self, x: np.ndarray) -> tuple[np.ndarray, float]:
-        """`transposed_times(times(x))` and the squared norm of `times(x)`, in one pass."""
-        inner = inner_products(self.right, x)
-        sums = self.chunks.total(_there_and_back, x, ByRow(self.left), inner)
-        return sums.of_stored + tall_times(self.right, sums.of_left), sums.of_squares
-
-
-@dataclass(frozen=True)
-class _Sums:
-    of_stored: np.ndarray
-    of_left: np.ndarray
-    of_squares: float
-
-    def __add__(self, other: "_Sums") -> "_Sums":
-        return _Sums(
-            self.of_stored + other.of_stored,
-            self.of_left + other.of_left,
-            self.of_squares + other.of_squares,
-        )
-
 
 def _low_rank_times(left: np.ndarray, right: np.ndarray, x: np.ndarray) -> np.ndarray:
     product = tall_times(left, inner_products(right, x.reshape(len(x), -1)))
     return product.reshape(len(left), *x.shape[1:])
-
-
-def _there_and_back(chunk: Stored, x: np.ndarray, left: np.ndarray, inner: np.ndarray) -> _Sums:
-    image = chunk @ x + tall_times(left, inner)
-    return _Sums(chunk.T @ image, inner_products(left, image), sum_of_squares(image))
 
 
 def norm_and_count(chunk: Stored) -> tuple[float, int]:
@@ -177,30 +154,26 @@ def lanczos_norm_test(
     False when rounding errors hide the answer, and rejects when a Ritz value reaches the limit.
     """
     require(limit > 0, _TOO_LARGE)
-    rows, cols = operator.stored.shape
-    # Either side is sound. The shorter needs less work, but the rows' side needs two passes a step.
-    on_rows = rows < cols and operator.chunks.in_memory
+    step, left, right = operator.step, ByRow(operator.left), operator.right
     # Fresh entropy: whoever wrote the certificate must not know the start.
-    current = np.random.default_rng().standard_normal((rows if on_rows else cols, probes))
+    current = np.random.default_rng().standard_normal((len(right), probes))
     length = norm_above(current)
     current /= length
     unlikely = unlikely_overlap(failure_probability, probes) / length - 4 * UNIT
 
-    square = below(limit * limit)
+    square, inner = below(limit * limit), inner_products(right, current)
+    # `inner` is scaled apart from `current`, which adds two roundings to a product.
+    product_error = above(operator.product_error + 2 * UNIT * operator.size)
     previous, coupling = np.zeros_like(current), 0.0
     pivot, carried = 1.0, 0.0
     # At every step, overlap <= drift + growth * (the next vector's overlap, at most 1.01).
     drift, growth = 0.0, 1.0
     for _ in range(_LANCZOS_STEPS):
-        if on_rows:
-            image = operator.transposed_times(current)
-            product, diagonal = operator.times(image), sum_of_squares(image)
-        else:
-            product, diagonal = operator.gram_times(current)
-        following = product - diagonal * current - coupling * previous
-        next_coupling = norm_above(following)
+        sums = operator.chunks.total(step.there_and_back, current, left, inner)
+        following, inner, squares = step.following(sums, right, current, coupling, previous)
+        diagonal, next_coupling = sums.of_squares, root_above(squares, following.size)
         step_error = above(
-            1.01 * operator.product_error * (math.sqrt(diagonal) + limit)
+            1.01 * product_error * (math.sqrt(diagonal) + limit)
             + 16 * UNIT * (diagonal + coupling + next_coupling)
         )
         carried = above(step_error + coupling * carried / pivot)
@@ -212,7 +185,9 @@ def lanczos_norm_test(
             return True
         if not drift < unlikely:
             return False
-        previous, current, coupling = current, following / next_coupling, next_coupling
+        following *= 1 / next_coupling
+        inner *= 1 / next_coupling
+        previous, current, coupling = current, following, next_coupling
     return False
 
 

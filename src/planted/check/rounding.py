@@ -52,7 +52,12 @@ def below(value: float) -> float:
 
 def norm_above(values: np.ndarray) -> float:
     """An upper bound on the Euclidean norm of all the entries."""
-    return above(math.sqrt(sum_of_squares(values) * (1 + gamma(values.size)) + TINY))
+    return root_above(sum_of_squares(values), values.size)
+
+
+def root_above(squares: float, terms: int) -> float:
+    """The same, given the computed sum of this many squares."""
+    return above(math.sqrt(squares * (1 + gamma(terms)) + TINY))
 
 
 def norms_above(values: np.ndarray, axis: int) -> np.ndarray:

@@ -13,6 +13,7 @@ from ..._linalg.operators import LowRank
 from ...check import Certificate
 from ...check import blocks as theorem
 from ...check.exports import Fields, Rejected, claimed_name, relative_gap, require
+from ..checking import kernels_for
 from ..deflate import Deflation
 from .packing import Packed
 from .room import least_room
@@ -128,6 +129,7 @@ class Referee:
                 theorem.Solution.read(*evidence),
                 theorem.Witness.read(*evidence),
                 theorem.failure_share(self.place),
+                kernels_for(self._residual),
             )
         )
         if bounds is None or not (bounds.is_block or convex):

@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import Rejected, require
 from ..norms import require_norm_below
 from ..rounding import above, below, exact_sum, gamma, norm_above, product_size
-from .dual import witness_operator
+from .dual import PLAIN, Kernels, witness_operator
 from .evidence import Solution, Witness, along_sign
 from .kantorovich import measure, require_exact_optimum
 from .residual import MAX_DRIFT, Residual
@@ -40,7 +40,11 @@ class Bounds:
 
 
 def check_witness(
-    residual: Residual, solution: Solution, witness: Witness, failure_probability: float
+    residual: Residual,
+    solution: Solution,
+    witness: Witness,
+    failure_probability: float,
+    kernels: Kernels = PLAIN,
 ) -> Bounds:
     """Establish all that this evidence can, or reject it."""
     require(solution.rank == 1 or not witness.pinned, "only a rank-one witness can be pinned")
@@ -54,7 +58,7 @@ def check_witness(
         is_block &= _lines_reach(
             threshold, solution.cols, solution.u, abs(solution.sign), *col_products
         )
-    operator = witness_operator(residual, solution, witness)
+    operator = witness_operator(residual, solution, witness, kernels)
     risk = require_norm_below(operator, witness.norm_bound, failure_probability)
 
     level = above(witness.tau / solution.theta)
