@@ -13,8 +13,10 @@ from blocks.storages import Counted, outline
 
 import planted
 from planted._blocks import polish, search
-from planted._blocks.matrix import chunked
+from planted._blocks.matrix import chunk_tasks, chunked
+from planted._data.cluster import DaskWorkers, dask_chunks
 from planted.check import chunks as plain_chunks
+from planted.check.exports import ByRow
 from planted.models import planted_blocks
 
 DENSE = planted_blocks((900, 200), (40, 15), 2, rng=1).matrix
@@ -177,6 +179,38 @@ def test_a_worker_is_killed_between_blocks_and_within_a_pass(cluster, tmp_path, 
     assert found.status == "proved"
     cluster.wait_for_workers(1, timeout=60)  # Dask does not always restart both.
     assert set(cluster.run(os.getpid).values()) != before
+
+
+def test_what_memory_cannot_keep_is_left_to_the_workers_disks(cluster, tmp_path, monkeypatch):
+    def noted(chunk):
+        with (tmp_path / "reads").open("ab") as file:
+            file.write(b".")
+        return chunk
+
+    def reads(**options):
+        (tmp_path / "reads").write_bytes(b"")
+        found = planted.find_blocks(data, 1, **options)
+        assert outline(found) == outline(planted.find_blocks(COUNTS, 1, **options))
+        return (tmp_path / "reads").stat().st_size // data.numblocks[0]
+
+    data = in_dask(COUNTS, 600).map_blocks(noted, meta=COUNTS[:0, :0])
+    monkeypatch.setattr("planted._data.chunks._MATRICES_GATHERED", np.inf)
+    monkeypatch.setattr(DaskWorkers, "room", COUNTS.nnz // 3)
+    assert reads() == 2
+    monkeypatch.setattr(DaskWorkers, "_disk", 0)
+    assert reads(prove=False) > 10
+
+
+def test_an_argument_that_comes_again_is_not_sent_again(cluster):
+    chunks, x = dask_chunks(in_dask(DENSE, 450), "A"), np.arange(900.0 * 40).reshape(900, 40)
+    argument = ByRow(x)
+    for is_sent in (True, False, False):
+        share = chunks.workers.shares(argument, chunks.runs)[0]
+        assert isinstance(share, np.ndarray) == is_sent
+        product = chunks.total(chunk_tasks.transposed_times, argument)
+        np.testing.assert_allclose(product, DENSE.T @ x)
+    del argument
+    assert not chunks.workers._shares
 
 
 def test_dask_without_a_cluster_and_in_a_grid_of_chunks():

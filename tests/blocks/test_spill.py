@@ -10,7 +10,7 @@ from blocks.storages import Counted, outline
 
 import planted
 from planted._data import chunks as chunks_module
-from planted._data import spill, workers
+from planted._data import passes, spill, workers
 from planted._data.spill import Packed, Spill
 from planted.models import planted_blocks
 
@@ -69,6 +69,7 @@ def test_a_full_disk_costs_passes_unless_counts_need_it(monkeypatch):
     chunks = doubled(store := Counted(COUNTS))
     assert (chunks.to_memory() != chunks.to_memory()).nnz == 0
     assert store.passes == 2
+    assert (chunks.stored(COUNTS.nnz).to_memory() != 2 * COUNTS).nnz == 0
     with pytest.raises(planted.InputError, match="TMPDIR"):
         planted.find_blocks(planted.chunks_of(COUNTS, memory=2**20), weighting="counts")
 
@@ -78,6 +79,25 @@ def test_filed_witnesses_give_the_same_proofs():
     found = planted.find_blocks(planted.chunks_of([COUNTS[:700], COUNTS[700:]], memory=2**20), 2)
     assert outline(found) == outline(planted.find_blocks(COUNTS, 2))
     assert planted.verify(COUNTS, found.certificate).ok
+
+
+@pytest.mark.parametrize("layout", [sp.csr_array, sp.csr_array.toarray])
+def test_regrouping_by_columns_reads_each_chunk_once(layout):
+    store = Counted(layout(sp.csr_array(COUNTS)))
+    chunks = replace(planted.chunks_of(store, memory=2**20), size=COUNTS.nnz)
+    store.reads.clear()
+    columns = chunks.transposed([slice(at, at + 30) for at in range(0, 300, 30)]).to_memory()
+    assert (sp.csr_array(columns) != COUNTS.T).nnz == 0
+    assert store.passes == 1
+
+
+def test_a_long_pass_repeats_its_report(monkeypatch):
+    chunks, reports = planted.chunks_of(COUNTS, memory=2**20), []
+    monkeypatch.setattr(passes, "_QUIET_SECONDS", 0)
+    with passes.counting_passes(reports.append):
+        chunks.total(np.sum), chunks.total(np.sum)
+    assert reports == sorted(reports)
+    assert min(reports.count(0), reports.count(1)) > 1
 
 
 @pytest.mark.parametrize("layout", [sp.csr_array, sp.csr_array.toarray])

@@ -23,7 +23,7 @@ def lazy(matrix, step=None, workers=None):
     lengths = [part.shape[0] for part in parts]
     if workers is None:
         workers = Workers(0)
-        workers.remembered = list  # Nor is anything filed.
+        workers.store = workers.remembered = lambda pending, *_: pending  # Nor is anything filed.
     return validated(parts, lengths, matrix.shape[1], workers, "the matrix")
 
 

@@ -70,6 +70,9 @@ class Distant(workers.Workers):
     def results(self, pending):
         return (workers._value(pickle.loads(pickle.dumps(item))) for item in pending)
 
+    def remembered(self, pending, _):
+        return pending
+
     def total(self, pending):
         values = list(self.results(pending))[::-1]
         while len(values) > 1:

@@ -18,6 +18,7 @@ from .._linalg.operators import LowRank
 from ..check import Chunks
 from ..check.blocks import FILLED_WEIGHTINGS, Excess, Residual
 from ..check.exports import MissingValues, Stored, digest, unit_exponent
+from .checking.stand_ins import compiled
 from .labels.weighting import FittedWeighting
 from .matrix.device import DeviceMatrix
 from .matrix.interface import Matrix
@@ -94,7 +95,7 @@ def _prepare(
         table = as_chunked_table(data, few_passes=weighting == "counts")
         if above_background and weighting != "counts":
             table = replace(table, values=table.values.gathered())
-        raw = table.values
+        raw = compiled(table.values)
         if weighting == "counts":
             warn_unless_counts(table)
 

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from .._data.chunks import counting_passes
+from .._data.passes import counting_passes
 from ..check import InputError
 from .result import Result
 
@@ -16,7 +16,8 @@ class Progress:
 
     In `find_blocks`, `result` is the latest block: unproved at the stage "proofs", while its proof
     is sought, and with its status at the stage "blocks". Before and between those, each read of
-    data that is on disk or on a cluster counts as one of the "passes".
+    data that is on disk or on a cluster counts as one of the "passes". A long one repeats its
+    report every few seconds.
     """
 
     stage: str

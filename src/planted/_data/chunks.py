@@ -3,12 +3,11 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeVar
 
 import numpy as np
+import scipy.sparse as sp
 
 from ..check.chunks import (
     DEFAULT_MEMORY,
@@ -16,7 +15,6 @@ from ..check.chunks import (
     Chunks,
     Step,
     apply_steps,
-    by_row,
     chunk_entries,
     runs_between,
 )
@@ -31,6 +29,7 @@ from ..check.digest import (
     nonzero_positions,
     nonzero_values,
 )
+from .passes import start_pass
 from .workers import Workers
 
 _Value = TypeVar("_Value")
@@ -44,18 +43,6 @@ _AMPLE_ENTRIES_PER_COLUMN, _AMPLE_PAIRS = 256, 16
 _MOST_CHUNKS_JOINED = 4
 _MATRICES_GATHERED = 8
 _IN_MEMORY = Workers(math.inf)
-_on_pass: ContextVar[Callable[[], object]] = ContextVar("on_pass", default=lambda: None)
-
-
-@contextmanager
-def counting_passes(report: Callable[[int], object]) -> Iterator[None]:
-    """Report how many passes over a store or a cluster are done, as this thread starts each."""
-    done = itertools.count()
-    token = _on_pass.set(lambda: report(next(done)))
-    try:
-        yield
-    finally:
-        _on_pass.reset(token)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,10 +52,12 @@ class ParallelChunks(Chunks):
     Attributes:
         size: An estimate of the stored entries, if there is one without a pass. It only decides
             what is kept.
+        stand_ins: Pairs of a task and a faster one that gives the same results.
     """
 
     workers: Workers = _IN_MEMORY
     size: int | None = None
+    stand_ins: tuple[tuple[Callable[..., Any], Callable[..., Any]], ...] = ()
 
     @classmethod
     def whole(cls, matrix: Stored) -> Self:
@@ -119,12 +108,12 @@ class ParallelChunks(Chunks):
         if self.workers.has_room(size):
             return replace(self, parts=self.workers.keep(self._pending()), steps=(), size=size)
         last = self.steps[-1:]
-        if not (self.sparse and self.workers.are_local) or any(step.overwrites for step in last):
+        if not self.sparse or any(step.overwrites for step in last):
             return replace(self, size=size)
         # A witness for a sparse chunk takes as long to work out as dozens of its products.
         inputs = replace(self, steps=self.steps[:-1])._pending()
         pending = replace(self, parts=inputs, steps=last)._pending()
-        return replace(self, parts=self.workers.remembered(pending), steps=(), size=size)
+        return replace(self, parts=self.workers.remembered(pending, size), steps=(), size=size)
 
     def gathered(self) -> Self:
         """The same matrix in this process if it is small, or else with the workers if it fits."""
@@ -132,19 +121,29 @@ class ParallelChunks(Chunks):
         if self.in_memory:
             return self
         if (size := self.survey.stored_entries) * (12 if self.sparse else 8) > room:
-            return self._surveyed(self.kept(size)) if self.workers.has_room(size) else self
-        return self._surveyed(self.whole(self.to_memory()))
+            if not self.workers.can_keep(size):
+                return self
+            parts = self.workers.keep(self._pending())
+            return self._surveyed(replace(self, parts=parts, steps=(), size=size))
+        return self._joined()
 
     def settled(self) -> Self:
         """The same matrix, worked out for good: as one chunk in memory, or as the workers can."""
         if self.in_memory:
-            return self._surveyed(self.whole(self.to_memory()))
+            return self._joined()
+        return self._surveyed(self.stored(self.stored_entries, is_essential=True))
+
+    def stored(self, size: int, is_essential: bool = False) -> Self:
+        """As `kept`, but at once, and on disk if need be. See `Workers.store`."""
         # Chunks that have lost most of their entries are joined, or their number takes the time.
-        size, wanted = self.stored_entries, chunk_entries(self.workers.memory) // 2
+        wanted = chunk_entries(self.workers.memory) // 2
         starts = [run.start for run in self.runs[:: wanted * len(self.runs) // max(size, 1) or 1]]
         joined = self._regrouped(starts)
-        parts = self.workers.store(joined._pending(), size)
-        return self._surveyed(replace(joined, parts=parts, steps=()))
+        parts = self.workers.store(joined._pending(), size, is_essential)
+        return replace(joined, parts=parts, steps=(), size=size)
+
+    def _joined(self) -> Self:
+        return self._surveyed(replace(self.whole(self.to_memory()), stand_ins=self.stand_ins))
 
     def _surveyed(self, same: Self) -> Self:
         if "survey" in vars(self):
@@ -164,7 +163,7 @@ class ParallelChunks(Chunks):
         count = 2 * -(-size // pair)
         pointers = matrix.indptr if self.sparse else np.arange(rows) * self.width  # type: ignore[union-attr]
         runs = runs_between(np.searchsorted(pointers, np.arange(count) * size // count), rows)
-        parts = [self.workers.later(rows_of, matrix, run) for run in runs]
+        parts = [self.workers.later(_view_of_rows, matrix, run) for run in runs]
         return replace(self, parts=parts, runs=runs, steps=())
 
     def aligned(self, multiple: int) -> Self:
@@ -194,9 +193,13 @@ class ParallelChunks(Chunks):
 
     def transposed(self, runs: list[slice]) -> Self:
         """The transpose, in these runs of columns. Each draws on every chunk."""
-        later, pending = self.workers.later, self._pending()
+        later = self.workers.later
+        turned = [later(_transposed, part) for part in self._pending()]
+        # A cluster works a task out once for all that need it, but threads would for each run.
+        if self.workers.are_local and len(runs) > 1:
+            turned = self.workers.store(turned, self.stored_entries)
         parts = [
-            later(_stack_transposed, *(later(_columns_of, part, run) for part in pending))
+            later(_side_by_side, *(later(_view_of_rows, part, run) for part in turned))
             for run in runs
         ]
         return replace(self, parts=parts, runs=runs, width=self.shape[0], steps=())
@@ -208,7 +211,7 @@ class ParallelChunks(Chunks):
     def _pending(self, *last: Step) -> list[Any]:
         steps = (*self.steps, *last)
         if last and not self.in_memory:
-            _on_pass.get()()
+            start_pass()
         if not steps:
             return self.parts
         # What all chunks share travels once, with gaps for what they do not.
@@ -216,6 +219,7 @@ class ParallelChunks(Chunks):
             [
                 replace(
                     s,
+                    task=next((fast for task, fast in self.stand_ins if task is s.task), s.task),
                     arguments=tuple(
                         ByRow(None) if isinstance(a, ByRow) else a for a in s.arguments
                     ),
@@ -223,19 +227,33 @@ class ParallelChunks(Chunks):
                 for s in steps
             ]
         )
+        by_row = (item for step in steps for item in step.arguments if isinstance(item, ByRow))
+        shares = [self.workers.shares(item, self.runs) for item in by_row]
         return [
-            self.workers.later(apply_steps, part, shared, *by_row(steps, run))
-            for part, run in zip(self.parts, self.runs, strict=True)
+            self.workers.later(apply_steps, part, shared, *own)
+            for part, *own in zip(self.parts, *shares, strict=True)
         ]
 
 
-def _columns_of(chunk: Stored, run: slice) -> Stored:
-    return chunk[:, run].copy()
+def _view_of_rows(matrix: Stored, run: slice) -> Stored:
+    """As `rows_of`. SciPy makes no copy of a part if it cannot see the array that holds it."""
+    if isinstance(matrix, np.ndarray):
+        return matrix[run]
+    pointers = matrix.indptr[run.start : run.stop + 1]
+    values, indices = (
+        np.frombuffer(np.ascontiguousarray(whole[pointers[0] : pointers[-1]]).data, whole.dtype)
+        for whole in (matrix.data, matrix.indices)
+    )
+    shape = len(pointers) - 1, matrix.shape[1]
+    return sp.csr_array((values, indices, pointers - pointers[0]), shape=shape)
 
 
-def _stack_transposed(*parts: Stored) -> Stored:
-    columns = stack(*parts).T
-    return np.ascontiguousarray(columns) if isinstance(columns, np.ndarray) else columns.tocsr()
+def _transposed(chunk: Stored) -> Stored:
+    return np.ascontiguousarray(chunk.T) if isinstance(chunk, np.ndarray) else chunk.T.tocsr()
+
+
+def _side_by_side(*parts: Stored) -> Stored:
+    return sp.hstack(parts, format="csr") if sp.issparse(parts[0]) else np.hstack(parts)
 
 
 def _digest_in_pieces(rows: Chunks) -> bytes:

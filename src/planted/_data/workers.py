@@ -7,8 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from ..check.chunks import DEFAULT_MEMORY
+from ..check.chunks import DEFAULT_MEMORY, ByRow
 from ..check.errors import InputError
+from .passes import finish_chunk
 from .spill import Packed, Place, Spill
 from .threads import THREADS, Task
 
@@ -16,7 +17,7 @@ from .threads import THREADS, Task
 _TASKS_AT_ONCE = min(8, THREADS + 1)
 # A solver holds up to this many matrices of one size, at 12 bytes for each stored entry.
 _MATRICES_HELD = 8
-_FILED_BYTES_PER_SECOND = 1e9
+_FILED_BYTES_PER_SECOND = 2e9
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,10 @@ class Workers:
     def has_room(self, stored_entries: int) -> bool:
         return stored_entries <= self.room
 
+    def can_keep(self, stored_entries: int) -> bool:
+        """Whether `keep` can hold a matrix of this size, be it in memory or not."""
+        return self.has_room(stored_entries)
+
     def later(self, task: Callable[..., Any], *arguments: Any) -> Any:
         """Stands for the task's value, as an argument of another task or of the methods below."""
         return _Pending(task, arguments)
@@ -54,6 +59,10 @@ class Workers:
     def shared(self, value: Any) -> Any:
         """Stands for a value that many tasks take."""
         return value
+
+    def shares(self, argument: ByRow, runs: list[slice]) -> list[Any]:
+        """Stands for each run's share of the argument."""
+        return [argument.values[run] for run in runs]
 
     def results(self, pending: list[Any]) -> Iterator[Any]:
         """The values in order. Only a few are ever waiting to be read."""
@@ -66,6 +75,7 @@ class Workers:
                 started.append(Task(_value, item))
                 if len(started) >= _TASKS_AT_ONCE:
                     yield started.popleft().result()
+                    finish_chunk()
             while started:
                 yield started.popleft().result()
         finally:
@@ -81,22 +91,33 @@ class Workers:
         """Stands for the same values, which are now worked out only once."""
         return list(self.results(pending))
 
-    def store(self, pending: list[Any], stored_entries: int) -> list[Any]:
-        """As `keep`, for chunks that are costly to work out. Large ones go to a temporary file."""
+    def store(
+        self, pending: list[Any], stored_entries: int, is_essential: bool = False
+    ) -> list[Any]:
+        """As `keep`, for chunks that are costly to work out. Large ones go to a temporary file.
+
+        Those for which the disk has no room stay as they are, unless the file `is_essential`.
+        """
         if self.has_room(stored_entries):
             return self.keep(pending)
-        spill, stored = Spill(), []
+        if all(map(_is_filed, pending)):
+            return pending
+        spill, stored = Spill(), list[Any]()
         for value in self.results(pending):
             try:
+                if not (is_essential or spill.is_small_beside_the_disk()):
+                    break
                 stored.append(self.later(spill.read, spill.write(Packed.of(value))))
             except OSError as cause:
+                if not is_essential:
+                    break
                 raise InputError(
                     f"cannot write the weighted matrix to a temporary file: {cause}; set TMPDIR to "
                     "a folder with free space"
                 ) from cause
-        return stored
+        return stored + pending[len(stored) :]
 
-    def remembered(self, pending: list[Any]) -> list[Any]:
+    def remembered(self, pending: list[Any], stored_entries: int) -> list[Any]:
         """Stands for the same values. One that proves slower to work out than to read is filed."""
         spill = Spill()
         return [
@@ -109,22 +130,27 @@ class Workers:
 class _Remembered:
     """Only the task's own time counts, so a slow store is not copied. A full disk costs time."""
 
-    item: _Pending
+    source: _Pending | Place
     spill: Spill
-    place: Place | None = None
 
     def __call__(self) -> Any:
-        if self.place:
-            return self.spill.read(self.place)
-        arguments = [_value(argument) for argument in self.item.arguments]
+        if isinstance(source := self.source, Place):
+            return self.spill.read(source)
+        arguments = [_value(argument) for argument in source.arguments]
         start = time.thread_time()
-        value = self.item.task(*arguments)
+        value = source.task(*arguments)
         seconds, packed = time.thread_time() - start, Packed.of(value)
         if seconds > packed.size / _FILED_BYTES_PER_SECOND:
             with suppress(OSError):
                 if self.spill.is_small_beside_the_disk():
-                    self.place = self.spill.write(packed)
+                    # This lets go of the arguments, which may be files themselves.
+                    self.source = self.spill.write(packed)
         return value
+
+
+def _is_filed(item: Any) -> bool:
+    task = item.task if isinstance(item, _Pending) else None
+    return isinstance(task, _Remembered) and isinstance(task.source, Place)
 
 
 def _value(item: Any) -> Any:

@@ -135,7 +135,7 @@ class Chunks:
         wanted = np.zeros(self.shape[0], bool)
         wanted[rows] = True
         places = [place for place, run in enumerate(self.runs) if wanted[run].any()]
-        parts = self.then(_submatrix, ByRow(wanted), cols)._only(places)
+        parts = self.then(submatrix, ByRow(wanted), cols)._only(places)
         runs = runs_between(np.searchsorted(rows, [run.start for run in self.runs]), rows.size)
         return replace(self, parts=parts, runs=runs, width=cols.size, steps=())
 
@@ -294,7 +294,7 @@ def _transposed_times(chunk: Stored, x: np.ndarray) -> np.ndarray:
     return chunk.T @ x
 
 
-def _submatrix(chunk: Stored, wanted: np.ndarray, cols: np.ndarray) -> Stored:
+def submatrix(chunk: Stored, wanted: np.ndarray, cols: np.ndarray) -> Stored:
     rows = chunk if wanted.all() else chunk[np.flatnonzero(wanted)]
     if cols.size == chunk.shape[1]:
         return rows

@@ -4,7 +4,7 @@ Outside `_data`, the rest of planted imports only the names here, in `check` its
 `__init__` of a problem's folder. The linter enforces that.
 """
 
-from .chunks import DEFAULT_MEMORY, LEAST_MEMORY, ByRow, runs_between
+from .chunks import DEFAULT_MEMORY, LEAST_MEMORY, ByRow, runs_between, submatrix
 from .data import (
     Stored,
     check_pointers,
@@ -31,7 +31,11 @@ from .weighting import (
     apply_weighting,
     asked_name,
     claimed_name,
+    column_offsets,
+    distinct_shares,
+    log_shares,
     rescale,
+    scaled_log_shares,
 )
 
 __all__ = [
@@ -53,9 +57,12 @@ __all__ = [
     "asked_name",
     "check_pointers",
     "claimed_name",
+    "column_offsets",
     "digest",
+    "distinct_shares",
     "entries",
     "gamma",
+    "log_shares",
     "median_size",
     "norm_above",
     "padded",
@@ -64,7 +71,9 @@ __all__ = [
     "rescale",
     "rows_of",
     "runs_between",
+    "scaled_log_shares",
     "stack",
+    "submatrix",
     "unit_exponent",
     "with_entries",
 ]

@@ -11,7 +11,7 @@ from ...check.exports import Stored
 from . import kernels
 from .box import Box
 from .dense import DenseMatrix
-from .sparse import SparseMatrix
+from .sparse import FEW_VECTORS, SparseMatrix
 
 
 @dataclass(frozen=True)
@@ -30,18 +30,21 @@ def in_memory(values: Stored) -> DenseMatrix | SparseMatrix:
 
 
 def times(chunk: Stored, x: np.ndarray) -> np.ndarray:
-    if isinstance(chunk, np.ndarray) or x.dtype == np.float64:
+    if isinstance(chunk, np.ndarray) or (x.dtype == np.float64 and x.shape[1] < FEW_VECTORS):
         return (chunk @ x).astype(x.dtype, copy=False)
-    return SparseMatrix.of(chunk).by_rows().times(x)
+    matrix = SparseMatrix.of(chunk)
+    return (matrix if x.dtype == np.float64 else matrix.by_rows()).times(x)
 
 
 def times_and_core(
     chunk: Stored, x: np.ndarray, cols: np.ndarray, share: float
 ) -> tuple[np.ndarray, np.ndarray, Stored]:
-    strip = chunk[:, cols]
-    product, picked = times(strip, x[cols]), np.zeros(chunk.shape[0], bool)
+    product, picked = times(chunk, x), np.zeros(chunk.shape[0], bool)
     picked[np.argsort(-np.abs(product[:, 0]))[: int(share * picked.size)]] = True
-    return product, picked, strip[np.flatnonzero(picked)]
+    rows = np.flatnonzero(picked)
+    if isinstance(chunk, np.ndarray):
+        return product, picked, chunk[np.ix_(rows, cols)]
+    return product, picked, SparseMatrix.of(chunk).restrict(rows, cols).stored
 
 
 def transposed_times(chunk: Stored, x: np.ndarray) -> np.ndarray:

@@ -172,7 +172,7 @@ class ChunkedMatrix:
         size = int(min(size, *(self._counts[axis][sides[axis]].sum() for axis in (_ROWS, _COLS))))
         part = self.chunks.restricted(rows, cols)
         if size > self._gathered:
-            return ChunkedMatrix(part.kept(size))
+            return ChunkedMatrix(part.stored(size) if part.sparse else part.kept(size))
         return in_memory(part.to_memory())
 
     def window(self, rows: np.ndarray, cols: np.ndarray) -> Operator:

@@ -18,7 +18,7 @@ from .kernels import BAND, LANES, PANEL, Lines
 from .shuffle import Shuffle
 
 # From this many, vectors in float64 share a pass in lanes.
-_FEW_VECTORS = 4
+FEW_VECTORS = 4
 _TALL, _LARGE_ENTRIES = 8, 2**22
 
 
@@ -57,7 +57,7 @@ class SparseMatrix:
         rows, cols = self.shape
         # Making the columns of a large, tall matrix takes as long as twenty passes over its rows.
         is_tall = rows >= _TALL * cols and self.stored_entries > _LARGE_ENTRIES
-        if x.dtype == np.float32 or not (is_tall or x.shape[1] >= _FEW_VECTORS):
+        if x.dtype == np.float32 or not (is_tall or x.shape[1] >= FEW_VECTORS):
             return self.T.transposed_times(x)
         count = 0 if x.shape[1] == 1 else _whole_lanes(x.shape[1])
         groups = [_in_lanes(x[:, at : at + LANES]) for at in range(0, count, LANES)]
@@ -78,7 +78,7 @@ class SparseMatrix:
         return _RowRuns([(0, self.lines)], self.shape)
 
     def transposed_times(self, x: np.ndarray) -> np.ndarray:
-        if x.dtype == np.float32 or x.shape[1] >= _FEW_VECTORS:
+        if x.dtype == np.float32 or x.shape[1] >= FEW_VECTORS:
             return _scatter(self.lines, self.shape[1], x)
         result = np.zeros((x.shape[1], self.shape[1]))
         for weights, total in zip(np.ascontiguousarray(x.T), result, strict=True):

@@ -4,7 +4,7 @@
 they match the weighting's definition to rounding, and the claim is about the matrix that they give.
 """
 
-from .columns import column_moments
+from .columns import column_moments, column_offsets
 from .definitions import (
     CLAIMED_WEIGHTINGS,
     FORMER_COUNTS,
@@ -14,7 +14,7 @@ from .definitions import (
     asked_name,
     claimed_name,
 )
-from .entrywise import rescale
+from .entrywise import distinct_shares, log_shares, rescale, scaled_log_shares
 from .tables import tolerance
 
 __all__ = [
@@ -26,6 +26,10 @@ __all__ = [
     "asked_name",
     "claimed_name",
     "column_moments",
+    "column_offsets",
+    "distinct_shares",
+    "log_shares",
     "rescale",
+    "scaled_log_shares",
     "tolerance",
 ]

@@ -24,7 +24,7 @@ def column_moments(matrix: Chunks, leeway: np.ndarray | float = 0) -> tuple[np.n
     means, sizes = sums / rows, in_range(sizes, "column") / rows
     # Exact powers of two keep the squares in range.
     units = np.ldexp(1.0, np.frexp(sizes)[1])
-    offsets, squares = matrix.total(_column_offsets, means, units)
+    offsets, squares = matrix.total(column_offsets, means, units)
     # The offsets' sum is the mean's rounding error, which a tall, nearly constant column can feel.
     deviations = np.sqrt(np.maximum(squares - offsets**2 / rows, 0) / rows) * units
     return means, np.where(deviations > _CONSTANT * sizes * (1 + leeway), deviations, 0)
@@ -93,7 +93,7 @@ def _column_sums(chunk: Stored) -> np.ndarray:
     return np.stack([sums, ones @ abs(chunk) if entries(chunk).min(initial=0) < 0 else sums])
 
 
-def _column_offsets(chunk: Stored, means: np.ndarray, units: np.ndarray) -> np.ndarray:
+def column_offsets(chunk: Stored, means: np.ndarray, units: np.ndarray) -> np.ndarray:
     """The sums of the offsets from the means, in these units, and of their squares."""
     rows, cols = chunk.shape
     ones = np.ones(rows)
