@@ -305,7 +305,7 @@ def test_the_best_leads_are_the_strongest_of_many_small_blocks():
     for at in range(300):
         A[10 * at : 10 * at + 10, 6 * at : 6 * at + 6] = 1.2 if at in (50, 170, 290) else 1
     leads = Leads.of(SparseMatrix.of(A.tocsr()))
-    starts = leads.starts(np.argsort(-leads.values(0.05)), 0.05)
+    starts = leads.starts(np.argsort(-leads.values(0.05)), 0.05).dense()
     assert set(list(dict.fromkeys(starts.argmax(axis=0) // 6))[:3]) == {50, 170, 290}
 
 

@@ -8,7 +8,7 @@ import pytest
 import scipy.sparse as sp
 
 import planted
-from planted._blocks import greedy
+from planted._blocks.rules.automatic import rule
 
 from .storages import on_device, outline
 
@@ -71,5 +71,5 @@ def test_stability_tells_planted_blocks_from_noise_and_changes_none():
     blocks = planted.find_blocks(three_blocks(), 6, prove=False)
     assert all(0.8 < block.stability <= 1 for block in blocks[:3])
     assert all(0 <= block.stability < 0.6 for block in blocks[3:])
-    with patch.object(greedy, "stability", lambda *_: None):
+    with patch.object(rule, "stability", lambda *_: None):
         assert np.array_equal(planted.find_blocks(three_blocks(), 6, prove=False).W, blocks.W)

@@ -18,10 +18,12 @@ from ..check.blocks import Factor
 from .choose import Choice
 from .deflate import Deflation
 from .greedy import State, Step
+from .matrix.vectors import Vectors
 from .null import NullModel, Significance
 from .polish import Pair
 from .proof.prover import Proof, Prover, WarmStart
 from .proof.referee import Ruling
+from .rules.automatic.climb import Met
 from .rules.automatic.grid import Grid, Point
 from .rules.automatic.null import Null
 from .rules.automatic.rule import AutomaticState
@@ -38,7 +40,7 @@ _CLASSES = {
     for kind in (
         *(State, Step, Choice, Pair, Significance, Deflation, Proof, Ruling, WarmStart, LowRank),
         *(GivenState, StoppingState, NullModel, Search, Candidates),
-        *(AutomaticState, SampledState, Grid, Point, Null, Factor),
+        *(AutomaticState, SampledState, Grid, Point, Met, Vectors, Null, Factor),
     )
 }
 

@@ -167,6 +167,6 @@ def next_block(
 
 def _with_stability(residual: Residual, choice: Choice) -> Choice:
     """Not for an untested block at a given θ, which may have cost only a few passes."""
-    if choice.separation is None and choice.significance is None:
+    if choice.stability is not None or (choice.separation is None and choice.significance is None):
         return choice
     return replace(choice, stability=stability(residual.matrix, choice))

@@ -19,15 +19,16 @@ def stability(matrix: Operator, choice: Choice) -> float:
     randomised data's strength a disagreement counts for more: other rows may not pass the test.
     """
     theta, pair = choice.theta, choice.pair
-    u = padded(_masks(pair.u[pair.rows]) * pair.u[pair.rows, None], pair.rows, pair.u.size)
+    weights = pair.u[pair.rows]
+    u = _masks(weights) * weights[:, None]
     u = (u / (np.linalg.norm(u, axis=0) + 1e-300)).astype(np.float32)
-    v = matrix.transposed_times(u)
+    v = matrix.transposed_times(padded(u, pair.rows, pair.u.size))
     # The larger θ keeps the level that a column's mean must pass.
     costs = theta * _PARTS**0.5 * np.abs(u).sum(axis=0, dtype=np.float64)
     shrink(v, costs, np.zeros(costs.size), abs(pair.sign))
     splits = np.arange(costs.size) // _PARTS
     agreement = min(float(np.abs(v.T @ v)[np.triu(splits[:, None] == splits, 1)].mean()), 1)
-    rows = 1 / float(np.square(pair.u * pair.u).sum())
+    rows = 1 / float(np.square(weights * weights).sum())
     return (agreement * rows**2 / (rows**2 + _CHANCE_ROWS**2)) ** _severity(choice)
 
 

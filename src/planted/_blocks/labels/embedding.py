@@ -35,11 +35,15 @@ class Centred:
     usual: np.ndarray
 
     def times(self, x: np.ndarray) -> np.ndarray:
-        return (self.matrix.times(x) - self.means @ x) * self.usual[:, None]
+        product = self.matrix.times(x)
+        product -= self.means @ x
+        product[~self.usual] = 0
+        return product
 
     def transposed_times(self, x: np.ndarray) -> np.ndarray:
-        x = x * self.usual[:, None]
-        return self.matrix.transposed_times(x) - np.outer(self.means, x.sum(axis=0))
+        product = self.matrix.transposed_times(x if self.usual.all() else x * self.usual[:, None])
+        product -= self.means[:, None] * (self.usual.astype(float) @ x)
+        return product
 
     def on_rows(self, rows: np.ndarray) -> "Centred":
         part = self.matrix.window(rows, np.arange(self.means.size))
@@ -63,52 +67,40 @@ class Embedding(NamedTuple):
 
 
 def embed(
-    centred: Centred, profiles: np.ndarray, unseen: np.ndarray, keys: np.ndarray
+    centred: Centred, profiles: np.ndarray, unseen: np.ndarray, keys: np.ndarray, is_text: bool
 ) -> Embedding:
     """`unseen` is an orthonormal basis for directions to ignore. The `keys` choose a sample."""
-    rows, sample = _sampled(centred, keys, tuning.SAMPLE)
+    rows, sample = _sampled(centred, keys, tuning.TEXT_SAMPLE if is_text else tuning.SAMPLE)
     basis = orthonormal(profiles, unseen)
-    wanted = max(tuning.DIMENSIONS - basis.shape[1], 0)
+    wanted = 0 if is_text else max(tuning.DIMENSIONS - basis.shape[1], 0)
     others = _leading(sample, wanted, np.hstack([basis, unseen]))
     own, rest = np.hsplit(sample.times(np.hstack([basis, others])), [basis.shape[1]])
     axes, rest_spreads = _principal_axes(rest)
-    explained = _is_negligible(rest_spreads, own, others)
+    explained, leading = _is_negligible(rest_spreads, own, others), axes[:, :wanted]
 
-    leading = axes[:, :wanted]
-    axes, spreads = _principal_axes(np.hstack([own, rest @ leading]))
+    added, along = _subjects(sample, unseen) if is_text else (others @ leading, rest @ leading)
+    axes, spreads = _principal_axes(np.hstack([own, along]))
     # With the roots of the spreads, the largest effect hides no other.
-    directions = np.hstack([basis, others @ leading]) @ (axes / np.sqrt(spreads))
+    directions = np.hstack([basis, added]) @ (axes if is_text else axes / np.sqrt(spreads))
     usual = sample.usual
     return Embedding(directions, rows[usual], own[usual], rest_spreads.max(initial=0), explained)
 
 
-def embed_texts(
-    centred: Centred, profiles: np.ndarray, unseen: np.ndarray, keys: np.ndarray
-) -> Embedding:
-    """As `embed`, for texts.
+def _subjects(sample: Centred, unseen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Directions for the broad subjects of texts, and the sample's coordinates along them.
 
     Topics may be many and still hold few texts, so the subjects of all the texts stand beside them.
     These are principal directions with common words scaled down, as in correspondence analysis:
     otherwise they are mostly about style.
     """
-    rows, sample = _sampled(centred, keys, tuning.TEXT_SAMPLE)
-    basis, uses = orthonormal(profiles, unseen), np.abs(centred.means)
-    others = _leading(sample, 0, np.hstack([basis, unseen]))
+    uses = np.abs(sample.means)
     scales = (uses + (uses.mean() or 1))[:, None] ** -0.5
     scales /= np.sqrt(np.average(scales[:, 0] ** 2, weights=uses + 1e-300))
-    hidden = orthonormal(scales * unseen)
-    subjects = scales * _leading(sample, tuning.TEXT_DIMENSIONS, hidden, scales)
-    own, rest, broad = np.hsplit(
-        sample.times(np.hstack([basis, others, subjects])),
-        np.cumsum([basis.shape[1], others.shape[1]]),
-    )
-    rest_spreads = _principal_axes(rest)[1]
-    leading = _principal_axes(broad)[0][:, : tuning.TEXT_DIMENSIONS] * tuning.SUBJECT_WEIGHT
-    axes = _principal_axes(np.hstack([own, broad @ leading]))[0]
-    return Embedding(
-        np.hstack([basis, subjects @ leading]) @ axes, rows[sample.usual], own[sample.usual],
-        rest_spreads.max(initial=0), _is_negligible(rest_spreads, own, others),
-    )  # fmt: skip
+    subjects = _leading(sample, tuning.TEXT_DIMENSIONS, orthonormal(scales * unseen), scales)
+    subjects *= scales
+    along = sample.times(subjects)
+    leading = _principal_axes(along)[0][:, : tuning.TEXT_DIMENSIONS] * tuning.SUBJECT_WEIGHT
+    return subjects @ leading, along @ leading
 
 
 def _sampled(centred: Centred, keys: np.ndarray, count: int) -> tuple[np.ndarray, Centred]:
@@ -122,7 +114,9 @@ def _leading(
     """A basis for about the `count` leading directions, and some spare, beyond `known` ones."""
     vectors = np.random.default_rng(0).standard_normal((len(known), count + _SPARE_DIRECTIONS))
     for _ in range(_POWER_STEPS):
-        vectors = scales * sample.transposed_times(sample.times(scales * vectors))
+        vectors *= scales
+        vectors = sample.transposed_times(sample.times(vectors))
+        vectors *= scales
         vectors = orthonormal(vectors, known)
     return vectors
 
@@ -142,16 +136,22 @@ def _is_negligible(rest: np.ndarray, along_profiles: np.ndarray, others: np.ndar
 
 def orthonormal(vectors: np.ndarray, known: np.ndarray | None = None) -> np.ndarray:
     """A basis for what the vectors add to a `known` one, beyond rounding."""
-    vectors = unit_rows(vectors.T).T
-    if known is not None:
+    lengths = np.sqrt(np.einsum("ij,ij->j", vectors, vectors))
+    scales = 1 / np.where(lengths > 0, lengths, 1)
+    if known is not None and known.size:
         vectors = vectors - known @ (known.T @ vectors)
-    axes, spreads = _principal_axes(vectors)
-    return (vectors @ (axes / spreads))[:, spreads**2 > _ROUNDING]
+    axes, spreads = _principal_axes(vectors, scales)
+    return vectors @ (scales[:, None] * axes / spreads)[:, spreads**2 > _ROUNDING]
 
 
-def _principal_axes(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The right singular vectors and values, largest first, without those at rounding level."""
-    squares, axes = np.linalg.eigh(points.T @ points)
+def _principal_axes(
+    points: np.ndarray, scales: np.ndarray | float = 1
+) -> tuple[np.ndarray, np.ndarray]:
+    """The right singular vectors and values, largest first, without those at rounding level.
+
+    They are those of the points with each coordinate multiplied by its scale.
+    """
+    squares, axes = np.linalg.eigh(points.T @ points * np.outer(scales, scales))
     kept = np.flatnonzero(squares > _ROUNDING * squares.max(initial=0))[::-1]
     return axes[:, kept], np.sqrt(squares[kept])
 

@@ -8,7 +8,7 @@ from ..prepare import Prepared
 from ..results import Blocks
 from . import tuning
 from .contrasts import Contrasts, pairs_of
-from .embedding import Centred, embed, embed_texts, orthonormal, unit_rows
+from .embedding import Centred, embed, orthonormal, unit_rows
 from .gaps import RowFill
 from .graph import indicator
 from .model import Model
@@ -33,7 +33,7 @@ def fit_model(data: Prepared, blocks: Blocks) -> Model:
     features = centred.times(patterns)
     profiles = centred.transposed_times(blocks.W[:, findings] / data.unit)
     keys = np.abs(features[:, : len(blocks) + 2]).sum(axis=1)
-    embedding = (embed_texts if is_text else embed)(centred, profiles, nuisances, keys)
+    embedding = embed(centred, profiles, nuisances, keys, is_text)
     vectors, levels, explained = embedding.directions, np.empty(0), embedding.explained
     if explained and not is_text:
         weights, levels = cuts(features, sides, usual, embedding)

@@ -31,7 +31,7 @@ class OffsetMatrix:
 
     @cached_property
     def offset(self) -> LowRank:
-        return self.centre + self.factors
+        return self.centre + self.factors if self.factors.rank else self.centre
 
     @cached_property
     def _single(self) -> LowRank:

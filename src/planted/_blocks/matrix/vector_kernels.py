@@ -1,16 +1,16 @@
-"""The compiled loops behind `Vectorwise`. Vectors are rows, and all values are float32.
+"""The compiled loops behind `Vectors` and `Vectorwise`. All values are float32.
 
-Their nonzeros are compressed rows: `starts`, `places` and `weights`.
+Sparse vectors come as `spans`, `places` and `weights`, and dense ones as rows.
 """
 
-# mypy: disable-error-code="call-arg, arg-type, var-annotated"
+# mypy: disable-error-code="call-arg, arg-type, assignment, return-value, var-annotated"
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ..._linalg.jit import kernel
-from ..._linalg.lanes import LANES, load, multiply_add, outside, store, zeros
+from ..._linalg.jit import inlined, kernel
+from ..._linalg.lanes import LANES, load, multiply_add, store, zeros
 
 Array = np.ndarray
+Nonzeros = tuple[Array, Array, Array]
 
 STRIP = 4 * LANES
 """The columns of a dense matrix whose sums are held in registers."""
@@ -19,106 +19,123 @@ STRIP = 4 * LANES
 _BAND = 512
 
 
+@inlined
+def _entries(spans: Array, vector: int) -> range:
+    return range(np.uint64(spans[vector, 0]), np.uint64(spans[vector, 1]))
+
+
 @kernel
-def compress(x: Array, starts: Array, places: Array, weights: Array, B: Array, out: Array) -> None:
-    """List the nonzeros of x, and write x B. B has a whole number of lanes in each row."""
-    count, length, flat = 0, x.shape[1], weights.reshape(-1)
-    starts[0] = 0
-    for vector in range(len(x)):
-        for first in range(0, length - length % LANES, LANES):
-            filled = outside(load(x, vector * length + first), 0.0, 0.0)
-            while filled:
-                at = first + trailing_zeros(filled)
-                filled &= filled - 1
-                places[count], flat[count] = at, x[vector, at]
-                count += 1
-        for at in range(length - length % LANES, length):
-            if x[vector, at] != 0:
-                places[count], flat[count] = at, x[vector, at]
-                count += 1
-        starts[vector + 1] = count
-        for first in range(0, B.shape[1], LANES):
-            even = odd = zeros(B)
-            for at in range(np.uint64(starts[vector]), np.uint64(count)):
-                line = load(B, places[at] * B.shape[1] + first)
-                even, odd = odd, multiply_add(flat[at], line, even)
-            store(out, vector * B.shape[1] + first, multiply_add(1.0, even, odd))
+def repack(spans: Array) -> int:
+    """Move the spans so that each follows the last. Returns where they end."""
+    end = 0
+    for vector in range(len(spans)):
+        spans[vector, 0], end = end, end + spans[vector, 1] - spans[vector, 0]
+        spans[vector, 1] = end
+    return end
+
+
+@kernel
+def copy_entries(
+    spans: Array, places: Array, weights: Array, out_places: Array, out_weights: Array, done: int
+) -> int:
+    for vector in range(len(spans)):
+        first, count = np.uint64(spans[vector, 0]), spans[vector, 1] - spans[vector, 0]
+        for at in range(np.uint64(count)):
+            out_places[np.uint64(done) + at] = places[first + at]
+            out_weights[np.uint64(done) + at] = weights[first + at]
+        done += count
+    return done
+
+
+@kernel
+def expand(spans: Array, places: Array, weights: Array, out: Array) -> None:
+    for vector in range(len(spans)):
+        for at in _entries(spans, vector):
+            out[vector, places[at]] = weights[at]
+
+
+@kernel
+def power_sums(spans: Array, weights: Array, out: Array) -> None:
+    for vector in range(len(spans)):
+        first = second = fourth = np.float32(0)
+        for at in _entries(spans, vector):
+            square = weights[at] * weights[at]
+            first, second, fourth = first + abs(weights[at]), second + square, fourth + square**2
+        out[0, vector], out[1, vector], out[2, vector] = first, second, fourth
+
+
+@inlined
+def _spread(spans: Array, places: Array, weights: Array, vector: int, by: int, line: Array) -> None:
+    for at in _entries(spans, vector):
+        line[places[at]] = weights[at] * np.float32(by)
+
+
+@inlined
+def _cosine(spans: Array, places: Array, weights: Array, vector: int, line: Array) -> float:
+    product = np.float32(0)
+    for at in _entries(spans, vector):
+        product += weights[at] * line[places[at]]
+    return abs(product)
+
+
+@kernel
+def cosines(
+    spans: Array, places: Array, weights: Array, other_spans: Array, other_places: Array,
+    other_weights: Array, line: Array, out: Array,
+) -> None:  # fmt: skip
+    """`line` is scratch, all zero."""
+    for vector in range(len(spans)):
+        _spread(spans, places, weights, vector, 1, line)
+        for other in range(len(other_spans)):
+            out[vector, other] = _cosine(other_spans, other_places, other_weights, other, line)
+        _spread(spans, places, weights, vector, 0, line)
 
 
 @kernel
 def add_dense(
-    strips: Array, starts: Array, places: Array, weights: Array, start: int, stop: int,
-    scratch: Array, out: Array,
-) -> None:  # fmt: skip
-    """out += x A, in some strips of columns. A strip stays in the cache for all the vectors."""
-    flat = weights.reshape(-1)
+    strips: Array, spans: Array, places: Array, weights: Array, start: int, stop: int, out: Array
+) -> None:
+    """out = x A, in some strips of columns. A strip stays in the cache for all the vectors."""
     for index in range(start, stop):
         strip = strips[index]
         for vector in range(len(out)):
             first = second = third = fourth = zeros(strip)
-            for entry in range(np.uint64(starts[vector]), np.uint64(starts[vector + 1])):
-                weight, at = flat[entry], places[entry] * STRIP
+            for entry in _entries(spans, vector):
+                weight, at = weights[entry], places[entry] * STRIP
                 first = multiply_add(weight, load(strip, at), first)
                 second = multiply_add(weight, load(strip, at + LANES), second)
                 third = multiply_add(weight, load(strip, at + 2 * LANES), third)
                 fourth = multiply_add(weight, load(strip, at + 3 * LANES), fourth)
             for at, sums in enumerate((first, second, third, fourth)):
-                store(scratch, at * LANES, sums)
-            line = out[vector, index * STRIP : (index + 1) * STRIP]
-            for col in range(line.size):
-                line[col] += scratch[col]
+                store(out, vector * out.shape[1] + index * STRIP + at * LANES, sums)
 
 
 @kernel
-def count_entries(pointers: Array, starts: Array, places: Array, used: Array) -> tuple[int, int]:
-    """The entries that the vectors read apart, and in groups of lanes, whose rows it marks."""
+def count_entries(pointers: Array, spans: Array, places: Array) -> tuple[int, int]:
+    """The entries that the vectors read apart, and in groups of lanes."""
     apart = together = 0
-    for vector in range(starts.size - 1):
-        marks = used[vector // LANES]
-        for row in places[starts[vector] : starts[vector + 1]]:
+    groups = np.zeros(pointers.size, np.int32)
+    for vector in range(len(spans)):
+        group = vector // LANES + 1
+        for at in _entries(spans, vector):
+            row = places[at]
             entries = pointers[row + 1] - pointers[row]
             apart += entries
-            together += entries * (not marks[row])
-            marks[row] = True
+            together += entries * (groups[row] != group)
+            groups[row] = group
     return apart, together
 
 
 @kernel
-def add_sparse(
-    pointers: Array, indices: Array, values: Array, starts: Array, places: Array, weights: Array,
-    start: int, stop: int, out: Array,
-) -> None:  # fmt: skip
-    """out += x A, for some of the vectors."""
-    flat = weights.reshape(-1)
-    for vector in range(start, stop):
-        sums = out[vector]
-        for at in range(starts[vector], starts[vector + 1]):
-            row, weight = places[at], flat[at]
-            for entry in range(np.uint64(pointers[row]), np.uint64(pointers[row + 1])):
-                sums[indices[entry]] += weight * values[entry]
-
-
-@kernel
-def add_in_lanes(
-    pointers: Array, indices: Array, values: Array, x: Array, used: Array, start: int, stop: int,
-    scratch: Array, out: Array,
-) -> None:  # fmt: skip
-    """out[group, column, lane] += x A, over some rows of A."""
-    for group in range(len(out)):
-        sums = out[group]
-        for row in range(start, stop):
-            if used[group, row]:
-                for lane in range(min(LANES, len(x) - group * LANES)):
-                    scratch[lane] = x[group * LANES + lane, row]
-                weights = load(scratch, 0)
-                for entry in range(np.uint64(pointers[row]), np.uint64(pointers[row + 1])):
-                    at = indices[entry] * LANES
-                    store(sums, at, multiply_add(values[entry], weights, load(sums, at)))
+def in_lanes(spans: Array, places: Array, weights: Array, out: Array) -> None:
+    for vector in range(len(spans)):
+        for at in _entries(spans, vector):
+            out[places[at], vector] = weights[at]
 
 
 @kernel
 def add_unpacked(sums: Array, out: Array) -> None:
-    for first in range(0, out.shape[1], _BAND):
+    for first in range(0, sums.shape[1], _BAND):
         for vector in range(len(out)):
             lanes, line = sums[vector // LANES, first : first + _BAND], out[vector, first:]
             lane = np.uint64(vector % LANES)

@@ -1,4 +1,4 @@
-"""Products in float32 with many sparse vectors, each of which is contiguous in memory.
+"""Products and climbing steps in float32, with many sparse vectors.
 
 A climb's vectors are zero outside its block, so it should pay only for the lines that it uses.
 """
@@ -12,104 +12,194 @@ import numpy as np
 from ..._data.threads import over_rows
 from ..._linalg.lanes import aligned_zeros
 from ..._linalg.operators import LowRank, Operator
-from . import vector_kernels as kernels
+from . import step_kernels, vector_kernels
 from .dense import DenseMatrix
-from .kernels import LANES, Lines
+from .interface import Matrix
+from .kernels import LANES, Lines, scatter
 from .sparse import SparseMatrix
+from .step_kernels import Side
+from .vector_kernels import STRIP
+from .vectors import Vectors
 
 # The cost of an entry for a group of lanes, and of unpacking a line's lanes, over that of an entry
 # for one vector.
 _LANE_COST, _UNPACKING_COST = 1.0, 12
 # The first rises by one for each so many lines of sums, as they outgrow the caches.
 _CACHED_LINES = 4000
+_NO_LINES = np.zeros(1, np.int64), np.zeros(0, np.uint32), np.zeros(0, np.float32)
 
-_Adder = Callable[[np.ndarray, Lines, np.ndarray], None]
-"""Takes vectors as rows and their nonzeros, and adds their products to the rows of an array."""
+
+class Terms:
+    """One side's vectors in a sum of outer products, in both the layouts that `Side` needs."""
+
+    def __init__(self, length: int) -> None:
+        self.length = length
+        self.rows = np.zeros((0, length + -length % STRIP), np.float32)
+        self.panels = np.zeros((0, length, LANES), np.float32)
+
+    def put(self, first: int, columns: np.ndarray) -> None:
+        """Set the terms from `first` on, and make room for them."""
+        stop = first + columns.shape[1]
+        if stop > len(self.rows):
+            rows, panels, count = self.rows, self.panels, -(-stop // LANES)
+            self.rows = aligned_zeros((count * LANES, rows.shape[1]), np.float32)
+            self.panels = aligned_zeros((count, self.length, LANES), np.float32)
+            self.rows[: len(rows)], self.panels[: len(panels)] = rows, panels
+        self.rows[first:stop, : self.length] = columns.T
+        for term in range(first, stop):
+            self.panels[term // LANES, :, term % LANES] = self.rows[term, : self.length]
+
+    def combined(self, first: int, weights: np.ndarray) -> np.ndarray:
+        """The terms from `first` on, as columns, times `weights`."""
+        terms = self.rows[first : first + len(weights)]
+        return (weights.T.astype(np.float32) @ terms)[:, : self.length].T
 
 
 @dataclass(frozen=True)
-class _Side:
-    """x (B - inner outer), for a matrix B whose product `add` knows."""
+class _Direction:
+    """`batched` gives all the vectors' products with the base, as rows in whole strips."""
 
-    add: _Adder
-    inner: np.ndarray
-    outer: np.ndarray
+    side: Side
+    batched: Callable[[Vectors, int], np.ndarray]
 
-    @classmethod
-    def of(cls, add: _Adder, offset: LowRank) -> "_Side":
-        inner = np.zeros((len(offset.left), offset.rank + -offset.rank % LANES), np.float32)
-        inner[:, : offset.rank] = -offset.left
-        return cls(add, inner, np.ascontiguousarray(offset.right.T, np.float32))
+    def work_apart(self, x: Vectors) -> int | None:
+        """That of reading the base for one vector at a time; None if a batch would be quicker."""
+        if self.side.pointers.size == 1:
+            return None
+        width, groups = self.side.outer.shape[1], -(-len(x) // LANES)
+        apart, together = vector_kernels.count_entries(self.side.pointers, x.spans, x.places)
+        lane_cost = _LANE_COST + min(width / _CACHED_LINES, 3)
+        is_quicker = apart <= lane_cost * together + _UNPACKING_COST * groups * width
+        return apart + len(x) * width // 4 if is_quicker else None
 
-    def product(self, columns: np.ndarray) -> np.ndarray:
-        x = np.ascontiguousarray(columns.T, np.float32)
-        nonzeros = np.empty(len(x) + 1, np.int64), np.empty(x.size, np.uint32), np.empty_like(x)
-        weights = np.empty((len(x), self.inner.shape[1]), np.float32)
-        kernels.compress(x, *nonzeros, self.inner, weights)
-        result = weights[:, : len(self.outer)] @ self.outer
-        self.add(x, nonzeros, result)
-        return result.T
+    def product(self, x: Vectors | np.ndarray) -> np.ndarray:
+        x = x if isinstance(x, Vectors) else Vectors.of(x)
+        given, width = self._given(x), self.side.outer_rows.shape[1]
+        out = given if given.size else np.empty((len(x), width), np.float32)
+        step_kernels.products(self.side, *x.arrays, given, out)
+        return np.ascontiguousarray(out[:, : self.side.outer.shape[1]]).T
+
+    def step(
+        self, x: Vectors, thetas: np.ndarray, signs: np.ndarray, values: np.ndarray
+    ) -> Vectors:
+        """As `shrink` of the products, at a cost of θ‖x‖₁ for each."""
+        found = step_kernels.half_steps(self.side, *x.arrays, self._given(x), thetas, signs, values)
+        return Vectors(*found, self.side.outer.shape[1])
+
+    def _given(self, x: Vectors) -> np.ndarray:
+        if self.work_apart(x) is None:
+            return self.batched(x, self.side.outer_rows.shape[1])
+        return np.empty((len(x), 0), np.float32)
 
 
 @dataclass(frozen=True)
 class Vectorwise:
-    """A matrix less a low-rank one. Its products are in Fortran order, and are quickest for it."""
+    """A matrix less a low-rank one. Its directions take right vectors, and left ones."""
 
     shape: tuple[int, int]
-    times: Callable[[np.ndarray], np.ndarray]
-    transposed_times: Callable[[np.ndarray], np.ndarray]
+    rank: int
+    of_cols: _Direction
+    of_rows: _Direction
+
+    @classmethod
+    def plain(cls, matrix: Matrix) -> "Vectorwise":
+        return cls.of(matrix, LowRank.zero(matrix.shape))
 
     @classmethod
     def of(cls, base: Operator, offset: LowRank) -> "Vectorwise":
-        of_cols: _Adder
-        of_rows: _Adder
+        left, right = Terms(len(offset.left)), Terms(len(offset.right))
+        left.put(0, offset.left)
+        right.put(0, offset.right)
+        return cls.of_terms(base, left, right, np.ones(offset.rank), np.zeros(offset.rank, bool))
+
+    @classmethod
+    def of_terms(
+        cls, base: Operator, left: Terms, right: Terms, amplitudes: np.ndarray,
+        nonnegative: np.ndarray,
+    ) -> "Vectorwise":  # fmt: skip
+        """The terms that are `nonnegative` on both sides cost a high block less."""
+        lines: list[Lines] = [_NO_LINES, _NO_LINES]
         if isinstance(base, SparseMatrix):
-            of_cols, of_rows = partial(_sparse, base.T.single), partial(_sparse, base.single)
+            lines = [base.T.single, base.single]
+            batched = [partial(_in_lanes, side) for side in lines]
         elif isinstance(base, DenseMatrix):
-            of_rows, of_cols = (partial(_dense, strips) for strips in base.strips)
+            batched = [partial(_dense, strips) for strips in base.strips[::-1]]
         else:
-            of_cols, of_rows = partial(_any, base.times), partial(_any, base.transposed_times)
-        shape = len(offset.left), len(offset.right)
-        return cls(shape, _Side.of(of_cols, offset.T).product, _Side.of(of_rows, offset).product)
+            batched = [partial(_any, base.times), partial(_any, base.transposed_times)]
+        scales, flags = np.zeros(len(left.rows), np.float32), np.zeros(len(left.rows), bool)
+        scales[: amplitudes.size], flags[: amplitudes.size] = amplitudes, nonnegative
+        of_cols, of_rows = (
+            _Direction(Side(*own, inner.panels, outer.panels, outer.rows, scales, flags), product)
+            for own, product, inner, outer in zip(
+                lines, batched, (right, left), (left, right), strict=True
+            )
+        )
+        return cls((left.length, right.length), amplitudes.size, of_cols, of_rows)
+
+    def times(self, x: Vectors | np.ndarray) -> np.ndarray:
+        return self.of_cols.product(x)
+
+    def transposed_times(self, x: Vectors | np.ndarray) -> np.ndarray:
+        return self.of_rows.product(x)
+
+    def round_trips(
+        self, v: Vectors, thetas: np.ndarray, signs: np.ndarray, guesses: np.ndarray, count: int
+    ) -> tuple[Vectors, Vectors, np.ndarray]:
+        """The last u and v of `count` steps, and the values before and after each, as rows."""
+        values = np.empty((2 * count + 1, len(v)))
+        values[:] = guesses
+        if (work := self.of_cols.work_apart(v)) is None:
+            for half in range(1, 2 * count, 2):
+                values[half] = values[half - 1]
+                u = self.of_cols.step(v, thetas, signs, values[half])
+                values[half + 1] = values[half]
+                v = self.of_rows.step(u, thetas, np.abs(signs), values[half + 1])
+            return u, v, values
+
+        def apart(start: int, stop: int) -> tuple[Vectors, Vectors]:
+            own = slice(start, stop)
+            reached = values[:, own].copy()
+            left, right = step_kernels.round_trips(
+                self.of_cols.side, self.of_rows.side, *v[own].arrays, thetas[own], signs[own],
+                reached,
+            )  # fmt: skip
+            values[:, own] = reached
+            return Vectors(*left, self.shape[0]), Vectors(*right, self.shape[1])
+
+        parts = over_rows(len(v), work * count, apart)
+        if len(parts) == 1:
+            return *parts[0], values
+        lefts, rights = zip(*parts, strict=True)
+        return Vectors.joined(*lefts), Vectors.joined(*rights), values
 
 
-def _any(
-    product: Callable[[np.ndarray], np.ndarray], x: np.ndarray, _: Lines, out: np.ndarray
-) -> None:
-    out += product(x.T).T
+def _any(product: Callable[[np.ndarray], np.ndarray], x: Vectors, width: int) -> np.ndarray:
+    out, columns = np.zeros((len(x), width), np.float32), product(x.dense())
+    out[:, : len(columns)] = columns.T
+    return out
 
 
-def _dense(strips: np.ndarray, _: np.ndarray, nonzeros: Lines, out: np.ndarray) -> None:
+def _dense(strips: np.ndarray, x: Vectors, width: int) -> np.ndarray:
+    out = np.empty((len(x), width), np.float32)
     over_rows(
         len(strips),
-        int(nonzeros[0][-1]) * out.shape[1] // 64,
-        lambda start, stop: kernels.add_dense(
-            strips, *nonzeros, start, stop, np.empty(kernels.STRIP, np.float32), out
-        ),
+        int(x.counts.sum()) * width // 64,
+        lambda start, stop: vector_kernels.add_dense(strips, *x.arrays, start, stop, out),
     )
+    return out
 
 
-def _sparse(lines: Lines, x: np.ndarray, nonzeros: Lines, out: np.ndarray) -> None:
-    """Vectors that use much the same lines read them together, in lanes."""
-    groups, width = -(-len(x) // LANES), out.shape[1]
-    used = np.zeros((groups, x.shape[1]), bool)
-    apart, together = kernels.count_entries(lines[0], *nonzeros[:2], used)
-    if (
-        apart
-        <= (_LANE_COST + min(width / _CACHED_LINES, 3)) * together
-        + _UNPACKING_COST * groups * width
-    ):
-        over_rows(
-            len(x),
-            apart // 2,
-            lambda start, stop: kernels.add_sparse(*lines, *nonzeros, start, stop, out),
-        )
-        return
+def _in_lanes(lines: Lines, x: Vectors, width: int) -> np.ndarray:
+    """Vectors that use much the same lines read them together."""
+    groups, out = -(-len(x) // LANES), np.zeros((len(x), width), np.float32)
+    weights = aligned_zeros((x.length, groups * LANES), np.float32)
+    vector_kernels.in_lanes(*x.arrays, weights)
 
-    def scatter(start: int, stop: int) -> np.ndarray:
+    def part(start: int, stop: int) -> np.ndarray:
         sums = aligned_zeros((groups, width, LANES), np.float32)
-        kernels.add_in_lanes(*lines, x, used, start, stop, np.zeros(LANES, np.float32), sums)
+        scatter(*lines, start, stop, weights, sums)
         return sums
 
-    for sums in over_rows(lines[0], together, scatter):
-        kernels.add_unpacked(sums, out)
+    for sums in over_rows(lines[0], groups * lines[2].size, part):
+        vector_kernels.add_unpacked(sums, out)
+    return out

@@ -18,13 +18,15 @@ from ...check import InputError
 from ..choose import Choice, Rule
 from ..deflate import Deflation, Residual
 from ..matrix.interface import Matrix
+from ..matrix.vectors import Vectors
+from ..matrix.vectorwise import Vectorwise
 from ..null import LEVEL
 from ..polish import Pair, polish_block
 from ..prepare import Prepared
 from ..results import StopReason
 from ..shrink import shrink
 from .automatic import tuning
-from .automatic.climb import Climbs, climb_together, thinness
+from .automatic.climb import Met, climb_together, thinness
 from .automatic.edge import best_edge
 from .automatic.rule import AutomaticTheta
 
@@ -98,14 +100,17 @@ class Near:
             grid, contrast = np.outer(automatic.thetas, [1, 2**0.5]).ravel(), automatic.contrast
             signs = np.array([sign for sign in automatic.signs if sign])
         thetas, signs = np.tile(grid, signs.size), np.repeat(signs, grid.size)
-        tied = _tied_climb(matrix, self.cols, thetas, signs)
-        free = climb_together(matrix, tied.v.copy(), thetas, signs, np.arange(thetas.size))
-        u, v = np.hstack([free.u, tied.u]), np.hstack([free.v, tied.v])
+        tied_u, tied_v, tied_values = _tied_climb(matrix, self.cols, thetas, signs)
+        begun = Met.untried(Vectors.of(tied_v))
+        free = climb_together(
+            Vectorwise.plain(matrix), begun, thetas, signs, np.arange(thetas.size)
+        )
+        u, v = np.hstack([free.u.dense(), tied_u]), np.hstack([free.v.dense(), tied_v])
         thetas, signs = np.tile(thetas, 2), np.tile(signs, 2)
-        is_free = np.arange(thetas.size) < tied.values.size
+        is_free = np.arange(thetas.size) < tied_values.size
         # A block in which the columns are minor members is not around them.
         prominence = np.abs(v[self.cols]).mean(axis=0) / (np.abs(v).max(axis=0) + 1e-30)
-        scores = np.append(free.values, tied.values) * thetas**contrast * np.sqrt(prominence)
+        scores = np.append(free.values, tied_values) * thetas**contrast * np.sqrt(prominence)
         scores *= np.where(signs < 0, tuning.LOW_HANDICAP, 1) * np.where(is_free, _FREE_BONUS, 1)
         thin, held = thinness(u, v), self._held(v)
         if automatic:
@@ -122,7 +127,8 @@ class Near:
         """At its best edge, or else at this θ, or else as it is: whichever keeps the columns."""
         starts = [(theta, pair.v)]
         if isinstance(self.rule, AutomaticTheta):
-            starts.insert(0, best_edge(matrix, theta, pair, self.rule.variances))
+            edge, v = best_edge(Vectorwise.plain(matrix), theta, pair, self.rule.variances)
+            starts.insert(0, (edge, v.column(0)))
         for at, start in starts:
             exact = polish_block(matrix, at, start, 0, sign=pair.sign)
             same = abs(exact.u @ pair.u) > _SAME_ROWS
@@ -138,7 +144,9 @@ def _beats_chance(choice: Choice) -> bool:
     return bool(choice.significance and choice.significance.p_value < LEVEL)
 
 
-def _tied_climb(matrix: Matrix, cols: np.ndarray, thetas: np.ndarray, signs: np.ndarray) -> Climbs:
+def _tied_climb(
+    matrix: Matrix, cols: np.ndarray, thetas: np.ndarray, signs: np.ndarray
+) -> tuple[np.ndarray, ...]:
     """Rows are chosen half by the given columns, and half by the others that go with them."""
     v, values = np.zeros((matrix.shape[1], thetas.size), np.float32), np.zeros(thetas.size)
     for _ in range(_TIED_STEPS):
@@ -151,7 +159,7 @@ def _tied_climb(matrix: Matrix, cols: np.ndarray, thetas: np.ndarray, signs: np.
         totals = shrink(u, thetas * np.abs(tied).sum(axis=0), values, signs)
         v = matrix.transposed_times(u)
         shrink(v, thetas * totals, values, np.abs(signs))
-    return Climbs(u, v, values)
+    return u, v, values
 
 
 def _members(

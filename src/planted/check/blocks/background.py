@@ -45,6 +45,7 @@ class Factor:
     Attributes:
         left, right: P w and Q h, at unit length.
         correlation: leftᵀ (A less the background) right.
+        gram: The inner products of all the factors so far, as matrices.
         amplitudes: The least squares weights of all the factors so far, this one last.
         turn: How far a stated left and right are from their definitions.
         misfit: The norm of what stated amplitudes add to the least squares fit.
@@ -55,6 +56,7 @@ class Factor:
     left: np.ndarray
     right: np.ndarray
     correlation: float
+    gram: np.ndarray
     amplitudes: np.ndarray
     turn: float = 0.0
     misfit: float = 0.0
@@ -117,7 +119,7 @@ class Background:
             return cls(row_basis, col_basis, left, right, size, drift)
         # Both are exactly the same on every machine.
         g, f = np.ones(rows) / np.sqrt(rows), np.ones(cols) / np.sqrt(cols)
-        level = Factor(0 * g, f, g, f, 0.0, np.zeros(1))
+        level = Factor(0 * g, f, g, f, 0.0, np.array([[(g @ g) * (f @ f)]]), np.zeros(1))
         return cls(row_basis[:, :0], col_basis[:, :0], left, right, size, drift, (level,))
 
     def factor(
@@ -150,8 +152,11 @@ class Background:
 
         # That matrix is unchanged by Q, so only the block's columns are read.
         correlation = float(left @ times(h[:, None])[:, 0]) / lengths[1]
-        lefts, rights = self._columns(left, right)
-        gram = (lefts.T @ lefts) * (rights.T @ rights) + _AMPLITUDE_RIDGE * np.eye(lefts.shape[1])
+        plain = np.empty((len(self.factors) + 1,) * 2)
+        plain[:-1, :-1] = self.factors[-1].gram if self.factors else 0
+        sides = [*((factor.left, factor.right) for factor in self.factors), (left, right)]
+        plain[-1] = plain[:, -1] = [(x @ left) * (y @ right) for x, y in sides]
+        gram = plain + _AMPLITUDE_RIDGE * np.eye(len(plain))
         targets = np.array([*(factor.correlation for factor in self.factors), correlation])
         amplitudes = best = np.linalg.solve(gram, targets)
         if stated is not None:
@@ -162,7 +167,7 @@ class Background:
             require(fits.all(), "the amplitudes are not the least squares fit")
         w *= amplitudes[-1] / (lengths[0] * lengths[1])
         misfit = float(np.sqrt((amplitudes - best) @ gram @ (amplitudes - best)))
-        return Factor(w, h, left, right, correlation, amplitudes, turn, misfit)
+        return Factor(w, h, left, right, correlation, plain, amplitudes, turn, misfit)
 
     @property
     def factors_drift(self) -> float:
@@ -177,13 +182,9 @@ class Background:
 
     def refitted(self) -> tuple[np.ndarray, np.ndarray]:
         """The residual is A less left rightᵀ, less the product of these two."""
-        lefts, rights = self._columns()
+        lefts = np.column_stack([self.left[:, :0], *(factor.left for factor in self.factors)])
+        rights = np.column_stack([self.right[:, :0], *(factor.right for factor in self.factors)])
         return lefts * self.factors[-1].amplitudes if self.factors else lefts, rights
-
-    def _columns(self, *last: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        lefts = [self.left[:, :0], *(factor.left for factor in self.factors), *last[:1]]
-        rights = [self.right[:, :0], *(factor.right for factor in self.factors), *last[1:]]
-        return np.column_stack(lefts), np.column_stack(rights)
 
 
 def _largest_entry(left: np.ndarray, right: np.ndarray) -> float:

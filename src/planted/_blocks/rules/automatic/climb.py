@@ -1,27 +1,80 @@
 """Climbs at several θ and signs at once, from starts that depend on the data alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...._linalg.jit import kernel
-from ...._linalg.operators import Operator, side_by_side
+from ...matrix.box import NEVER
 from ...matrix.interface import Matrix
-from ...search import LOOKAHEAD_STEPS, SAME_DIRECTION
-from ...shrink import shrink
+from ...matrix.vectors import Vectors
+from ...matrix.vectorwise import Vectorwise
+from ...search import SAME_DIRECTION
+from . import climb_kernels
 from .leads import Leads
 
-_SETTLED = 1e-4
+_MANY = 8
 _GOLDEN = (5**0.5 - 1) / 2
+# A start leaves out the entries under this share of its root mean square.
+_FAINT = 1.0
+
+
+@dataclass(frozen=True)
+class Met:
+    """Blocks that climbs have met, in this residual or an earlier one.
+
+    Attributes:
+        v: Their unit right vectors.
+        values: What they reached when they were last climbed.
+        hopes: What more steps might have brought them to.
+    """
+
+    v: Vectors
+    values: np.ndarray
+    hopes: np.ndarray
+
+    def __getitem__(self, which: np.ndarray | slice) -> "Met":
+        return Met(self.v[which], self.values[which], self.hopes[which])
+
+    @classmethod
+    def none(cls, length: int) -> "Met":
+        return cls.untried(Vectors.lines(np.zeros(0), length))
+
+    @classmethod
+    def untried(cls, v: Vectors) -> "Met":
+        return cls(v, np.zeros(len(v)), np.full(len(v), NEVER))
+
+    @classmethod
+    def joined(cls, *parts: "Met") -> "Met":
+        values = np.concatenate([part.values for part in parts])
+        hopes = np.concatenate([part.hopes for part in parts])
+        return cls(Vectors.joined(*(part.v for part in parts)), values, hopes)
+
+    def distinct(self, limit: float = SAME_DIRECTION) -> "Met":
+        """Best first, those that no better one resembles."""
+        order, kept = np.argsort(-self.values, kind="stable"), self.values > 0
+        line, together = np.zeros(self.v.length, np.float32), np.zeros(kept.size, np.int64)
+        climb_kernels.drop_repeats(*self.v.arrays, order, together, limit, line, kept)
+        return self[order[kept[order]]]
 
 
 @dataclass(frozen=True)
 class Climbs:
-    """Unit vectors as columns, and the values that they reached."""
+    """Where each start ended. Only those that were `climbed` have a left vector in `u`."""
 
-    u: np.ndarray
-    v: np.ndarray
-    values: np.ndarray
+    u: Vectors
+    met: Met
+    climbed: np.ndarray
+
+    @property
+    def v(self) -> Vectors:
+        return self.met.v
+
+    @property
+    def values(self) -> np.ndarray:
+        return self.met.values
+
+    def thinness(self) -> np.ndarray:
+        return np.maximum(self.u.power_sums()[2], self.v.power_sums()[2])
 
 
 def thinness(u: np.ndarray, v: np.ndarray) -> np.ndarray:
@@ -30,62 +83,35 @@ def thinness(u: np.ndarray, v: np.ndarray) -> np.ndarray:
 
 
 def climb_together(
-    matrix: Operator,
-    v: np.ndarray,
+    matrix: Vectorwise,
+    begun: Met,
     thetas: np.ndarray,
     signs: np.ndarray,
     groups: np.ndarray,
     max_steps: int = 40,
 ) -> Climbs:
-    """Climb from each column of `v`, at its own θ and sign, until each group has a winner."""
-    values, active = np.zeros(thetas.size), np.arange(thetas.size)
-    v = np.asfortranarray(v)
-    totals = np.abs(v).sum(axis=0).astype(np.float64)
-    found: Climbs | None = None
-    for step in range(2, max_steps + 1, 2):
-        latest, own_thetas, own_signs = values[active], thetas[active], signs[active]
-        for _ in range(2):
-            before = latest.copy()
-            u = matrix.times(v)
-            totals = shrink(u, own_thetas * totals, latest, own_signs)
-            v = matrix.transposed_times(u)
-            totals = shrink(v, own_thetas * totals, latest, np.abs(own_signs))
-        values[active], moving = latest, np.zeros(active.size, bool)
-        if step < max_steps:
-            _mark_moving(v.T, active, latest - before, values, groups, moving)
-        if 2 * moving.sum() > active.size:
-            continue
-        if found is None:
-            found = Climbs(u, v, values)
-        else:
-            found.u.T[active], found.v.T[active] = u.T, v.T
-        if not moving.any():
-            break
-        active, v, totals = active[moving], v.T[moving].T, totals[moving]
-    assert found
-    return found
-
-
-@kernel
-def _mark_moving(
-    v: np.ndarray, active: np.ndarray, gains: np.ndarray, values: np.ndarray, groups: np.ndarray,
-    moving: np.ndarray,
-) -> None:  # fmt: skip
-    """Those of the active climbs, whose vectors are rows, that still rise and might win."""
-    for at, own in enumerate(active):
-        goes_on = gains[at] > _SETTLED * values[own]
-        for other in range(values.size):
-            if groups[other] == groups[own]:
-                goes_on &= values[own] + LOOKAHEAD_STEPS * gains[at] >= values[other]
-        # Of two that have merged, the one behind stops.
-        for other_at, other in enumerate(active):
-            is_ahead = values[other] > values[own] or (values[other] == values[own] and other < own)
-            if goes_on and is_ahead and groups[other] == groups[own]:
-                cosine = np.float32(0)
-                for col in range(v.shape[1]):
-                    cosine += v[at, col] * v[other_at, col]
-                goes_on = abs(cosine) <= SAME_DIRECTION
-        moving[at] = goes_on
+    """Climb from each start that might win its group, at its own θ and sign, until one has."""
+    v, values, hopes = begun.v, begun.values.copy(), begun.hopes.copy()
+    steps, latest = np.zeros((2, len(v)), np.int64)
+    lefts: list[Vectors] = []
+    line, done = np.zeros(v.length, np.float32), 0
+    while True:
+        active, guesses = climb_kernels.next_round(
+            *v.arrays, groups, values, hopes, steps, max_steps, line
+        )
+        if not active.size:
+            return Climbs(Vectors.joined(*lefts)[latest], Met(v, values, hopes), steps > 0)
+        # A round of a few climbs costs less than deciding on it.
+        stride = 1 if active.size >= _MANY else 2
+        u, moved, reached = matrix.round_trips(
+            v[active], thetas[active], signs[active], guesses, stride
+        )
+        updated = climb_kernels.record(
+            *v.arrays, *moved.arrays, active, reached, values, hopes, steps
+        )
+        v = Vectors(*updated, v.length)
+        latest[active], done = np.arange(done, done + active.size), done + active.size
+        lefts.append(u)
 
 
 @dataclass(frozen=True)
@@ -111,36 +137,28 @@ class Starts:
         orders = tuple(np.argsort(-side, kind="stable") for side in weights)
         return cls(orders, tuple(np.cumsum(w[o]) for w, o in zip(weights, orders, strict=True)))
 
-    def lines(self, axis: int, places: np.ndarray) -> np.ndarray:
-        """The lines at these places in the sequence, as columns. Place 0 has the heaviest."""
-        shares, lines = (
-            self.shares[axis],
-            np.zeros((self.orders[axis].size, places.size), np.float32, "F"),
-        )
+    def lines(self, axis: int, places: np.ndarray) -> Vectors:
+        """The lines at these places in the sequence. Place 0 has the heaviest."""
+        shares, order = self.shares[axis], self.orders[axis]
         ranks = np.searchsorted(shares, (places * _GOLDEN % 1) ** 2 * shares[-1])
-        lines[self.orders[axis][ranks], np.arange(places.size)] = 1
-        return lines
+        return Vectors.lines(order[ranks], order.size)
 
 
-def from_lines(
-    matrix: Operator, rows: np.ndarray, cols: np.ndarray, signs: np.ndarray
-) -> np.ndarray:
+def from_lines(matrix: Vectorwise, rows: Vectors, cols: Vectors, signs: np.ndarray) -> Vectors:
     """Unit right vectors from `rows`, and then from `cols`, which are single lines.
 
     A climb from one strong column stays there, so every other one gives its companions instead:
     the other columns that are high where it peaks.
     """
-    signs, count = signs.astype(np.float32), rows.shape[1]
-    peaks = _part(matrix.times(cols[:, 1::2]), signs[1::2])
-    peaks /= np.abs(peaks).max(axis=0, initial=0) + np.float32(1e-30)
-    peaks *= peaks * peaks
-    products = matrix.transposed_times(side_by_side(rows, peaks))
-    v = side_by_side(_part(products[:, :count], signs), cols)
-    v[:, count + 1 :: 2] = _part(products[:, count:], signs[1::2]) * (cols[:, 1::2] == 0)
-    return v / np.sqrt(np.einsum("ij,ij->j", v, v) + np.float32(1e-30))
-
-
-def _part(products: np.ndarray, signs: np.ndarray) -> np.ndarray:
-    """The part of each column that has its sign, made positive; or all of it, for sign 0."""
-    floors = np.where(signs == 0, np.float32(-np.inf), np.float32(0))
-    return np.maximum(products * (signs + (signs == 0)), floors)
+    count, odd = len(rows), np.arange(1, len(cols), 2)
+    costs = np.full(odd.size, _FAINT / matrix.shape[0] ** 0.5)
+    peaks = matrix.of_cols.step(cols[odd], costs, signs[odd], np.zeros(odd.size))
+    turns = (signs + (signs == 0)).astype(np.float32)
+    high = replace(rows, weights=rows.weights * np.repeat(turns, rows.counts))
+    u = Vectors.joined(high, replace(peaks, weights=peaks.weights**3))
+    costs = _FAINT / matrix.shape[1] ** 0.5 / (u.power_sums()[0] + 1e-30)
+    v = matrix.of_rows.step(u, costs, np.abs(np.append(signs, signs[odd])), np.zeros(len(u)))
+    climb_kernels.leave_out(*v[count:].arrays, *cols[odd].arrays[:2])
+    order = np.append(np.arange(count), len(v) + np.arange(count))
+    order[count + odd] = count + np.arange(odd.size)
+    return Vectors.joined(v, cols)[order]

@@ -8,29 +8,29 @@ import numpy as np
 from scipy.special import ndtr
 
 from ...._linalg.operators import Operator
-from ...matrix.interface import Matrix
+from ...matrix.vectors import Vectors
+from ...matrix.vectorwise import Vectorwise
 from ...polish import Pair
 from . import tuning
-from .climb import Climbs, climb_together, thinness
+from .climb import Climbs, Met, climb_together
 
 _QUARTER_OCTAVES = np.arange(-6, 9)
 _MOST_SEPARATION = 100.0
 
 
 def follow(
-    matrix: Operator, pair: Pair, thetas: np.ndarray, max_steps: int = 40
+    matrix: Vectorwise, pair: Pair, thetas: np.ndarray, max_steps: int = 40
 ) -> tuple[Climbs, np.ndarray]:
     """What the block becomes at each θ, and whether that is still the same block."""
-    u, v = pair.u.astype(np.float32), pair.v.astype(np.float32)
+    u, v = Vectors.of(pair.u[:, None]), Vectors.of(pair.v[:, None])
     signs, alone = np.full(thetas.size, pair.sign), np.arange(thetas.size)
-    found = climb_together(matrix, np.tile(v, (thetas.size, 1)).T, thetas, signs, alone, max_steps)
-    cosines = np.minimum(np.abs(u @ found.u), np.abs(v @ found.v))
-    return found, cosines > tuning.SAME_BLOCK
+    found = climb_together(matrix, Met.untried(v[0 * alone]), thetas, signs, alone, max_steps)
+    return found, np.minimum(u.cosines(found.u), v.cosines(found.v))[0] > tuning.SAME_BLOCK
 
 
 def best_edge(
-    matrix: Operator, theta: float, pair: Pair, variances: np.ndarray
-) -> tuple[float, np.ndarray]:
+    matrix: Vectorwise, theta: float, pair: Pair, variances: np.ndarray
+) -> tuple[float, Vectors]:
     """A θ near this one, and the block's right vector there. `variances` are the columns'.
 
     The level goes where few lines lie near it, if there is such a place: that makes a planted block
@@ -38,25 +38,31 @@ def best_edge(
     """
     thetas = theta * 2.0 ** (_QUARTER_OCTAVES / 4)
     found, same = follow(matrix, pair, thetas)
-    allowed = same & (thinness(found.u, found.v) <= tuning.THIN) | (_QUARTER_OCTAVES == 0)
-    u_totals, v_totals = (np.abs(side).sum(axis=0) + 1e-30 for side in (found.u, found.v))
+    allowed = same & (found.thinness() <= tuning.THIN) | (_QUARTER_OCTAVES == 0)
+    u_totals, v_totals = (side.power_sums()[0] + 1e-30 for side in (found.u, found.v))
+    sizes = np.column_stack([found.u.counts, found.v.counts])
     levels = thetas * found.values
-    means = levels + found.values / u_totals / v_totals + 1e-300
+    widths = 2**0.5 * tuning.CLEAR_CUT * (levels + found.values / u_totals / v_totals) + 1e-30
 
-    def crowding(line_means: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        widths = (2**0.5 * tuning.CLEAR_CUT * means).clip(1e-30).astype(np.float32)
-        distances = ((line_means - levels.astype(np.float32)) / widths).clip(-8, 8)
-        near = np.exp(-np.square(distances)).sum(axis=0)
-        return np.where(allowed, near / np.maximum((weights != 0).sum(axis=0), 1), np.inf)
+    def crowding(products: np.ndarray, sign: int, totals: np.ndarray, at: np.ndarray) -> np.ndarray:
+        distances = products if sign else np.abs(products, out=products)
+        distances *= ((sign or 1) / (totals * widths)[at].clip(1e-30)).astype(np.float32)
+        distances -= (levels / widths)[at].astype(np.float32)
+        np.square(distances.clip(-8, 8, out=distances), out=distances)
+        near = np.full(thetas.size, np.inf)
+        near[at] = np.exp(np.negative(distances, out=distances), out=distances).sum(axis=0)
+        return near
 
-    of_rows = crowding(_signed(matrix.times(found.v), pair.sign) / v_totals, found.u)
-    of_cols = crowding(
-        _signed(matrix.transposed_times(found.u), abs(pair.sign)) / u_totals, found.v
-    )
+    of_rows = crowding(matrix.times(found.v[allowed]), pair.sign, v_totals, allowed)
+    of_rows /= sizes[:, 0].clip(1)
+    # The columns matter only where the rows' edge is clear.
+    of_cols = np.full(thetas.size, np.inf)
+    if (at := of_rows < tuning.CLEAR_CUT).any():
+        of_cols = crowding(matrix.transposed_times(found.u[at]), abs(pair.sign), u_totals, at)
+        of_cols /= sizes[:, 1].clip(1)
     here = int(np.flatnonzero(_QUARTER_OCTAVES == 0)[0])
-    padded = np.pad(np.where(allowed, of_rows, 0), 1)
+    padded = np.concatenate([[0], np.where(allowed, of_rows, 0), [0]])
     is_valley = (of_rows <= np.minimum(padded[:-2], padded[2:])) | (of_rows < tuning.CLEAR_CUT)
-    sizes = np.column_stack([np.count_nonzero(side, axis=0) for side in (found.u, found.v)])
     for near, limit in (
         (of_rows + of_cols, tuning.CLEAR_CUT),
         (np.where(is_valley, of_rows, np.inf), tuning.CLEAR_ROWS),
@@ -68,13 +74,13 @@ def best_edge(
             best = int(clear[np.lexsort((near[clear], -spans))[0]])
             # Staying saves a search, where no line would change sides.
             best = here if _same_support(found, here, best) else best
-            return float(thetas[best]), found.v[:, best]
+            return float(thetas[best]), found.v[best : best + 1]
 
-    deviations = np.sqrt(variances @ np.square(found.v)) + 1e-300
-    by_chance = len(found.u) * ndtr(-levels * v_totals / deviations)
-    clean = by_chance <= tuning.NOISE_ROWS * np.count_nonzero(found.u, axis=0)
+    deviations = np.sqrt(variances @ np.square(found.v.dense())) + 1e-300
+    by_chance = matrix.shape[0] * ndtr(-levels * v_totals / deviations)
+    clean = by_chance <= tuning.NOISE_ROWS * sizes[:, 0]
     best = here + int((clean & allowed)[here:].argmax())
-    return float(thetas[best]), found.v[:, best]
+    return float(thetas[best]), found.v[best : best + 1]
 
 
 def separation(scores: np.ndarray, members: np.ndarray) -> float:
@@ -92,7 +98,7 @@ def slice_separation(members: np.ndarray) -> float:
     return float(12**0.5 * (1 + 2 / fewer**0.5))
 
 
-def row_scores(matrix: Matrix, pair: Pair) -> np.ndarray:
+def row_scores(matrix: Operator, pair: Pair) -> np.ndarray:
     """How far each row is towards the block."""
     return _signed(matrix.times(pair.v[:, None])[:, 0], pair.sign)
 
@@ -102,4 +108,7 @@ def _signed(products: np.ndarray, sign: int) -> np.ndarray:
 
 
 def _same_support(found: Climbs, first: int, second: int) -> bool:
-    return all(np.array_equal(s[:, first] != 0, s[:, second] != 0) for s in (found.u, found.v))
+    return all(
+        np.array_equal(side.column(first) != 0, side.column(second) != 0)
+        for side in (found.u, found.v)
+    )

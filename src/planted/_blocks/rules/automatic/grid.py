@@ -1,24 +1,26 @@
 """The best block at each θ of a fixed grid. A θ is searched again only when it might win."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 import numpy as np
 
-from ...._linalg.operators import side_by_side
 from ...matrix.vectorwise import Vectorwise
 from ...polish import Pair
-from ...search import SAME_DIRECTION, Candidates
+from ...search import Candidates
 from ...shrink import shrink
 from . import tuning
-from .climb import Starts, climb_together, from_lines, thinness
+from .climb import Met, Starts, climb_together, from_lines, thinness
 from .leads import Leads
 
-# A point's candidates that wait, that are climbed again, and that come from a neighbour; and rows
+# A point's candidates that it keeps, that it hands on, and that come from a neighbour; and rows
 # and columns to start from afresh.
-_WAITING, _CLIMBED, _BORROWED, _FRESH, _FRESH_WIDELY = 36, 12, 2, 4, 18
+_KEPT, _KNOWN, _BORROWED, _FRESH, _FRESH_WIDELY = 48, 12, 2, 4, 18
 _CLOSE = 0.9
 _LEADS_AT_ONCE = 24
-_HEAD_START = 1.2
+_HEAD_START, _BEHIND = 1.2, 0.99
 _MOST_BATCH_ENTRIES = 2**26
 
 
@@ -30,12 +32,14 @@ def grid_thetas(shape: tuple[int, int]) -> np.ndarray:
 
 @dataclass(eq=False)
 class Point:
-    """One θ and sign, with the best blocks that its latest search met.
+    """One θ and sign.
 
     Attributes:
-        waiting: Weaker blocks, with the values that they had when they were last climbed.
-        stamp: The grid's, when it was last searched.
+        met: The best blocks that its searches have met, best first.
+        best: The best value in its latest search.
+        rank: The rank of the matrix's offset in that search, which each block raises.
         promises: What each lead reached when it was last climbed, or might if it never was.
+        promise: The best of those.
         thin: Whether its best block has only a line or two on one side.
         unexplored: Whether that search met a new block close to the best, so that more may exist.
         closed: Whether its best block has been refused. Taking out others seldom changes that.
@@ -43,41 +47,32 @@ class Point:
 
     theta: float
     sign: int
-    known: Candidates
-    waiting: Candidates
-    stamp: int = -1
+    met: Met
+    best: float = 0.0
+    rank: int = -1
     promises: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    promise: float = 0.0
     thin: bool = False
     unexplored: bool = True
     closed: bool = False
 
     @property
-    def best(self) -> float:
-        return float(self.known.values.max(initial=0))
-
-    @property
-    def promise(self) -> float:
-        """The best lead's, less what two climbs to one block can differ by."""
-        return float(self.promises.max(initial=0)) * (1 - 1e-3)
+    def known(self) -> Candidates:
+        """The best blocks of its latest search."""
+        return Candidates(self.met.v[:_KNOWN].dense(), self.met.values[:_KNOWN].copy())
 
 
 @dataclass
 class Grid:
-    """`place` is how far along the sequence of starts the searches have come.
-
-    `stamp` is the number of blocks that have been taken out.
-    """
+    """`place` is how far along the sequence of starts the searches have come."""
 
     points: list[Point]
     place: int = 0
-    stamp: int = 0
 
     @classmethod
     def cold(cls, shape: tuple[int, int], signs: tuple[int, ...]) -> "Grid":
-        nothing = Candidates.none(shape[1])
-        return cls(
-            [Point(float(t), sign, nothing, nothing) for sign in signs for t in grid_thetas(shape)]
-        )
+        nothing = Met.none(shape[1])
+        return cls([Point(float(t), sign, nothing) for sign in signs for t in grid_thetas(shape)])
 
     def reopen(self) -> None:
         for point in self.points:
@@ -87,17 +82,17 @@ class Grid:
         self, matrix: Vectorwise, starts: Starts, points: list[Point], widely: bool = False
     ) -> list[Pair]:
         """Each point's best block, to a few digits. A point need not be on the grid."""
-        per_point = (_CLIMBED + 2 * (_BORROWED + _FRESH)) * sum(matrix.shape)
-        step = max(1, _MOST_BATCH_ENTRIES // per_point)
         count = _FRESH_WIDELY if widely else _FRESH
+        per_point = (_KNOWN + 2 * (_BORROWED + _FRESH)) * sum(matrix.shape)
+        step = max(1, _MOST_BATCH_ENTRIES // per_point)
         batches = (points[first : first + step] for first in range(0, len(points), step))
         return [pair for batch in batches for pair in self._search(matrix, starts, batch, count)]
 
     def search_between(self, matrix: Vectorwise, starts: Starts, point: Point) -> list[Pair]:
         """For a point that is not on the grid. It takes its candidates from the nearest that is."""
         if starts.leads:
-            nearest = min(self.points, key=lambda other: abs(np.log2(other.theta / point.theta)))
-            if nearest.stamp != self.stamp:
+            nearest = min(self.points, key=lambda other: _octaves(other, point))
+            if nearest.rank != matrix.rank:
                 self.search(matrix, starts, [nearest])
             while nearest.promise > nearest.best:
                 self.search(matrix, starts, [nearest])
@@ -107,17 +102,16 @@ class Grid:
         """Offer each point the blocks that those of its sign know, with their values at its θ."""
         for sign in dict.fromkeys(point.sign for point in self.points):
             points = [point for point in self.points if point.sign == sign]
-            v = side_by_side(*(point.known.v for point in points))
-            alike = np.triu(np.abs(v.T @ v) > tuning.SAME_BLOCK, 1).any(axis=0)
-            if not (v := v.T[~alike].T).size:
+            known = Met.joined(*(point.met[:_KNOWN] for point in points))
+            if not (v := known.distinct(tuning.SAME_BLOCK).v):
                 continue
-            products, totals = matrix.times(v), np.abs(v).sum(axis=0, dtype=np.float64)
+            products, totals = matrix.times(v), v.power_sums()[0]
             for point in points:
                 values = np.zeros(totals.size)
                 shrink(products.copy("F"), point.theta * totals, values, sign)
-                # One step from another θ falls short of the top, so they are tried early.
-                offered = Candidates.joined(point.waiting, Candidates(v, _HEAD_START * values))
-                point.waiting = offered[offered.distinct()[:_WAITING]]
+                # One step from another θ falls short of the top.
+                offered = Met(v, values.clip(max=point.best * _BEHIND), _HEAD_START * values)
+                point.met = Met.joined(point.met, offered).distinct()[:_KEPT]
 
     def _search(
         self, matrix: Vectorwise, starts: Starts, points: list[Point], count: int
@@ -127,71 +121,59 @@ class Grid:
         places = self.place + np.arange(owners.size)
         self.place += owners.size
         for index, point in enumerate(points):
-            if not point.known.values.size:
+            if not point.met.values.size:
                 places[index * count] = 0
         fresh = from_lines(matrix, starts.lines(0, places), starts.lines(1, places), signs[owners])
-        known = [self._known_near(point) for point in points]
+        known = [[point.met, *self._borrowed(point)] for point in points]
         if leads := starts.leads:
             due = [_due_leads(point, leads) for point in points]
-            known = [
-                side_by_side(part, leads.starts(which, point.theta))
-                for part, which, point in zip(known, due, points, strict=True)
-            ]
-        counts = [part.shape[1] for part in known]
+            for parts, which, point in zip(known, due, points, strict=True):
+                if which.size:
+                    parts.append(Met.untried(leads.starts(which, point.theta)))
+        counts = [sum(part.values.size for part in parts) for parts in known]
         groups = np.concatenate([np.repeat(np.arange(len(points)), counts), owners, owners])
-        v = side_by_side(*known, fresh)
-        found = climb_together(matrix, v, thetas[groups], signs[groups], groups)
+        begun = Met.joined(*chain(*known), Met.untried(fresh))
+        found = climb_together(matrix, begun, thetas[groups], signs[groups], groups)
 
         pairs = []
         for index, point in enumerate(points):
             own = np.flatnonzero(groups == index)
-            met = Candidates(found.v, found.values)[own]
-            _remember(point, met, counts[index])
+            met = found.met[own]
+            best = own[(met.values * found.climbed[own]).argmax()]
+            point.best, point.rank = float(found.values[best]), matrix.rank
+            point.unexplored = _has_news(met, counts[index])
+            point.met = Met.joined(met.distinct()[:_KEPT])
             if leads:
                 last = counts[index]
                 point.promises[due[index]] = met.values[last - due[index].size : last]
-            point.stamp = self.stamp
-            best = own[met.values.argmax()]
-            u, v = (side[:, best].astype(np.float64) for side in (found.u, found.v))
+                # Less what two climbs to one block can differ by.
+                point.promise = float(point.promises.max(initial=0)) * (1 - 1e-3)
+            u, v = found.u.column(best), found.v.column(best)
             point.thin = bool(thinness(u, v) > tuning.THIN)
-            pairs.append(Pair(u, v, float(found.values[best]), np.inf, point.sign))
+            pairs.append(Pair(u, v, point.best, np.inf, point.sign))
         return pairs
 
-    def _known_near(self, point: Point) -> np.ndarray:
-        """A point's own candidates, and the best of its neighbours' on the grid."""
-        parts = [_due(point)]
+    def _borrowed(self, point: Point) -> Iterator[Met]:
+        """The best blocks of its neighbours on the grid."""
         for other in self.points:
-            distance = abs(np.log2(other.theta / point.theta))
+            distance = _octaves(other, point)
             if other is not point and other.sign == point.sign and distance < 1.01:
-                parts.append(other.known.v[:, : _BORROWED if distance > 0.51 else _CLIMBED])
-        return side_by_side(*parts)
+                yield Met.untried(other.met.v[: _BORROWED if distance > 0.51 else _KNOWN])
+
+
+def _octaves(first: Point, second: Point) -> float:
+    return abs(math.log2(first.theta / second.theta))
 
 
 def _due_leads(point: Point, leads: Leads) -> np.ndarray:
     if not point.promises.size:
         point.promises = leads.values(point.theta) / tuning.LEAD_REACH
-    ranked = np.argsort(-point.promises, kind="stable")[:_LEADS_AT_ONCE]
-    return ranked[point.promises[ranked] > point.best]
+    due = np.flatnonzero(point.promises > point.best)
+    return due[np.argsort(-point.promises[due], kind="stable")[:_LEADS_AT_ONCE]]
 
 
-def _remember(point: Point, met: Candidates, known: int) -> None:
-    """`met` holds what the `known` candidates climbed to, and then what the fresh starts did."""
-    waiting = point.waiting
-    best = met.values.max()
-    close = met[known + np.flatnonzero(met.values[known:] > _CLOSE * best)].v
-    cosines = np.abs(np.vstack([met.v[:, :known].T @ close, waiting.v.T @ close]))
-    is_new = cosines.max(axis=0, initial=0) < tuning.SAME_BLOCK
-    point.unexplored = bool(is_new.any() or waiting.values.max(initial=0) > best)
-    ranked = met.distinct()
-    point.known = met[ranked[:_CLIMBED]]
-    others = np.abs(point.known.v.T @ waiting.v).max(axis=0, initial=0) <= SAME_DIRECTION
-    waiting = Candidates.joined(waiting[np.flatnonzero(others)], met[ranked[_CLIMBED:]])
-    point.waiting = waiting[waiting.distinct()[:_WAITING]]
-
-
-def _due(point: Point) -> np.ndarray:
-    """The right vectors to climb from again: the best by their latest values, however old."""
-    everything = Candidates.joined(point.known, point.waiting)
-    ranked = np.argsort(-everything.values, kind="stable")
-    point.waiting = everything[ranked[_CLIMBED:]]
-    return everything[ranked[:_CLIMBED]].v
+def _has_news(met: Met, known: int) -> bool:
+    """Whether a start after the first `known` came close to the best, at a block of its own."""
+    close = known + np.flatnonzero(met.values[known:] > _CLOSE * met.values.max())
+    cosines = met.v[close].cosines(met.v[:known])
+    return bool((cosines.max(axis=1, initial=0) < tuning.SAME_BLOCK).any())

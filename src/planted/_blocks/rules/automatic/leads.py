@@ -11,6 +11,7 @@ import numpy as np
 from ...._data.threads import over_rows
 from ...._linalg.jit import inlined, kernel
 from ...matrix.sparse import SparseMatrix
+from ...matrix.vectors import Vectors
 from ...shrink import shrink
 
 _ROWS, _COLUMNS = 24, 16
@@ -56,12 +57,12 @@ class Leads:
         shrink(self.products.copy().T, theta * self.totals, values, 1)
         return values
 
-    def starts(self, leads: np.ndarray, theta: float) -> np.ndarray:
-        """Unit right vectors, as columns."""
-        weights, v = self.products[leads], np.zeros((leads.size, self.width), np.float32)
+    def starts(self, leads: np.ndarray, theta: float) -> Vectors:
+        """Unit right vectors."""
+        weights, firsts = self.products[leads], np.arange(leads.size)[:, None] * _COLUMNS
         shrink(weights.T, theta * self.totals[leads], np.zeros(leads.size), 1)
-        np.add.at(v, (np.arange(leads.size)[:, None], self.cols[leads]), weights)
-        return v.T
+        spans = np.hstack([firsts, firsts + np.count_nonzero(weights, axis=1, keepdims=True)])
+        return Vectors(spans, self.cols[leads].ravel(), weights.ravel(), self.width)
 
 
 @kernel

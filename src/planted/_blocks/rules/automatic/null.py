@@ -14,10 +14,11 @@ from ....check.blocks import Background, first_duplicates, signature_weights
 from ...matrix.dense import DenseMatrix
 from ...matrix.interface import Matrix
 from ...matrix.sparse import SparseMatrix
+from ...matrix.vectors import Vectors
 from ...matrix.vectorwise import Vectorwise
 from ...null import Significance, gumbel_tail
 from . import tuning
-from .climb import Starts, climb_together, from_lines, thinness
+from .climb import Met, Starts, climb_together, from_lines, thinness
 from .gaps import observed_part, shuffler_around
 from .grid import grid_thetas
 from .residual import ExcessResidual, column_energies
@@ -123,7 +124,7 @@ class _Copy:
 
 def _copier(
     residual: ExcessResidual, energies: np.ndarray, count: int
-) -> Callable[[np.random.Generator], tuple[Operator, np.ndarray, np.ndarray]]:
+) -> Callable[[np.random.Generator], tuple[Vectorwise, Vectors, Vectors]]:
     """Copies less their backgrounds, each with `count` rows and columns to start from."""
     source, gaps = residual.to_shuffle, residual.gaps
     if gaps is not None:
@@ -154,16 +155,19 @@ def _copier(
         fit = Background.fit(copy, 1.0, residual.model, members)
         return LowRank(fit.left, fit.right)
 
-    def draw(rng: np.random.Generator) -> tuple[Operator, np.ndarray, np.ndarray]:
+    def draw(rng: np.random.Generator) -> tuple[Vectorwise, Vectors, Vectors]:
         shuffled = shuffle(rng)
-        products = Vectorwise.of(shuffled, LowRank.zero(shuffled.shape))
+        products = Vectorwise.plain(shuffled)
         copy = _Copy(products, rows, cols, np.ones(energies.size, np.float32))
         plain = cols.repeated(shuffled.energies(0.0)[0]) * (rows.sources.size / rows.kept.size)
         own = np.maximum(column_energies(copy, plain, fitted(copy)), 1e-4 * plain + 1e-300)
         copy = replace(copy, scales=np.sqrt(np.minimum(energies / own, 1e4)).astype(np.float32))
         starts = Starts.of(shuffled, transposed=True)
-        lines = rows.repeated(starts.lines(0, places)), cols.repeated(starts.lines(1, places))
-        of_rows, of_cols = (side / np.linalg.norm(side, axis=0) for side in lines)
+        lines = (
+            side.repeated(starts.lines(axis, places).dense())
+            for axis, side in enumerate((rows, cols))
+        )
+        of_rows, of_cols = (Vectors.of(side / np.linalg.norm(side, axis=0)) for side in lines)
         return Vectorwise.of(copy, fitted(copy)), of_rows, of_cols
 
     return draw
@@ -182,25 +186,25 @@ def _sorted(matrix: DenseMatrix | SparseMatrix) -> tuple[Matrix, np.ndarray, np.
 
 
 def _best_values(
-    copy: Operator, rows: np.ndarray, cols: np.ndarray, thetas: np.ndarray, signs: tuple[int, ...]
+    copy: Vectorwise, rows: Vectors, cols: Vectors, thetas: np.ndarray, signs: tuple[int, ...]
 ) -> np.ndarray:
     """By sign and θ. As in the real search, each θ then goes on from every other's best block."""
     values = []
     for sign in signs:
-        v = from_lines(copy, rows, cols, np.full(rows.shape[1], sign))
+        v = from_lines(copy, rows, cols, np.full(len(rows), sign))
         # Every θ has the heaviest row and column, and others of its own.
-        own = np.arange(rows.shape[1]).reshape(thetas.size, -1) * (np.arange(_STARTS) > 0)
-        v = v.T[np.hstack([own, own + rows.shape[1]]).ravel()].T
+        own = np.arange(len(rows)).reshape(thetas.size, -1) * (np.arange(_STARTS) > 0)
+        v = v[np.hstack([own, own + len(rows)]).ravel()]
         broad = np.zeros(thetas.size)
         for _ in range(2):
-            groups = np.repeat(np.arange(thetas.size), v.shape[1] // thetas.size)
+            groups = np.repeat(np.arange(thetas.size), len(v) // thetas.size)
             signed = np.full(groups.size, sign)
-            found = climb_together(copy, v, thetas[groups], signed, groups, _STEPS)
+            found = climb_together(copy, Met.untried(v), thetas[groups], signed, groups, _STEPS)
             reached = found.values.reshape(thetas.size, -1)
-            is_broad = thinness(found.u, found.v).reshape(reached.shape) <= tuning.THIN
+            is_broad = found.thinness().reshape(reached.shape) <= tuning.THIN
             broad = np.maximum(broad, (reached * is_broad).max(axis=1))
             best = reached.argmax(axis=1) + reached.shape[1] * np.arange(thetas.size)
-            v = found.v.T[np.tile(best, thetas.size)].T
+            v = found.v[np.tile(best, thetas.size)]
         strongest = reached.max(axis=1)
         values.append(np.column_stack([strongest, broad.clip(tuning.BROAD_NULL * strongest)]))
     return np.array(values)

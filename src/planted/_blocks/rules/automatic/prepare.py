@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -159,12 +160,20 @@ class _Lines:
 
     def taken(self, x: np.ndarray) -> np.ndarray:
         inside = x if self.places.size == self.length else x[self.places]
-        return inside / self.scales[:, None].astype(x.dtype)
+        return self._uncapped(inside.copy()) if self._capped.size else inside
 
     def padded(self, product: np.ndarray) -> np.ndarray:
-        product /= self.scales[:, None].astype(product.dtype)
+        product = self._uncapped(product)
         is_all = self.places.size == self.length
         return product if is_all else padded(product, self.places, self.length)
+
+    @cached_property
+    def _capped(self) -> np.ndarray:
+        return np.flatnonzero(self.scales != 1)
+
+    def _uncapped(self, x: np.ndarray) -> np.ndarray:
+        x[self._capped] /= self.scales[self._capped, None]
+        return x
 
     def among(self, lines: np.ndarray) -> tuple[np.ndarray, "_Lines"]:
         """Which of the searched lines are among these of the data's, and where."""

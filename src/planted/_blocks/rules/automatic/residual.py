@@ -15,6 +15,7 @@ from ...matrix.interface import Matrix
 from ...matrix.offset import OffsetMatrix
 from ...matrix.vectorwise import Vectorwise
 from ...polish import Pair
+from .fits import ExactFits, Fits
 
 
 @dataclass(kw_only=True)
@@ -40,7 +41,11 @@ class ExcessResidual(Residual):
     @cached_property
     def single(self) -> Vectorwise:
         """`matrix`, for climbs."""
-        return Vectorwise.of(self.base, self._offset())
+        return self._fits.less(self.base, self.background)
+
+    @cached_property
+    def _fits(self) -> Fits:
+        return Fits(self.centre, self.background)
 
     def take_out(self, deflations: list[Deflation]) -> None:
         if fresh := deflations[len(self.deflations) :]:
@@ -65,7 +70,9 @@ class ExcessResidual(Residual):
 
     def subtracted_from(self, u: np.ndarray, v: np.ndarray) -> float:
         """uᵀ (W H) v, for the earlier blocks."""
-        return float(sum((u @ done.w) * (v @ done.h) for done in self.deflations))
+        rows, cols = np.flatnonzero(u), np.flatnonzero(v)
+        u, v = u[rows], v[cols]
+        return float(sum((u @ done.w[rows]) * (v @ done.h[cols]) for done in self.deflations))
 
     def column_energies(self) -> np.ndarray:
         return column_energies(self.base, self.base.energies(0.0)[1], self._offset())
@@ -84,7 +91,11 @@ class ExcessResidual(Residual):
         return pattern
 
     def _offset(self) -> LowRank:
-        return self.centre + LowRank(*self.background.refitted())
+        return self._exact_fits.offset(self.background)
+
+    @cached_property
+    def _exact_fits(self) -> ExactFits:
+        return ExactFits(self.centre)
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,9 @@ from ...null import LEVEL, Significance
 from ...polish import Pair, polish_block
 from ...results import StopReason
 from ...search import SAME_DIRECTION, Candidates, Search
+from ...stability import stability
 from . import tuning
-from .climb import Starts, thinness
+from .climb import Met, Starts, thinness
 from .edge import best_edge, follow, row_scores, separation, slice_separation
 from .gaps import observed_share
 from .grid import Grid, Point
@@ -89,7 +90,7 @@ class AutomaticTheta:
     def choose(self, residual: ExcessResidual, state: AutomaticState) -> Choice | StopReason:
         if self.constant:
             return StopReason.CONSTANT
-        state.refused_faint, state.grid.stamp = False, len(residual.deflations)
+        state.refused_faint = False
         if not state.grid.place:
             widely = self.is_text or residual.single.shape[0] >= _MANY_ROWS
             state.grid.search(residual.single, self.starts, state.grid.points, widely)
@@ -110,12 +111,17 @@ class AutomaticTheta:
                 return StopReason.FAINT
             return StopReason.NOISE if is_noise else StopReason.EXHAUSTED
         point, pair = self._at_best_edge(residual, state, *best)
-        pair = self._polished(residual, point, pair)
+        known = point.known
+        pair = self._polished(residual, point, known, pair)
         choice = self.test(residual, state, point.theta, pair)
         if isinstance(choice, StopReason):
             return choice
-        others = np.abs(pair.v @ point.known.v) <= SAME_DIRECTION
-        return replace(choice, runners_up=point.known[np.flatnonzero(others)])
+        others = np.abs(pair.v @ known.v) <= SAME_DIRECTION
+        return replace(
+            choice,
+            runners_up=known[np.flatnonzero(others)],
+            stability=stability(residual.single, choice),
+        )
 
     def test(
         self, residual: ExcessResidual, state: AutomaticState, theta: float, pair: Pair
@@ -198,7 +204,7 @@ class AutomaticTheta:
             share, margin = tuning.TEXT_FAINT, tuning.TEXT_MARGIN
             needs_margin = np.sum(pair.u**4) * tuning.FEW_TEXTS >= 1
         else:
-            apart = separation(row_scores(residual.matrix, pair), pair.u != 0)
+            apart = separation(row_scores(residual.single, pair), pair.u != 0)
             if apart >= tuning.CLEAR_SEPARATION:
                 return False
             share, margin = tuning.FAINT, tuning.MARGIN
@@ -270,8 +276,8 @@ class AutomaticTheta:
         if result.p_value < LEVEL or not (smaller := self.thetas[self.thetas < theta]).size:
             return result
         found, same = follow(residual.single, pair, smaller, max_steps=6)
-        for at in np.flatnonzero(same):
-            again = tested(smaller[at], found.values[at], found.u[:, at], found.v[:, at])
+        for at in np.flatnonzero(same).tolist():
+            again = tested(smaller[at], found.values[at], found.u.column(at), found.v.column(at))
             result = again if again.p_value < result.p_value else result
         return result
 
@@ -284,25 +290,25 @@ class AutomaticTheta:
             theta, v = best_edge(residual.single, latest.theta, winner, self.variances)
             if theta == latest.theta:
                 break
-            latest = Point(
-                theta, point.sign, Candidates(v[:, None], np.zeros(1)), Candidates.none(v.size)
-            )
+            latest = Point(theta, point.sign, Met.untried(v))
             [winner] = state.grid.search_between(residual.single, self.starts, latest)
             if latest.thin or not self._is_block(residual, state, theta, winner):
                 return point, pair
-            if abs(winner.v @ v) > tuning.SAME_BLOCK:
+            if abs(winner.v @ v.column(0)) > tuning.SAME_BLOCK:
                 break
         passes = latest is point or self._is_finding(residual, state, latest.theta, winner)
         return (latest, winner) if passes else (point, pair)
 
-    def _polished(self, residual: ExcessResidual, point: Point, pair: Pair) -> Pair:
+    def _polished(
+        self, residual: ExcessResidual, point: Point, known: Candidates, pair: Pair
+    ) -> Pair:
         """To rounding level, since the block's fit is worked out from its vectors."""
         matrix, theta = residual.matrix, point.theta
         search = Search(np.random.default_rng(0), Candidates.none(pair.v.size), sign=point.sign)
         if self.method:
             pair = self.method(matrix, theta, search) or pair
         else:
-            pair = search.best_of(matrix, theta, point.known) or pair
+            pair = search.best_of(matrix, theta, known) or pair
         return polish_block(matrix, theta, pair.v, 0, sign=point.sign) if pair.change else pair
 
 
