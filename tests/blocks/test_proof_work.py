@@ -24,9 +24,11 @@ def with_a_row_at(excess):
 
 
 @pytest.mark.parametrize("storage", [np.asarray, sp.csr_array])
-@pytest.mark.parametrize("excess", [1e-4, 1e-7])
+@pytest.mark.parametrize("excess", [1e-7, 1e-9])
 def test_the_forecast_of_room_agrees_with_the_checker(storage, excess):
-    prepared = prepare(storage(with_a_row_at(excess)), None, proving=True)
+    data = with_a_row_at(excess)
+    data[:3, 2] = 0.75 - 2 * excess  # Nor can this column's slack make up for that row's weight.
+    prepared = prepare(storage(data), None, proving=True)
     pair = polish(prepared.matrix, 0.5, np.ones(5), sign=1)
     room = prepared.referee.least_room(0.5, pair.factors, pair.value, 1)
     nothing = LowRank.zero((6, 5), np.float64)

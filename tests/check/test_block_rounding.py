@@ -13,7 +13,7 @@ from check.stores import lazy
 
 from planted._blocks.checking import COMPILED
 from planted._data import chunks
-from planted.check import Chunks, products
+from planted.check import Chunks, both_ways, products
 from planted.check.blocks import (
     Residual,
     Solution,
@@ -59,8 +59,8 @@ def pieces(request, monkeypatch):
     if request.param != "whole":
         monkeypatch.setattr(products, "TILE_PRODUCTS", 1)
         monkeypatch.setattr(products, "_LEAST_TILE_ROWS", 2)
-        monkeypatch.setattr(residuals, "_LONG_SUM", 1)
-        monkeypatch.setattr(residuals, "_PARTIAL_SUMS", 2)
+        monkeypatch.setattr(both_ways, "_LONG_SUM", 1)
+        monkeypatch.setattr(both_ways, "PARTIAL_SUMS", 2)
         monkeypatch.setattr(residuals, "_TILE_ENTRIES", 4)
 
 
@@ -77,6 +77,12 @@ def random_solution(rng, rank=1, shape=(7, 6)):
     u, v = rng.standard_normal((ROWS.size, rank)), rng.standard_normal((COLS.size, rank))
     u, v = u / np.linalg.norm(u), v / np.linalg.norm(v)
     return Solution(0.3, ROWS, COLS, padded(u, ROWS, shape[0]), padded(v, COLS, shape[1]))
+
+
+def times(residual, x, transposed=False):
+    """One of the residual's two products, beside a positive vector on the other side."""
+    other = np.ones((residual.shape[transposed], 1))
+    return residual.products(x, other)[1] if transposed else residual.products(other, x)[0]
 
 
 def operator_is_within_its_error(residual, solution, witness):
@@ -202,8 +208,8 @@ def test_residual_products_are_within_their_stated_errors(storage, signed, trans
         matrix = matrix.T if transposed else matrix
         x = rng.standard_normal((matrix.shape[1], 1))
         cancelling = np.linalg.svd(matrix[:3].astype(float))[2][-2:].T
-        for vector in (x, np.abs(x), x * (x > 0), x * 1e-320, cancelling):
-            product, error = residual.times(vector, transposed)
+        for vector in (x, np.abs(x), -np.abs(x), x * (x > 0), x * 1e-320, cancelling):
+            product, error = times(residual, vector, transposed)
             actual = np.abs(exact.rational(product) - matrix @ exact.rational(vector))
             assert (actual <= exact.rational(error)).all()
             assert error.max() < 1e-12
@@ -212,13 +218,37 @@ def test_residual_products_are_within_their_stated_errors(storage, signed, trans
 @storages
 @pytest.mark.parametrize("transposed", [False, True])
 def test_a_long_sum_whose_every_step_rounds_down(monkeypatch, storage, transposed):
-    monkeypatch.setattr(residuals, "_PARTIAL_SUMS", 16)
+    monkeypatch.setattr(both_ways, "PARTIAL_SUMS", 16)
     row = np.full((1, 4001), 2.0**-53)
     row[0, :16] = 1
     residual = Residual.of(canonical(storage(row.T if transposed else row)))
-    product, error = residual.times(np.ones((4001, 1)), transposed)
+    product, error = times(residual, np.ones((4001, 1)), transposed)
     assert abs(Fraction(product.item()) - exact.rational(row).sum()) <= error.item()
     assert error.item() < 16 * 300 * 2.0**-53
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+def test_a_long_sum_with_a_factor_whose_every_step_rounds_down(monkeypatch, transposed):
+    monkeypatch.setattr(both_ways, "PARTIAL_SUMS", 16)
+    long, one = np.full((601, 1), 2.0**-53), np.ones((1, 1))
+    long[:16] = 1
+    left, right = (long, one) if transposed else (one, long)
+    residual = replace(Residual.of(np.zeros((len(left), len(right)))), left=left, right=right)
+    product, error = times(residual, np.ones((601, 1)), transposed)
+    assert abs(Fraction(product.item()) + exact.rational(long).sum()) <= error.item()
+    assert error.item() < 16 * 60 * 2.0**-53
+
+
+@storages
+@signs
+@pytest.mark.parametrize("scale", [2.0**-40, 1])
+def test_no_entry_of_a_residual_is_above_its_largest(storage, signed, scale):
+    rng = np.random.default_rng(9)
+    for sign in (1, -1):
+        data = canonical(storage(sign * scale * rng.random((7, 6))))
+        residual = Residual.of(data, -sign * scale * rng.random(6) if signed else None)
+        largest = np.abs(exact.residual_matrix(residual)).max()
+        assert largest <= residual.largest <= largest * (1 + signed + 1e-12)
 
 
 @storages
@@ -232,7 +262,7 @@ def test_centres_that_cancel_the_data_count_as_error(storage, scale):
     assert (exact.residual_matrix(residual) == matrix).all()
     assert not residual.nonnegative
     for x, side, transposed in ((solution.v, matrix, False), (solution.u, matrix.T, True)):
-        product, error = residual.times(x, transposed)
+        product, error = times(residual, x, transposed)
         assert (np.abs(exact.rational(product) - side @ exact.rational(x)) <= error).all()
     unit = scale * 2.0**-residual.exponent
     for pinned in (False, True):
@@ -254,10 +284,12 @@ def test_the_witness_products_are_within_their_stated_error(monkeypatch, storage
     operator = dual.witness_operator(residual, solution, witness)
     matrix = exact.witness_matrix(residual, solution, witness)
     assert exact.squared_length(matrix) <= Fraction(operator.size + operator.error) ** 2
-    for times, side in ((operator.times, matrix), (operator.transposed_times, matrix.T)):
-        x = rng.standard_normal((side.shape[1], 2))
-        error = exact.rational(times(x)) - side @ exact.rational(x)
-        assert exact.length(error) <= operator.product_error * np.linalg.norm(x) < 1e-11
+    u, v = (rng.standard_normal((side, 1)) * (rng.random((side, 1)) < 0.7) for side in shape)
+    for (product, allowed), side, x in zip(
+        operator.products(u, v), (matrix, matrix.T), (v, u), strict=True
+    ):
+        error = exact.rational(product) - side @ exact.rational(x)
+        assert exact.length(error) <= allowed * np.linalg.norm(x) < 1e-11
 
 
 @storages
@@ -282,7 +314,7 @@ def test_deflation_follows_the_specification(storage, cleared, scale):
 def test_entries_that_scaling_makes_subnormal_are_within_the_error():
     data = np.array([[2.0**800, 0], [0, 2.0**-260 / 3]])
     residual = Residual.of(data)
-    product, error = residual.times(np.array([[0.0], [1.0]]))
+    product, error = times(residual, np.array([[0.0], [1.0]]))
     scaled = Fraction(data[1, 1]) / 2**residual.exponent
     assert 0 < abs(Fraction(product[1, 0]) - scaled) <= error[1, 0]
 
@@ -296,7 +328,7 @@ def test_the_objective_is_rounded_up(monkeypatch, storage, signed, rank, cancell
     rng = np.random.default_rng(3)
     for _ in range(6):
         residual, solution = random_residual(rng, storage, signed), random_solution(rng, rank)
-        along = residual.times(solution.v)[0] * (solution.u != 0)
+        along = times(residual, solution.v)[0] * (solution.u != 0)
         if not along.any():
             continue
         along /= np.linalg.norm(along)
@@ -333,8 +365,8 @@ def test_the_measured_quantities_bound_the_exact_ones(
     operator = dual.witness_operator(residual, solution, witness)
     norm = np.linalg.norm(exact.held(operator).astype(float), 2)
     witness = replace(witness, norm_bound=norm + 1e-12)
-    products = residual.times(solution.v), residual.times(solution.u, transposed=True)
-    measured = measure(solution, witness, operator, *products)
+    products = residual.products(solution.u, solution.v)
+    measured = measure(solution, witness, operator, *products, residual.largest)
 
     level = Fraction(witness.tau) / Fraction(solution.theta)
     u, v = (x / exact.length(x) for x in map(exact.rational, (solution.u, solution.v)))
@@ -342,6 +374,7 @@ def test_the_measured_quantities_bound_the_exact_ones(
     y = exact.witness_matrix(residual, solution, witness) / level
     w = y - u @ v.T
     assert exact.norm_is_below(w, measured.second)
+    assert np.abs(r).max() <= measured.largest <= np.abs(r).max() + 1e-12
     assert exact.norm_is_below(y, measured.norm)
     for side, own, w_times, r_times in (
         (measured.rows, u, w @ v, r @ v),
@@ -406,3 +439,21 @@ def test_a_sign_changes_the_conditions_on_the_lines_outside(changes, mixed, one_
     for has_sign, reason in ((False, mixed), (True, one_sided)):
         with pytest.raises(Rejected, match=reason) if reason else nullcontext():
             require_exact_optimum(Measured(0.25, 0.5, side, side, has_sign))
+
+
+@pytest.mark.parametrize(
+    ("changes", "largest", "reason"),
+    [
+        ({"smallest": 1e-3, "leak": 1e-3}, 1.0, None),
+        ({"smallest": 1e-3, "leak": 1e-3}, 1e3, "exact witness"),
+        ({"smallest": 1e-3, "leak": 1e-3}, np.nan, "exact witness"),
+        ({"smallest": 1e-3, "leak": 1e-3, "outside_peak": 0.47}, 1.0, "exact witness"),
+        ({"smallest": 1e-3, "leak": 0.028}, 1.0, "exact witness"),
+        ({"outside_peak": 0.25 * 1.9 - 4e-13}, 0.1, None),
+        ({"outside_peak": 0.25 * 1.9 - 1e-13}, 0.1, "joining"),
+    ],
+)
+def test_a_bound_on_the_entries_lets_the_slack_stand_in_for_a_tiny_weight(changes, largest, reason):
+    side = replace(SIDE, **changes)
+    with pytest.raises(Rejected, match=reason) if reason else nullcontext():
+        require_exact_optimum(Measured(0.25, 0.5, side, side, True, largest))

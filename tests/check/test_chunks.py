@@ -231,11 +231,28 @@ def test_a_lanczos_step_is_one_pass(monkeypatch, shape):
 
 
 @storages
+def test_a_narrow_matrix_out_of_core_takes_one_pass_and_no_chance(monkeypatch, storage):
+    monkeypatch.setattr(norms, "_CHOLESKY_WORK", 0)
+    monkeypatch.setattr(norms, "_CHOLESKY_SPARSE_ENTRIES", 0)
+    monkeypatch.setattr(norms, "_GRAM_TILE_ENTRIES", 8)
+    rng, counted = np.random.default_rng(0), Counted(0)
+    matrix, left, right = (rng.standard_normal(shape) for shape in ((15, 4), (15, 1), (4, 1)))
+    limit = exact.last_false_limit(exact.rational(matrix) + exact.low_rank(left, right))
+    operator = MatrixBall(lazy(storage(matrix), 5, counted), left, right, 0.0, 99.0)
+    counted.passes = 0
+    assert norms.require_norm_below(operator, limit * (1 + 1e-9), 1e-12) == 0
+    assert counted.passes == 1
+    with pytest.raises(Rejected):
+        norms.require_norm_below(operator, limit, 1e-12)
+
+
+@storages
 @pytest.mark.parametrize("randomised", [False, True])
 def test_forgeries_are_rejected_on_chunks(monkeypatch, storage, randomised):
     if randomised:
         monkeypatch.setattr(norms, "_CHOLESKY_WORK", 0)
-        monkeypatch.setattr(norms, "_CHOLESKY_SPARSE_ENTRIES", 0)
+        for name in ("_CHOLESKY_SPARSE_ENTRIES", "_NARROW_SPARSE", "_NARROW_DENSE"):
+            monkeypatch.setattr(norms, name, 0)
     block = two_blocks()[:4, :4]
     for lead in (1e-2, 0, -1e-9):
         data = sp.block_diag([block * (1 + lead), block, block / 2]).toarray()

@@ -13,11 +13,12 @@ from check.forgery import (
     proved_run,
     readdressed,
     two_blocks,
+    unchecked,
     with_checked_bounds,
 )
 
 import planted
-from planted.check import verify
+from planted.check import norms, verify
 from planted.check.blocks import failure_share
 
 storages = pytest.mark.parametrize("storage", STORAGES)
@@ -88,6 +89,42 @@ def test_a_row_on_the_point_of_joining_is_never_proved_on_the_wrong_side(storage
     assert not can_be_proved(data, forge(data, np.arange(wrong), FOUR))
     if abs(excess) > 1e-3:
         assert can_be_proved(data, forge(data, np.arange(right), FOUR))
+
+
+@storages
+@pytest.mark.parametrize("randomised", [False, True])
+@pytest.mark.parametrize(("second", "proved"), [(0.5, True), (0.95, True), (0.9901, False)])
+def test_the_blocks_own_norm_counts_only_once_it_is_confirmed(
+    monkeypatch, storage, randomised, second, proved
+):
+    if randomised:
+        monkeypatch.setattr(norms, "_CHOLESKY_WORK", 0)
+        monkeypatch.setattr(norms, "_CHOLESKY_SPARSE_ENTRIES", 0)
+    # The level is 1. A bound on W so near it leaves Kantorovich's test no room.
+    u, other = np.full((4, 1), 0.5), np.resize([0.5, -0.5], (4, 1))
+    data = storage(np.pad(u @ u.T + THETA + second * other @ other.T, (0, 2)))
+    nothing = np.zeros((6, 0))
+    certificate = unchecked(
+        data, FOUR, FOUR, u, u, nothing, nothing, tau=THETA, pinned=True, norm_bound=1 - 1e-8
+    )
+    verdict = verify(data, altered(with_checked_bounds(data, certificate), status="proved"))
+    assert verdict.ok == proved
+    assert verdict.failure_probability <= 5e-13 if proved else "Kantorovich" in verdict.reason
+
+
+@storages
+@pytest.mark.parametrize("excess", [-1e-3, -1e-9, -1e-15, 1e-15, 1e-9, 1e-3])
+def test_a_column_on_the_point_of_joining_beside_a_tiny_weight(storage, excess):
+    # At level 1, a column joins a high block exactly when its product with u exceeds θ‖u‖₁.
+    u, v = np.array([[0.6], [0.8], [1e-11]]), np.full((4, 1), 0.5)
+    data = storage(np.hstack([u @ v.T + THETA, np.full((3, 1), THETA + excess)]))
+    left, right = np.zeros((3, 1)), np.eye(5)[:, 4:]
+    certificate = unchecked(
+        data, np.arange(3), FOUR, u, v, left, right,
+        tau=THETA, pinned=True, norm_bound=0.01, sign="high",
+    )  # fmt: skip
+    certificate = altered(with_checked_bounds(data, certificate), status="proved")
+    assert verify(data, certificate).ok == (excess <= -1e-9)
 
 
 @storages

@@ -156,10 +156,12 @@ def test_products_are_within_their_stated_error(kind):
     for _ in range(10):
         operator = example(kind, rng)
         matrix = exact.held(operator)
-        for times, reference in ((operator.times, matrix), (operator.transposed_times, matrix.T)):
-            x = rng.standard_normal((reference.shape[1], 2))
-            error = exact.rational(times(x)) - reference @ exact.rational(x)
-            assert exact.length(error) <= operator.product_error * np.linalg.norm(x)
+        u, v = (rng.standard_normal((side, 2)) for side in matrix.shape)
+        for (product, allowed), side, x in zip(
+            operator.products(u, v), (matrix, matrix.T), (v, u), strict=True
+        ):
+            error = exact.rational(product) - side @ exact.rational(x)
+            assert exact.length(error) <= allowed * np.linalg.norm(x)
 
 
 @pytest.mark.parametrize("scale", [1.0, 1e-160, 1e-170, 1e-320, 1e100])

@@ -1,16 +1,17 @@
 """Upper bounds on a spectral norm that hold despite rounding. Proofs are in docs/rounding.md."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from .chunks import ByRow, Chunks
-from .data import Stored, entries
+from .both_ways import both_ways
+from .chunks import ByRow, Chunks, runs_between, unchanged
+from .data import Stored, entries, rows_of
 from .errors import Rejected, require
 from .lanczos_step import LanczosStep
-from .products import inner_products, tall_times
+from .products import inner_products
 from .rounding import UNIT, above, below, gamma, norm_above, product_size, root_above
 
 FAILURE_BUDGET = 1e-12
@@ -18,6 +19,8 @@ FAILURE_BUDGET = 1e-12
 
 _CHOLESKY_WORK = 2**28
 _CHOLESKY_SPARSE_ENTRIES = 2**16
+_NARROW_SPARSE, _NARROW_DENSE = 256, 1024
+_GRAM_TILE_ENTRIES = 2**21
 _LANCZOS_STEPS = 3000
 
 
@@ -54,20 +57,31 @@ class MatrixBall:
 
     @cached_property
     def product_error(self) -> float:
-        """`times(x)` is within this multiple of ‖x‖ of the exact matrix's product."""
+        """A computed product with x is within this multiple of ‖x‖ of the exact matrix's."""
         terms = max(self.stored.shape) + self.left.shape[1]
         return above(self.error + gamma(terms) * self.size)
 
-    def times(self, x: np.ndarray) -> np.ndarray:
-        return self.chunks.times(x) + _low_rank_times(self.left, self.right, x)
+    def products(self, u: np.ndarray, v: np.ndarray) -> list[tuple[np.ndarray, float]]:
+        """The products with v and, transposed, with u. Each comes with its own `product_error`."""
+        rank = self.left.shape[1]
+        return [
+            (
+                part.of_stored + part.of_factors,
+                above(self.error + gamma(part.terms + rank) * self.size),
+            )
+            for part in both_ways(self.chunks, self.left, self.right, v, u)
+        ]
 
-    def transposed_times(self, x: np.ndarray) -> np.ndarray:
-        return self.chunks.transposed_times(x) + _low_rank_times(self.right, self.left, x)
-
-
-def _low_rank_times(left: np.ndarray, right: np.ndarray, x: np.ndarray) -> np.ndarray:
-    product = tall_times(left, inner_products(right, x.reshape(len(x), -1)))
-    return product.reshape(len(left), *x.shape[1:])
+    def restricted(self, rows: np.ndarray, cols: np.ndarray) -> "MatrixBall":
+        """The submatrix at these increasing indices, whose errors and norms are no larger."""
+        part = self.chunks.restricted(rows, cols)
+        return replace(
+            self,
+            stored=part.derived(unchanged) if part.in_memory else part,
+            left=self.left[rows],
+            right=self.right[cols],
+            known_norm=self.stored_norm,
+        )
 
 
 def norm_and_count(chunk: Stored) -> tuple[float, int]:
@@ -90,6 +104,10 @@ def require_norm_below(operator: MatrixBall, limit: float, failure_probability: 
         affordable = rows * cols * min(rows, cols) <= _CHOLESKY_WORK
     if affordable:
         require(cholesky_norm_test(operator, limit), _TOO_LARGE)
+        return 0.0
+    # Out of core, a narrow matrix's Gram matrix takes one pass instead of dozens.
+    is_narrow = cols <= min(rows, _NARROW_SPARSE if operator.chunks.sparse else _NARROW_DENSE)
+    if is_narrow and not operator.chunks.in_memory and cholesky_norm_test(operator, limit):
         return 0.0
     # More probes leave more room for rounding, which a very tight limit needs.
     for probes in (8, 32):
@@ -127,7 +145,7 @@ def cholesky_norm_test(operator: MatrixBall, limit: float) -> bool:
     if len(left) < len(right):
         gram = _gram(chunks.to_memory().T, right, left)
     else:
-        gram = chunks.total(_gram, ByRow(left), right)
+        gram = chunks.total(_gram_in_tiles, ByRow(left), right)
     # The trace is the squared Frobenius norm of the very matrix that this pass multiplied out.
     gram_size = above(float(gram.trace()) * (1 + gamma(sum(chunks.shape))))
     square, shifted = below(room * room), -gram
@@ -135,6 +153,12 @@ def cholesky_norm_test(operator: MatrixBall, limit: float) -> bool:
     return is_positive_definite(
         shifted, above(gamma(max(chunks.shape)) * gram_size + UNIT * square)
     )
+
+
+def _gram_in_tiles(chunk: Stored, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    runs = runs_between(range(0, len(left), max(1, _GRAM_TILE_ENTRIES // len(right))), len(left))
+    grams = (_gram(rows_of(chunk, run), left[run], right) for run in runs)
+    return sum(grams, next(grams))
 
 
 def _gram(chunk: Stored, left: np.ndarray, right: np.ndarray) -> np.ndarray:

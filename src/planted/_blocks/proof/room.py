@@ -22,18 +22,21 @@ def least_room(residual: theorem.Residual, solution: theorem.Solution, value: fl
     """The least 1 - ‖W‖ / value that would do, or infinity if no witness can prove the block."""
     nothing = [np.empty((side, 0)) for side in residual.shape]
     witness = theorem.Witness(solution.theta * value, True, value, nothing[0], nothing[1])
-    error = gamma(max(residual.shape)) * min(_USUAL_SIZE, *residual.shape) * value
+    terms = 256 + max(solution.rows.size, solution.cols.size) // 16
+    error = gamma(terms) * min(_USUAL_SIZE, *residual.shape) * value
     ideal = MatrixBall(sp.csr_array(residual.shape), nothing[0], nothing[1], error)
 
     def measure() -> theorem.Measured:
-        products = residual.times(solution.v), residual.times(solution.u, transposed=True)
-        return theorem.measure(solution, witness, ideal, *products)
+        products = residual.products(solution.u, solution.v)
+        return theorem.measure(solution, witness, ideal, *products, residual.largest)
 
     if (measured := checked(measure)) is None:
         return math.inf
 
     def is_enough(room: float) -> bool:
-        theorem.require_exact_optimum(replace(measured, second=1 - room))
+        theorem.require_exact_optimum(
+            replace(measured, second=1 - room, block_second=theorem.BLOCK_SECONDS[0])
+        )
         return True
 
     return next((room for room in _ROOMS if checked(partial(is_enough, room))), math.inf)

@@ -2,7 +2,7 @@
 
 from ..lanczos_step import LanczosStep, Sums
 from .background import Background, Factor
-from .bounds import Bounds, check_witness
+from .bounds import BLOCK_SECONDS, Bounds, check_witness
 from .dual import Kernels, max_clipped_zeros
 from .evidence import MAX_THETA, MIN_THETA, SIGN_NAMES, Solution, Witness
 from .excess import MAX_BATCHES, Excess
@@ -14,6 +14,7 @@ from .searched import Searched, first_duplicates, signature_weights
 from .sparse_clip import SparseClip
 
 __all__ = [
+    "BLOCK_SECONDS",
     "FILLED_WEIGHTINGS",
     "MAX_BATCHES",
     "MAX_THETA",

@@ -1,20 +1,24 @@
 """Two-sided bounds on the optimum, from a solution and a witness."""
 
 import math
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..errors import Rejected, require
-from ..norms import require_norm_below
+from ..norms import MatrixBall, require_norm_below
 from ..rounding import above, below, exact_sum, gamma, norm_above, product_size
 from .dual import PLAIN, Kernels, witness_operator
 from .evidence import Solution, Witness, along_sign
-from .kantorovich import measure, require_exact_optimum
+from .kantorovich import Measured, measure, require_exact_optimum
 from .residual import MAX_DRIFT, Residual
 
 MAX_SOLUTION_ENTRIES = 2**26
 """The largest support of a solution of rank above one, which is multiplied out."""
+
+BLOCK_SECONDS = (0.9, 0.99)
+"""The bounds that are tried for the norm of W in the block, where that of all W is too weak."""
 
 _THRESHOLD_TOLERANCE = 0.01
 _TILE_ENTRIES = 2**20
@@ -48,11 +52,10 @@ def check_witness(
 ) -> Bounds:
     """Establish all that this evidence can, or reject it."""
     require(solution.rank == 1 or not witness.pinned, "only a rank-one witness can be pinned")
-    row_products = residual.times(solution.v)
+    row_products, col_products = residual.products(solution.u, solution.v)
     upper, rounding = _objective_above(solution, *row_products)
     is_block = solution.rank == 1
     if is_block:
-        col_products = residual.times(solution.u, transposed=True)
         threshold = (1 - _THRESHOLD_TOLERANCE) * solution.theta / upper
         is_block = _lines_reach(threshold, solution.rows, solution.v, solution.sign, *row_products)
         is_block &= _lines_reach(
@@ -65,13 +68,15 @@ def check_witness(
     norm = witness.norm_bound
     obstacle: str | None = "the witness is not pinned to the block"
     if witness.pinned:
-        measured = measure(solution, witness, operator, row_products, col_products)
+        measured = measure(
+            solution, witness, operator, row_products, col_products, residual.largest
+        )
         norm = above(level * measured.norm)
-        try:
-            require_exact_optimum(measured)
-            obstacle = None
-        except Rejected as rejection:
-            obstacle = str(rejection)
+        obstacle = _obstacle(measured)
+        if obstacle:
+            shown = _exact_by_block(measured, solution, level, operator, failure_probability)
+            # A false claim needs the test of its first false statement to err.
+            obstacle, risk = (obstacle, risk) if shown is None else (None, max(risk, shown))
     require(norm < math.inf, "the witness overflows")
     lower = below(1 / max(norm, level))
     unit = 2.0**-residual.exponent
@@ -79,6 +84,29 @@ def check_witness(
     is_block |= obstacle is None
     is_in_data = residual.drift(solution.theta) * upper <= MAX_DRIFT
     return Bounds(lower * unit, upper * unit, obstacle, risk, is_block, is_in_data, rounding)
+
+
+def _obstacle(measured: Measured) -> str | None:
+    try:
+        require_exact_optimum(measured)
+    except Rejected as rejection:
+        return str(rejection)
+    return None
+
+
+def _exact_by_block(
+    measured: Measured, solution: Solution, level: float, operator: MatrixBall, allowed: float
+) -> float | None:
+    """Try Theorem 2 with a bound on the block's own norm. Returns the chance of error, or None."""
+    for second in BLOCK_SECONDS:
+        if _obstacle(replace(measured, block_second=second)):
+            break
+        block = operator.restricted(solution.rows, solution.cols)
+        with suppress(Rejected):
+            # The margin covers the rounding of the level, and the lengths of u and v.
+            risk = require_norm_below(block, (second - 1e-8) * level, allowed / len(BLOCK_SECONDS))
+            return risk * len(BLOCK_SECONDS)
+    return None
 
 
 def _lines_reach(

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..both_ways import both_ways
 from ..errors import require
 from ..fields import Fields
 from ..weighting import FORMER_COUNTS, Weighted
@@ -62,12 +63,13 @@ class Excess:
     def residual(self) -> Residual:
         chunks, fit = self.searched.chunks, self.background
         left, right = map(np.hstack, zip((fit.left, fit.right), fit.refitted(), strict=True))
-        count = chunks.survey.stored_entries
+        least, greatest, count = chunks.survey
         room = max_rank(chunks.shape) + count // sum(chunks.shape) + MAX_BATCHES
         require(left.shape[1] < room, "there are too many factors to hold")
         return Residual(
             chunks, count, left, right, False, self.searched.exponent,
             entry_drift=fit.drift, norm_drift=fit.factors_drift + self.defect,
+            least=least, greatest=greatest,
         )  # fmt: skip
 
     def within(self, solution: Solution) -> Solution:
@@ -96,8 +98,8 @@ class Excess:
     ) -> tuple[float, float]:
         """The block's value, and how far R v and Rᵀ u are from those of a stationary block."""
         residual, theta, sign = self.residual(), solution.theta, solution.sign
-        of_rows = residual.stored.times(v) - residual.left @ (v @ residual.right)
-        of_cols = residual.stored.transposed_times(u) - residual.right @ (u @ residual.left)
+        products = both_ways(residual.stored, residual.left, residual.right, v[:, None], u[:, None])
+        of_rows, of_cols = ((part.of_stored - part.of_factors)[:, 0] for part in products)
         value, defect = float(u @ of_rows / (1 + theta * np.abs(u).sum() * np.abs(v).sum())), 0.0
         for own, other, product, way in ((u, v, of_rows, sign), (v, u, of_cols, abs(sign))):
             cut = value * theta * np.abs(other).sum()

@@ -14,6 +14,7 @@ from ..errors import require
 from ..norms import MatrixBall
 from ..rounding import UNIT, above, below, exact_sum, norm_above
 from .evidence import Solution, Witness, along_sign
+from .residual import Bounded
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class Measured:
     rows: Side
     cols: Side
     one_sided: bool = False
+    largest: float = math.inf  # >= the size of each entry of R
+    block_second: float = math.inf  # >= ‖W‖ in the block
 
     @property
     def leak(self) -> float:
@@ -57,10 +60,11 @@ def measure(
     solution: Solution,
     witness: Witness,
     operator: MatrixBall,
-    row_products: tuple[np.ndarray, np.ndarray],
-    col_products: tuple[np.ndarray, np.ndarray],
+    row_products: Bounded,
+    col_products: Bounded,
+    largest: float = math.inf,
 ) -> Measured:
-    """Bound the theorem's quantities, given that the operator's norm bound holds."""
+    """Bound the theorem's quantities, given the operator's norm bound and R's `largest` size."""
     theta, level = solution.theta, witness.tau / solution.theta
     u, v = solution.u[:, 0], solution.v[:, 0]
     # The stored vectors are within `drift` of unit length; the theorem's have it exactly.
@@ -74,8 +78,8 @@ def measure(
         own: np.ndarray,
         support: np.ndarray,
         totals: tuple[float, float],
-        products: tuple[np.ndarray, np.ndarray],
-        witness_product: np.ndarray,
+        products: Bounded,
+        witness_product: tuple[np.ndarray, float],
         sign: int,
     ) -> Side:
         product, error = (values[:, 0] / level for values in products)
@@ -85,7 +89,7 @@ def measure(
         defect_error = norm_above(
             error[support] + 8 * UNIT * (np.abs(product[support]) + shift + np.abs(inside))
         )
-        leak = norm_above(witness_product[outside]) + operator.product_error * grow
+        leak = norm_above(witness_product[0][outside]) + witness_product[1] * grow
         outside_peak = (along_sign(product[outside], sign) + error[outside]).max(initial=0)
         return Side(
             length=own.size,
@@ -97,13 +101,14 @@ def measure(
             outside_peak=above(float(outside_peak) * grow),
         )
 
-    of_rows, of_cols, sign = operator.times(v), operator.transposed_times(u), solution.sign
+    (of_rows, of_cols), sign = operator.products(solution.u, solution.v), solution.sign
     return Measured(
         theta=theta,
         second=above(witness.norm_bound / level + 3 * drift),
         rows=side(u, solution.rows, (u_total, v_total), row_products, of_rows, sign),
         cols=side(v, solution.cols, (v_total, u_total), col_products, of_cols, abs(sign)),
         one_sided=sign != 0,
+        largest=above(largest / level),
     )
 
 
@@ -134,7 +139,8 @@ def _root_distance(measured: Measured) -> float:
         (1 + defect + theta * cols.total[1] * math.sqrt(rows.count)) ** 2
         + (1 + defect + theta * rows.total[1] * math.sqrt(cols.count)) ** 2
     )
-    ideal_inverse = above(border_squared / (along * along * below(1 - measured.second)) + 1 / along)
+    room = below(1 - min(measured.second, measured.block_second))
+    ideal_inverse = above(border_squared / (along * along * room) + 1 / along)
     disturbance = above(ideal_inverse * defect)
     require(disturbance < 0.5, "the Jacobian may be singular")
     inverse = above(ideal_inverse / below(1 - disturbance))
@@ -151,11 +157,15 @@ def _repair_size(measured: Measured, own: Side, other: Side, radius: float) -> f
     width = above(theta * math.sqrt(other.count))
     allowed = below(below(theta * other.total[0]) - above(radius * width))
     row_norm = above(1 + width + measured.one_sided * math.sqrt(other.count))
+    any_row_norm = above(measured.largest * math.sqrt(other.count))
+    is_short = any_row_norm <= row_norm
+    row_norm = any_row_norm if is_short else row_norm
     reached = above((1 + radius) * (own.outside_peak + radius * row_norm))
     slack = below(allowed - reached)
     require(slack > 0, "a row or column outside the block is on the point of joining it")
     strip_norm = above(1 + width * math.sqrt(own.length))
     mismatch = above(own.leak + radius + radius * (1 + radius) * strip_norm)
-    if measured.one_sided:
-        return above(mismatch / below(other.smallest - radius))
-    return above(2 * width * mismatch / slack)
+    if not measured.one_sided:
+        return above(2 * width * mismatch / slack)
+    by_slack = (1 + radius) * (1 + width + row_norm) * mismatch / slack if is_short else math.inf
+    return above(min(mismatch / below(other.smallest - radius), by_slack))

@@ -2,10 +2,10 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
+from ..both_ways import both_ways
 from ..chunks import ByRow, Chunks, unchanged
 from ..data import Stored, padded, times_power_of_two, unit_exponent
 from ..errors import Rejected, require
@@ -21,7 +21,9 @@ _LEADING_TOLERANCE = 1e-3
 # The randomised test cannot tell a norm from a limit within this many of its rounding errors.
 _ROUNDING_ROOM = 2**14
 _TILE_ENTRIES = 2**15
-_LONG_SUM, _PARTIAL_SUMS = 256, 16
+
+Bounded = tuple[np.ndarray, np.ndarray]
+"""Values, and a bound on the error of each."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Residual:
         failure_probability: The chance that a factor so far was wrongly taken for a leading pair.
         entry_drift, norm_drift: What the stated tables and factors add to the residual that their
             definitions give: one part's largest entry, and the other's norm.
+        least, greatest: Bounds on zero and the entries of `stored`.
     """
 
     stored: Chunks
@@ -45,6 +48,8 @@ class Residual:
     failure_probability: float = 0.0
     entry_drift: float = 0.0
     norm_drift: float = 0.0
+    least: float = -math.inf
+    greatest: float = math.inf
 
     @classmethod
     def of(cls, matrix: Stored | Chunks, centres: np.ndarray | None = None) -> "Residual":
@@ -57,7 +62,10 @@ class Residual:
             left, right = (np.empty((side, 0)) for side in chunks.shape)
         else:
             left, right = np.ones((chunks.shape[0], 1)), centres[:, None] * 2.0**-exponent
-        return cls(stored, count, left, right, least >= 0 and centres is None, exponent)
+        return cls(
+            stored, count, left, right, least >= 0 and centres is None, exponent,
+            least=least * 2.0**-exponent, greatest=greatest * 2.0**-exponent,
+        )  # fmt: skip
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -67,31 +75,35 @@ class Residual:
         """How much of a block's value at this θ can be its author's doing."""
         return self.entry_drift * min(1 / theta, math.sqrt(math.prod(self.shape))) + self.norm_drift
 
-    @cached_property
-    def _sizes(self) -> Chunks:
-        return self.stored if self.nonnegative else self.stored.derived(abs)
+    @property
+    def largest(self) -> float:
+        """An upper bound on the size of an entry."""
+        of_factors = np.abs(self.left) @ np.abs(self.right).max(axis=0)
+        rounding = 1 + gamma(self.left.shape[1])
+        return above(max(-self.least, self.greatest) + float(of_factors.max()) * rounding)
 
-    def times(self, x: np.ndarray, transposed: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """R x or Rᵀ x, and a bound on the error of each entry."""
-        times = Chunks.transposed_times if transposed else Chunks.times
-        left, right = (self.right, self.left) if transposed else (self.left, self.right)
-        # Adding an exact zero does not round, so only x's nonzero rows count.
-        terms = int(np.count_nonzero(x))
-        if x.shape[1:] == (1,) and terms > _LONG_SUM:
-            # A long sum is split into shorter ones, which have a much smaller error bound.
-            support, spread = np.flatnonzero(x), np.zeros((len(x), _PARTIAL_SUMS))
-            spread[support, np.arange(terms) % _PARTIAL_SUMS] = x[support, 0]
-            product = times(self.stored, spread).sum(axis=1, keepdims=True)
-            rounding = gamma(terms // _PARTIAL_SUMS + _PARTIAL_SUMS + 2)
+    def products(self, u: np.ndarray, v: np.ndarray) -> tuple[Bounded, Bounded]:
+        """R v and Rᵀ u, each with a bound on the error of each entry."""
+        left, right = self.left, self.right
+        products = both_ways(self.stored, left, right, v, u)
+        if self.least >= 0 and all(x.min() >= 0 or x.max() <= 0 for x in (u, v)):
+            sizes = [np.abs(product.of_stored) for product in products]
         else:
-            product, rounding = times(self.stored, x), gamma(terms + 1)
-        no_signs = self.nonnegative and x.min() >= 0
-        total_size = product if no_signs else times(self._sizes, np.abs(x))
-        error = rounding * total_size + TINY
-        if left.size:
-            product = product - left @ (right.T @ x)
-            error += gamma(terms + left.shape[1]) * (np.abs(left) @ (np.abs(right).T @ np.abs(x)))
-        return product, error
+            stored = self.stored if self.least >= 0 else self.stored.then(abs)
+            of_sizes = both_ways(stored, left[:, :0], right[:, :0], np.abs(v), np.abs(u))
+            sizes = [product.of_stored for product in of_sizes]
+        left, right = np.abs(left), np.abs(right)
+        factor_sizes = left @ (right.T @ np.abs(v)), right @ (left.T @ np.abs(u))
+        of_rows, of_cols = (
+            (
+                product.of_stored - product.of_factors,
+                gamma(product.terms + 1) * size
+                + gamma(product.terms + left.shape[1]) * other
+                + TINY,
+            )
+            for product, size, other in zip(products, sizes, factor_sizes, strict=True)
+        )
+        return of_rows, of_cols
 
     def deflated(
         self, rows: np.ndarray, cols: np.ndarray, w: np.ndarray, h: np.ndarray, cleared: bool
@@ -126,8 +138,9 @@ class Residual:
     ) -> tuple[float, float]:
         """Returns the chance of accepting another factor, and how far this is from a pair."""
         ratios, defect = [], 0.0
-        for x, y, support, transposed in ((h, w, rows, False), (w, h, cols, True)):
-            product, error = (values[support] for values in self.times(x, transposed))
+        of_rows, of_cols = self.products(w[:, None], h[:, None])
+        for x, y, support, bounded in ((h, w, rows, of_rows), (w, h, cols, of_cols)):
+            product, error = (values[support, 0] for values in bounded)
             expected = float(x @ x) * y[support]
             allowed = _PAIR_TOLERANCE * np.linalg.norm(expected) + np.linalg.norm(error)
             distance = np.linalg.norm(product - expected)

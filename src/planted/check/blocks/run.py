@@ -3,6 +3,7 @@
 import sys
 from typing import Any
 
+from ..both_ways import PARTIAL_SUMS
 from ..certificate import Certificate
 from ..chunks import Chunks, as_chunks
 from ..data import padded
@@ -21,6 +22,8 @@ from .residual import Residual
 from .searched import AGREEMENT
 
 _OBJECTIVE_TOLERANCE = 1e-6
+# Earlier releases split fewer sums, and stated objectives with a larger allowance.
+_ROUNDING_TOLERANCE = 4 * PARTIAL_SUMS
 
 
 def failure_share(index: int) -> float:
@@ -128,7 +131,7 @@ def check_claim(
     lower_bound = scalars.number("lower_bound", 0, sys.float_info.max)
     witness = Witness.read(scalars, evidence, residual.shape)
     bounds = check_witness(residual, solution, witness, failure_probability)
-    most = bounds.upper * (1 + _OBJECTIVE_TOLERANCE + 4 * bounds.rounding)
+    most = bounds.upper * (1 + _OBJECTIVE_TOLERANCE + _ROUNDING_TOLERANCE * bounds.rounding)
     require(bounds.upper <= objective <= most, "the stated objective is not the solution's")
     require(lower_bound <= bounds.lower, "the witness does not give the stated lower bound")
     require(status == "bounded" or bounds.obstacle is None, f"not proved: {bounds.obstacle}")
