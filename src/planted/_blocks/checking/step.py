@@ -28,11 +28,14 @@ from .vectors import (
 class CompiledStep(LanczosStep):
     @staticmethod
     def there_and_back(chunk: Stored, x: np.ndarray, left: np.ndarray, inner: np.ndarray) -> Sums:
-        if x.shape[1] != DOUBLES or isinstance(chunk, np.ndarray):
+        if x.shape[1] != DOUBLES:
             return LanczosStep.there_and_back(chunk, x, left, inner)
         of_stored, of_left = line_zeros(x.shape), line_zeros(inner.shape)
         x, left, inner = map(readable, (x, left, inner))
-        squares = _there_and_back(*pattern(chunk), x, left, inner, of_stored, of_left)
+        if isinstance(chunk, np.ndarray):
+            squares = _dense_there_and_back(readable(chunk), x, left, inner, of_stored, of_left)
+        else:
+            squares = _there_and_back(*pattern(chunk), x, left, inner, of_stored, of_left)
         return Sums(of_stored, of_left, squares)
 
     @staticmethod
@@ -114,6 +117,28 @@ def _there_and_back(
                 store(
                     of_stored, at, multiply_add(repeated(values, entry), image, load(of_stored, at))
                 )
+        _add_inner_products(left, first, tile, of_left)
+    return total(squares)
+
+
+@strict_kernel
+def _dense_there_and_back(
+    chunk: np.ndarray,
+    x: np.ndarray,
+    left: np.ndarray,
+    inner: np.ndarray,
+    of_stored: np.ndarray,
+    of_left: np.ndarray,
+) -> float:
+    tile, of_factors, squares = np.empty((TILE, DOUBLES)), np.empty((TILE, DOUBLES)), zeros(x)
+    for first in range(0, len(left), TILE):
+        tile_times(chunk, first, x, 0, tile)
+        tile_times(left, first, inner, 0, of_factors)
+        for own in range(0, min(TILE, len(left) - first) * DOUBLES, DOUBLES):
+            image = add(load(tile, own), load(of_factors, own))
+            store(tile, own, image)
+            squares = multiply_add(image, image, squares)
+        _add_inner_products(chunk, first, tile, of_stored)
         _add_inner_products(left, first, tile, of_left)
     return total(squares)
 
