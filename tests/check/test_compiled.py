@@ -36,7 +36,7 @@ def is_near(computed, wanted, allowed):
 @pytest.mark.parametrize("storage", STORAGES)
 @pytest.mark.parametrize(
     ("rows", "cols", "rank", "probes"),
-    [(1, 1, 0, 8), (7, 17, 1, 8), (8, 9, 3, 8), (19, 8, 9, 8), (5, 4, 2, 3)],
+    [(1, 1, 0, 8), (7, 17, 1, 8), (8, 9, 3, 8), (19, 8, 9, 8), (267, 5, 1, 8), (5, 4, 2, 3)],
 )
 def test_a_step_adds_up_the_right_products(kernels, storage, rows, cols, rank, probes):
     rng = np.random.default_rng(rows)

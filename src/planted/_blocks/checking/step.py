@@ -24,6 +24,9 @@ from .vectors import (
     zeros,
 )
 
+# These rows all go there before any comes back: the probes and the sums take turns in the cache.
+_BAND = 32 * TILE
+
 
 class CompiledStep(LanczosStep):
     @staticmethod
@@ -93,6 +96,28 @@ def _row_times(cols: np.ndarray, values: np.ndarray, start: int, stop: int, x: n
     return add(add(a, b), add(c, d))
 
 
+@inlined
+def _add_row(
+    cols: np.ndarray, values: np.ndarray, start: int, stop: int, image: Any, sums: np.ndarray
+) -> None:
+    """A row's columns are distinct, so four sums may be read before any is written."""
+    rest = stop - (stop - start) % 4
+    for at in range(start, rest, 4):
+        i, j = _column(cols, at), _column(cols, at + 1)
+        k, m = _column(cols, at + 2), _column(cols, at + 3)
+        a = multiply_add(repeated(values, at), image, load(sums, i))
+        b = multiply_add(repeated(values, at + 1), image, load(sums, j))
+        c = multiply_add(repeated(values, at + 2), image, load(sums, k))
+        d = multiply_add(repeated(values, at + 3), image, load(sums, m))
+        store(sums, i, a)
+        store(sums, j, b)
+        store(sums, k, c)
+        store(sums, m, d)
+    for at in range(rest, stop):
+        i = _column(cols, at)
+        store(sums, i, multiply_add(repeated(values, at), image, load(sums, i)))
+
+
 @strict_kernel
 def _there_and_back(
     pointers: np.ndarray,
@@ -104,20 +129,21 @@ def _there_and_back(
     of_stored: np.ndarray,
     of_left: np.ndarray,
 ) -> float:
-    tile, squares = np.empty((TILE, DOUBLES)), zeros(x)
-    for first in range(0, len(left), TILE):
-        tile_times(left, first, inner, 0, tile)
-        for row in range(first, min(first + TILE, len(left))):
-            start, stop, own = pointers[row], pointers[row + 1], (row - first) * DOUBLES
-            image = add(_row_times(cols, values, start, stop, x), load(tile, own))
-            store(tile, own, image)
-            squares = multiply_add(image, image, squares)
-            for entry in range(start, stop):
-                at = _column(cols, entry)
-                store(
-                    of_stored, at, multiply_add(repeated(values, entry), image, load(of_stored, at))
-                )
-        _add_inner_products(left, first, tile, of_left)
+    tile, images, squares = np.empty((TILE, DOUBLES)), np.empty((_BAND, DOUBLES)), zeros(x)
+    for start in range(0, len(left), _BAND):
+        stop = min(start + _BAND, len(left))
+        for first in range(start, stop, TILE):
+            tile_times(left, first, inner, 0, tile)
+            for row in range(first, min(first + TILE, stop)):
+                image = _row_times(cols, values, pointers[row], pointers[row + 1], x)
+                image = add(image, load(tile, (row - first) * DOUBLES))
+                store(tile, (row - first) * DOUBLES, image)
+                store(images, (row - start) * DOUBLES, image)
+                squares = multiply_add(image, image, squares)
+            _add_inner_products(left, first, tile, of_left)
+        for row in range(start, stop):
+            image = load(images, (row - start) * DOUBLES)
+            _add_row(cols, values, pointers[row], pointers[row + 1], image, of_stored)
     return total(squares)
 
 
