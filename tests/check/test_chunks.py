@@ -211,7 +211,7 @@ def test_norm_tests_on_chunks_that_differ_from_pass_to_pass(storage, shape):
 
     def lanczos(operator, limit):
         try:
-            return norms.lanczos_norm_test(operator, limit, 1e-13, 32)
+            return norms.lanczos_norm_test(norms.Recurrence(operator, 32), limit, 1e-13)
         except Rejected:
             return False
 
@@ -226,7 +226,9 @@ def test_a_lanczos_step_is_one_pass(monkeypatch, shape):
     matrix, counted = np.random.default_rng(0).standard_normal(shape), Counted(0)
     operator = MatrixBall(lazy(matrix, 3, counted), matrix[:, :0], matrix.T[:, :0], 0.0, 99.0)
     counted.passes = 0
-    assert not norms.lanczos_norm_test(operator, 1.01 * np.linalg.norm(matrix, 2), 1e-13, 8)
+    assert not norms.lanczos_norm_test(
+        norms.Recurrence(operator, 8), 1.01 * np.linalg.norm(matrix, 2), 1e-13
+    )
     assert counted.passes == 3
 
 

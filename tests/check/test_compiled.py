@@ -70,9 +70,12 @@ def test_the_compiled_norm_test_refuses_the_last_false_limit(storage):
         for shortfall in (0, 1e-12, 0.5):
             with pytest.raises(Rejected):
                 norms.require(
-                    norms.lanczos_norm_test(operator, limit * (1 - shortfall), 1e-13, 8), ""
+                    norms.lanczos_norm_test(
+                        norms.Recurrence(operator, 8), limit * (1 - shortfall), 1e-13
+                    ),
+                    "",
                 )
-        assert norms.lanczos_norm_test(operator, limit * (1 + 1e-9), 1e-13, 8)
+        assert norms.lanczos_norm_test(norms.Recurrence(operator, 8), limit * (1 + 1e-9), 1e-13)
 
 
 def block_of(rng, shape, sign, rows=9, cols=5):
@@ -107,9 +110,9 @@ def test_the_compiled_witness_is_the_plain_one(monkeypatch, store, sign, pinned,
     assert stored.nnz == np.count_nonzero(stored.toarray()) > 100
     assert abs(stored - plain.chunks.to_memory()).max() < 1e-12
     norm = np.linalg.norm(stored.toarray() + plain.left @ plain.right.T, 2)
-    assert norms.lanczos_norm_test(compiled, 1.01 * norm, 1e-13, 8)
+    assert norms.lanczos_norm_test(norms.Recurrence(compiled, 8), 1.01 * norm, 1e-13)
     with pytest.raises(Rejected):
-        norms.lanczos_norm_test(compiled, 0.999 * norm, 1e-13, 8)
+        norms.lanczos_norm_test(norms.Recurrence(compiled, 8), 0.999 * norm, 1e-13)
 
 
 @pytest.mark.parametrize("sign", [0, 1, -1])

@@ -1,6 +1,7 @@
 """The scalar bounds and the two norm tests, against exact arithmetic."""
 
 import math
+from copy import deepcopy
 from fractions import Fraction
 
 import numpy as np
@@ -20,7 +21,10 @@ def plain(matrix, error=0.0):
 
 def lanczos(operator, limit):
     try:
-        return any(norms.lanczos_norm_test(operator, limit, 1e-13, probes) for probes in (8, 32))
+        return any(
+            norms.lanczos_norm_test(norms.Recurrence(operator, probes), limit, 1e-13)
+            for probes in (8, 32)
+        )
     except Rejected:
         return False
 
@@ -123,11 +127,39 @@ def test_lanczos_errs_no_more_often_than_it_says(monkeypatch):
     operator, wrong = plain(np.diag([1.0, 0.1, 0.2, 0.05])), 0
     for _ in range(600):
         try:
-            wrong += norms.lanczos_norm_test(operator, 1.0, 0.2, 1)
+            wrong += norms.lanczos_norm_test(norms.Recurrence(operator, 1), 1.0, 0.2)
         except Rejected:
             continue
     # The bound is nearly attained here: the mean is about 120, and the deviation 10.
     assert 60 < wrong < 150
+
+
+def test_many_false_limits_on_one_start_err_no_more_often_than_one(monkeypatch):
+    rng = np.random.default_rng(0)
+    monkeypatch.setattr(np.random, "default_rng", lambda: rng)
+    monkeypatch.setattr(norms, "_CHOLESKY_WORK", 0)
+    operator, wrong = plain(np.diag([1.0, 0.1, 0.2, 0.05])), 0
+    for _ in range(300):
+        limits = [*np.linspace(0.9, 1, 12), 1.01]
+        wrong += norms.first_norm_bound(operator, limits, 0.9)[0] <= 1
+    assert wrong <= 300 * chi.cdf(norms.unlikely_overlap(0.45, 8), 8) + 20
+
+
+@pytest.mark.parametrize("randomised", [False, True])
+def test_the_first_true_limit_is_taken_and_no_step_is_repeated(monkeypatch, randomised):
+    rng, steps, following = np.random.default_rng(0), [], norms.LanczosStep.following
+    monkeypatch.setattr(np.random, "default_rng", lambda: deepcopy(rng))
+    monkeypatch.setattr(norms.LanczosStep, "following", lambda *a: steps.append(1) or following(*a))
+    if randomised:
+        monkeypatch.setattr(norms, "_CHOLESKY_WORK", 0)
+    operator = plain(np.diag(np.linspace(0, 1, 200)))
+    risk = norms.require_norm_below(operator, 1.001, 1e-12)
+    alone = len(steps)
+    assert norms.first_norm_bound(operator, [0.9, 0.99, 1.001, 2], 1e-12) == (1.001, risk)
+    assert len(steps) == 2 * alone
+    assert bool(alone) == bool(risk) == randomised
+    with pytest.raises(Rejected, match="norm"):
+        norms.first_norm_bound(operator, [0.9, 1], 1e-12)
 
 
 @pytest.mark.parametrize("probes", [1, 8, 32])

@@ -1,8 +1,10 @@
 """Upper bounds on a spectral norm that hold despite rounding. Proofs are in docs/rounding.md."""
 
 import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -95,6 +97,23 @@ def require_norm_below(operator: MatrixBall, limit: float, failure_probability: 
     Returns the chance of accepting a false claim: zero where the Frobenius norm is enough or the
     matrix is small enough to factor, and otherwise `failure_probability`.
     """
+    return first_norm_bound(operator, [limit], failure_probability)[1]
+
+
+def first_norm_bound(
+    operator: MatrixBall, limits: Sequence[float], failure_probability: float
+) -> tuple[float, float]:
+    """The first of these limits that can be established, and the chance of error for them all."""
+    recurrences = cache(partial(Recurrence, operator))
+    for limit in limits[:-1]:
+        with suppress(Rejected):
+            return limit, _chance_of_error(operator, limit, failure_probability, recurrences)
+    return limits[-1], _chance_of_error(operator, limits[-1], failure_probability, recurrences)
+
+
+def _chance_of_error(
+    operator: MatrixBall, limit: float, allowed: float, recurrences: Callable[[int], "Recurrence"]
+) -> float:
     if above(operator.size + operator.error) < limit:
         return 0.0
     rows, cols = operator.stored.shape
@@ -111,8 +130,8 @@ def require_norm_below(operator: MatrixBall, limit: float, failure_probability: 
         return 0.0
     # More probes leave more room for rounding, which a very tight limit needs.
     for probes in (8, 32):
-        if lanczos_norm_test(operator, limit, failure_probability / 2, probes):
-            return failure_probability
+        if lanczos_norm_test(recurrences(probes), limit, allowed / 2):
+            return allowed
     raise Rejected("the witness's norm is too close to its stated bound to be confirmed")
 
 
@@ -168,9 +187,40 @@ def _gram(chunk: Stored, left: np.ndarray, right: np.ndarray) -> np.ndarray:
     return matrix.T @ matrix
 
 
-def lanczos_norm_test(
-    operator: MatrixBall, limit: float, failure_probability: float, probes: int
-) -> bool:
+class Recurrence:
+    """The Lanczos coefficients from one Gaussian start. Each is worked out when first wanted."""
+
+    def __init__(self, operator: MatrixBall, probes: int) -> None:
+        # Fresh entropy: whoever wrote the certificate must not know the start.
+        start = np.random.default_rng().standard_normal((len(operator.right), probes))
+        self.probes, self.length = probes, norm_above(start)
+        # A vector and its product with `right` are scaled apart, which adds two roundings.
+        self.product_error = above(operator.product_error + 2 * UNIT * operator.size)
+        self._steps = _coefficients(operator, start / self.length)
+        self._known: list[tuple[float, float]] = []
+
+    def __getitem__(self, index: int) -> tuple[float, float]:
+        """A step's diagonal entry, and its coupling to the next."""
+        while len(self._known) <= index:
+            # A pass that was rejected ends the steps, and NaN fails every later test.
+            self._known.append(next(self._steps, (math.nan, math.nan)))
+        return self._known[index]
+
+
+def _coefficients(operator: MatrixBall, current: np.ndarray) -> Iterator[tuple[float, float]]:
+    step, left, right = operator.step, ByRow(operator.left), operator.right
+    inner, previous, coupling = inner_products(right, current), np.zeros_like(current), 0.0
+    while True:
+        sums = operator.chunks.total(step.there_and_back, current, left, inner)
+        following, inner, squares = step.following(sums, right, current, coupling, previous)
+        coupling = root_above(squares, following.size)
+        yield sums.of_squares, coupling
+        following *= 1 / coupling
+        inner *= 1 / coupling
+        previous, current = current, following
+
+
+def lanczos_norm_test(recurrence: Recurrence, limit: float, failure_probability: float) -> bool:
     """Randomised: no singular vector at or above `limit` overlaps a fresh Gaussian start.
 
     The Lanczos recurrence bounds that overlap, whether or not its vectors stay orthogonal. A real
@@ -178,26 +228,15 @@ def lanczos_norm_test(
     False when rounding errors hide the answer, and rejects when a Ritz value reaches the limit.
     """
     require(limit > 0, _TOO_LARGE)
-    step, left, right = operator.step, ByRow(operator.left), operator.right
-    # Fresh entropy: whoever wrote the certificate must not know the start.
-    current = np.random.default_rng().standard_normal((len(right), probes))
-    length = norm_above(current)
-    current /= length
-    unlikely = unlikely_overlap(failure_probability, probes) / length - 4 * UNIT
-
-    square, inner = below(limit * limit), inner_products(right, current)
-    # `inner` is scaled apart from `current`, which adds two roundings to a product.
-    product_error = above(operator.product_error + 2 * UNIT * operator.size)
-    previous, coupling = np.zeros_like(current), 0.0
-    pivot, carried = 1.0, 0.0
+    unlikely = unlikely_overlap(failure_probability, recurrence.probes) / recurrence.length
+    unlikely -= 4 * UNIT
+    square, coupling, pivot, carried = below(limit * limit), 0.0, 1.0, 0.0
     # At every step, overlap <= drift + growth * (the next vector's overlap, at most 1.01).
     drift, growth = 0.0, 1.0
-    for _ in range(_LANCZOS_STEPS):
-        sums = operator.chunks.total(step.there_and_back, current, left, inner)
-        following, inner, squares = step.following(sums, right, current, coupling, previous)
-        diagonal, next_coupling = sums.of_squares, root_above(squares, following.size)
+    for index in range(_LANCZOS_STEPS):
+        diagonal, next_coupling = recurrence[index]
         step_error = above(
-            1.01 * product_error * (math.sqrt(diagonal) + limit)
+            1.01 * recurrence.product_error * (math.sqrt(diagonal) + limit)
             + 16 * UNIT * (diagonal + coupling + next_coupling)
         )
         carried = above(step_error + coupling * carried / pivot)
@@ -209,9 +248,7 @@ def lanczos_norm_test(
             return True
         if not drift < unlikely:
             return False
-        following *= 1 / next_coupling
-        inner *= 1 / next_coupling
-        previous, current, coupling = current, following, next_coupling
+        coupling = next_coupling
     return False
 
 

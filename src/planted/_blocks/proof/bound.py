@@ -105,7 +105,8 @@ def box_duals(problem: Problem, level: float, miss: float = 0, kept: float = np.
     fine = LowRank.zero(problem.matrix.shape, np.float64)
     extras = [extra for extra in _NORM_ALLOWANCES if 2 * extra > min(tolerance, 0.1)]
     stored = compact(guess, norm, extras[0] / 3)
-    return [Dual(tau, False, norm * (1 + extra), stored, fine) for extra in extras]
+    first, *rest = (norm * (1 + extra) for extra in extras)
+    return [Dual(tau, False, first, stored, fine, tuple(rest))]
 
 
 def quick_duals(problem: Problem, level: float, start: LowRank | None = None) -> list[Dual]:
@@ -128,7 +129,7 @@ def quick_duals(problem: Problem, level: float, start: LowRank | None = None) ->
             level = max(level, min(search.floor, norm))
     fine = LowRank.zero(problem.matrix.shape, np.float64)
     stored = compact(guess, norm, 0.01)
-    return [Dual(tau, False, norm * room, stored, fine) for room in (1.06, 1.2, 2) if tau]
+    return [Dual(tau, False, 1.06 * norm, stored, fine, (1.2 * norm, 2 * norm))] if tau else []
 
 
 def _zero_dual(problem: Problem) -> Dual:

@@ -15,7 +15,7 @@ from ..._linalg.operators import LowRank
 from ..matrix.interface import TooDense
 from ..polish import Pair
 from .aim import Aim, is_hopeless
-from .bound import bound, bounding_duals, first_accepted, first_ruling, quick_duals, solves_whole
+from .bound import bound, bounding_duals, first_ruling, quick_duals, solves_whole
 from .dual_search import COSTLY_RANK, DualSearch
 from .full_rank import full_rank_guess, has_short_side
 from .packing import Packed, compact, in_digits, in_floats
@@ -146,9 +146,8 @@ def _near_miss(problem: Problem, attempt: _Attempt) -> Ruling | None:
     room = 1e-3 + min(miss / 4, 0.005 + miss / 16)
     dual = pinned_dual(pinned, compact(guess, level, room / 3), level, 0)
     dual = replace(dual, fine=in_digits(dual.fine, _FINE_LOSS * room * level))
-    bounds = (dual.norm_bound * (1 + miss + room + extra) for extra in (0, 0.01, 0.04))
-    duals = (replace(dual, norm_bound=norm_bound) for norm_bound in bounds)
-    return first_accepted(duals, partial(problem.judge, attempt.pair))
+    first, *rest = (dual.norm_bound * (1 + miss + room + extra) for extra in (0, 0.01, 0.04))
+    return problem.judge(attempt.pair, replace(dual, norm_bound=first, fallbacks=tuple(rest)))
 
 
 def pinned_dual(pinned: PinnedSet, guess: LowRank | Packed, level: float, margin: float) -> Dual:

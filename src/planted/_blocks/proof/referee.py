@@ -130,12 +130,14 @@ class Referee:
                 theorem.Witness.read(*evidence),
                 theorem.failure_share(self.place),
                 kernels_for(self._residual),
+                dual.fallbacks,
             )
         )
         if bounds is None or not (bounds.is_block or convex):
             return None
         if self._excess and not bounds.is_in_data:
             return None
+        claim["norm_bound"] = float(bounds.norm_bound)
         claim["status"] = "bounded" if bounds.obstacle else "proved"
         # Where products cancel, the checker's allowance for rounding shows how far they can vary.
         allowance = abs(bounds.upper * value * 2.0**self._residual.exponent - 1)

@@ -19,13 +19,17 @@ from .packing import Packed
 
 @dataclass(frozen=True)
 class Dual:
-    """A witness for the checker: coarse + fine, clipped to the box of half-width `tau`."""
+    """A witness for the checker: coarse + fine, clipped to the box of half-width `tau`.
+
+    `fallbacks` are larger bounds on its norm, to be tried in turn at little further cost.
+    """
 
     tau: float
     pinned: bool
     norm_bound: float
     coarse: LowRank | Packed
     fine: LowRank | Packed
+    fallbacks: tuple[float, ...] = ()
 
 
 def box_overflow(matrix: Matrix, box: Box, guess: LowRank) -> Operator:

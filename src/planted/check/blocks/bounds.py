@@ -1,13 +1,14 @@
 """Two-sided bounds on the optimum, from a solution and a witness."""
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..errors import Rejected, require
-from ..norms import MatrixBall, require_norm_below
+from ..norms import MatrixBall, first_norm_bound, require_norm_below
 from ..rounding import above, below, exact_sum, gamma, norm_above, product_size
 from .dual import PLAIN, Kernels, witness_operator
 from .evidence import Solution, Witness, along_sign
@@ -32,6 +33,7 @@ class Bounds:
     `is_block` says that the solution has rank one, and that no line pads its support.
     `is_in_data` says that it is far too strong to have been made by the residual's drift.
     `rounding` is the share of `upper` that allows for the error of the products.
+    `norm_bound` is the bound on the witness's norm that was established.
     """
 
     lower: float
@@ -41,6 +43,7 @@ class Bounds:
     is_block: bool
     is_in_data: bool
     rounding: float
+    norm_bound: float
 
 
 def check_witness(
@@ -49,8 +52,12 @@ def check_witness(
     witness: Witness,
     failure_probability: float,
     kernels: Kernels = PLAIN,
+    fallbacks: Sequence[float] = (),
 ) -> Bounds:
-    """Establish all that this evidence can, or reject it."""
+    """Establish all that this evidence can, or reject it.
+
+    A solver may give `fallbacks` to try in turn, if the witness's `norm_bound` does not hold.
+    """
     require(solution.rank == 1 or not witness.pinned, "only a rank-one witness can be pinned")
     row_products, col_products = residual.products(solution.u, solution.v)
     upper, rounding = _objective_above(solution, *row_products)
@@ -62,10 +69,10 @@ def check_witness(
             threshold, solution.cols, solution.u, abs(solution.sign), *col_products
         )
     operator = witness_operator(residual, solution, witness, kernels)
-    risk = require_norm_below(operator, witness.norm_bound, failure_probability)
+    norm, risk = first_norm_bound(operator, [witness.norm_bound, *fallbacks], failure_probability)
+    witness = replace(witness, norm_bound=norm)
 
     level = above(witness.tau / solution.theta)
-    norm = witness.norm_bound
     obstacle: str | None = "the witness is not pinned to the block"
     if witness.pinned:
         measured = measure(
@@ -83,7 +90,16 @@ def check_witness(
     require(lower * unit > 2.0**-1000 and upper * unit < math.inf, "the optimum is out of range")
     is_block |= obstacle is None
     is_in_data = residual.drift(solution.theta) * upper <= MAX_DRIFT
-    return Bounds(lower * unit, upper * unit, obstacle, risk, is_block, is_in_data, rounding)
+    return Bounds(
+        lower * unit,
+        upper * unit,
+        obstacle,
+        risk,
+        is_block,
+        is_in_data,
+        rounding,
+        witness.norm_bound,
+    )
 
 
 def _obstacle(measured: Measured) -> str | None:
