@@ -6,6 +6,7 @@ Each cell is two cells of one type in `pbmc`, added, with each count kept with p
 import os
 import resource
 import signal
+import sys
 import tempfile
 import time
 import tracemalloc
@@ -51,6 +52,25 @@ def cells(options, count, rare=None):
 def labelled(counts, prove=False, progress=None):
     blocks = planted.find_blocks(counts, weighting="counts", prove=prove, progress=progress)
     return blocks, blocks.labels()
+
+
+class Watch:
+    """Notes when progress is reported, and shows each block, since a run takes minutes."""
+
+    def __init__(self):
+        self.times, self.passes = [time.perf_counter()], 0
+
+    def __call__(self, progress):
+        self.times.append(time.perf_counter())
+        if progress.stage == "passes":
+            self.passes = progress.done + 1
+        elif progress.stage == "blocks":
+            block, seconds = progress.result, duration(self.times[-1] - self.times[0])
+            print(
+                f"block {progress.done}: {block.rows.size:,} × {block.cols.size}, {block.status}, "
+                f"after {seconds} and {self.passes} passes",
+                file=sys.stderr,
+            )
 
 
 def leiden(counts):
@@ -104,7 +124,7 @@ def rare_type(options):
 
 @contextmanager
 def written(options, count):
-    """An `.h5ad` file's path, and the types. A million cells need 10 GB of disk."""
+    """An `.h5ad` file's path, and the types. A million cells take 6 GB, and a run 10 GB more."""
     with tempfile.TemporaryDirectory() as folder:
         path, types = Path(folder, "cells.h5ad"), []
         with h5py.File(path, "w") as file:
@@ -120,22 +140,20 @@ def written(options, count):
 def backed(options):
     """Run it alone, since the peak is the process's."""
     header(
-        "Cells in a backed `.h5ad`", "With proofs", "Blocks", "Proved", "AMI",
+        "Cells in a backed `.h5ad`", "With proofs", "Over the first", "Blocks", "Proved", "AMI",
         "Peak of the process", "Longest wait for progress",
     )  # fmt: skip
-    labelled(cells(options, 20_000)[0], True)  # Compiles the kernels.
+    # Compiles the kernels.
+    labelled(planted.chunks_of(cells(options, 20_000)[0], memory=2**27), True)
+    seconds = []
     for count in map(int, chosen(options, ("100000", "1000000"))):
         with written(options, count) as (path, types), h5py.File(path) as file:
-            times = [time.perf_counter()]
-            blocks, labels = labelled(
-                anndata.io.sparse_dataset(file["X"]),
-                prove=True,
-                progress=lambda _, times=times: times.append(time.perf_counter()),
-            )
-            times.append(time.perf_counter())
+            blocks, labels = labelled(anndata.io.sparse_dataset(file["X"]), True, watch := Watch())
+            times = [*watch.times, time.perf_counter()]
+        seconds.append(times[-1] - times[0])
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
         row(
-            f"{count:,}", duration(times[-1] - times[0]), len(blocks),
+            f"{count:,}", duration(seconds[-1]), f"{seconds[-1] / seconds[0]:.1f}×", len(blocks),
             sum(block.status == "proved" for block in blocks), f"{agreement(types, labels):.2f}",
             f"{peak:.1f} GB", duration(np.diff(times).max()),
         )  # fmt: skip
@@ -149,6 +167,7 @@ def on_cluster(options):
         return [(block.rows.tolist(), block.cols.tolist(), block.status) for block in blocks]
 
     def kill_a_worker(progress):
+        watch(progress)
         if (progress.stage, progress.done) == ("proofs", 2):
             killed.append(min(client.run(os.getpid).values()))
             os.kill(killed[-1], signal.SIGKILL)
@@ -166,7 +185,7 @@ def on_cluster(options):
     ):
         killed, lazy = [], anndata.experimental.read_elem_lazy(file["X"], (8192, None))
         before = processor_seconds()
-        unbroken, (expected, labels) = timed(labelled, lazy, True)
+        unbroken, (expected, labels) = timed(labelled, lazy, True, Watch())
         caller, working = processor_seconds() - before
         header("Cells on Dask", "With proofs", "Blocks", "AMI", "Workers killed", "Same result")
         row(
@@ -177,6 +196,7 @@ def on_cluster(options):
             0,
             "",
         )
+        watch = Watch()
         seconds, (blocks, again) = timed(labelled, lazy, True, kill_a_worker)
     same = "yes" if outline(blocks) == outline(expected) and (again == labels).all() else "**no**"
     row(

@@ -1,7 +1,9 @@
 """Passes, bytes and memory on a Dask cluster of two workers on this machine.
 
-The chunks are files in a temporary folder, which needs 5 GB. Passes are counted where the files
-are read, and bytes on the loopback interface, so other programs should be quiet. Linux only.
+The chunks are files in a temporary folder, which needs 5 GB. Reads are counted where the files
+are opened. Passes are those that a search for blocks reports: over the files, or over any copy or
+part that the workers hold. Bytes are counted on the loopback interface, so other programs should
+be quiet. Linux only.
 """
 
 import resource
@@ -22,7 +24,7 @@ import planted
 
 WORKER_MEMORY = 500_000_000
 CHUNK_ROWS = 1024
-COLUMNS = ("Matrix", "Call", "Exact", "Status", "Passes", "Sent", "Largest worker")
+COLUMNS = ("Matrix", "Call", "Exact", "Status", "Reads", "Passes", "Sent", "Largest worker")
 
 
 class Stored:
@@ -44,14 +46,17 @@ class Stored:
         self.name = f"{rows:,} × {chunk.shape[1]:,}{', sparse' * sparse}, {size(self.bytes)}"
 
     def measure(self, client, function, *arguments, **options):
-        """The result; and the passes, bytes sent, bytes of the largest worker, and seconds."""
+        """The result; and the reads, passes, bytes sent, largest worker's bytes, and seconds."""
         self.log.write_bytes(b"")
+        passes = set()
+        if function is planted.find_blocks:
+            options["progress"] = lambda step: step.stage == "passes" and passes.add(step.done)
         workers, sent = set(client.nthreads()), loopback_bytes()
         seconds, result = timed(function, self.array, *arguments, **options)
         sent = loopback_bytes() - sent
         assert set(client.nthreads()) == workers, "a worker passed its limit and was restarted"
         peak = max(client.run(peak_bytes).values())
-        return result, (self.log.stat().st_size / self.count, sent, peak, seconds)
+        return result, (self.log.stat().st_size / self.count, len(passes), sent, peak, seconds)
 
 
 def load(path, log, shape, sparse):
@@ -78,8 +83,8 @@ def size(count):
 
 
 def report(stored, call, exact, result, figures):
-    passes, sent, peak, _ = figures
-    cells = f"{passes:.3g}" if passes < 100 else round(passes), size(sent), size(peak)
+    reads, passes, sent, peak, _ = figures
+    cells = f"{reads:.3g}" if reads < 100 else round(reads), passes or "", size(sent), size(peak)
     row(stored.name, call, exact, f"`{result.status}`", *cells)
 
 
@@ -185,13 +190,13 @@ def projection(_):
         options = {"theta": theta, "prove": False}
         blocks, figures = stored.measure(client, planted.find_blocks, 10, **options)
         report(stored, "10 blocks, θ given, no proofs", exact(blocks), blocks, figures)
-    (passes, sent, _, seconds), scale = figures, nonzeros / stored.entries
+    (reads, _, sent, _, seconds), scale = figures, nonzeros / stored.entries
     working, sending = seconds * scale * 2 / workers, sent * scale / link
     print(f"\nThat run took {duration(seconds)}.\n")
-    header("**Projection**", "Passes", "Read", "Sent", "Workers' time", "Time to send, at 10 Gb/s")
+    header("**Projection**", "Reads", "Read", "Sent", "Workers' time", "Time to send, at 10 Gb/s")
     row(
         f"{workers} such workers, 10¹¹ nonzeros in {stored.array.shape[0] * scale:.1e} rows",
-        round(passes), size(passes * stored.bytes * scale), size(sent * scale),
+        round(reads), size(reads * stored.bytes * scale), size(sent * scale),
         f"{working / 60:.0f} min", f"{sending / 60:.0f} min",
     )  # fmt: skip
 

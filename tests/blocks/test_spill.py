@@ -91,6 +91,15 @@ def test_regrouping_by_columns_reads_each_chunk_once(layout):
     assert store.passes == 1
 
 
+@pytest.mark.parametrize("is_slow", [False, True])
+def test_only_a_slow_store_is_copied(monkeypatch, is_slow):
+    monkeypatch.setattr(workers, "_SLOW_STORE_BYTES_PER_SECOND", np.inf if is_slow else 1e-9)
+    chunks = planted.chunks_of(store := Counted(COUNTS), memory=2**20)
+    store.reads.clear()
+    assert outline(planted.find_blocks(chunks, 1)) == outline(planted.find_blocks(COUNTS, 1))
+    assert store.passes == 2 if is_slow else store.passes > 10
+
+
 def test_a_long_pass_repeats_its_report(monkeypatch):
     chunks, reports = planted.chunks_of(COUNTS, memory=2**20), []
     monkeypatch.setattr(passes, "_QUIET_SECONDS", 0)

@@ -36,6 +36,7 @@ def assert_same(task, chunk, *arguments):
 def test_every_task(kind, index, density):
     rng, (rows, cols) = np.random.default_rng(0), (30, 90)
     filled = rng.random((rows, cols)) < density * (np.arange(rows) % 7 > 0)[:, None]
+    filled[:, 0] = False
     chunk = sp.csr_array(filled * VALUES[kind](rng, filled.size).reshape(rows, cols), dtype=float)
     chunk.indices, chunk.indptr = chunk.indices.astype(index), chunk.indptr.astype(index)
     of_rows, of_cols = (rng.random(side) * (rng.random(side) < 0.8) for side in chunk.shape)
@@ -48,7 +49,7 @@ def test_every_task(kind, index, density):
     for scales in ((of_rows, of_cols), (of_rows,), (None, of_cols)):
         assert_same(plain.rescale, chunk, *scales)
     for wanted in (of_rows > 0.5, of_rows >= 0, of_rows < 0):
-        for places in (np.flatnonzero(of_cols), np.arange(cols), np.array([cols - 1])):
+        for places in (np.flatnonzero(of_cols), *(np.arange(at, cols) for at in (0, 1, cols - 1))):
             assert_same(plain.submatrix, chunk, wanted, places)
 
 

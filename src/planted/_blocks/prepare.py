@@ -94,7 +94,7 @@ def _prepare(
     else:
         table = as_chunked_table(data, few_passes=weighting == "counts")
         if above_background and weighting != "counts":
-            table = replace(table, values=table.values.gathered())
+            table = replace(table, values=table.values.gathered().copied_if_slow())
         raw = compiled(table.values)
         if weighting == "counts":
             warn_unless_counts(table)

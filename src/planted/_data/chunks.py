@@ -30,6 +30,7 @@ from ..check.digest import (
     nonzero_values,
 )
 from .passes import start_pass
+from .threads import over_rows
 from .workers import Workers
 
 _Value = TypeVar("_Value")
@@ -91,7 +92,9 @@ class ParallelChunks(Chunks):
         return self.workers.total(self._pending(Step(task, arguments)))
 
     def to_memory(self) -> Stored:
-        return stack(*self.workers.results(self._pending()))
+        parts = list(self.workers.results(self._pending()))
+        are_sparse = all(isinstance(part, sp.csr_array) for part in parts)
+        return _stack_on_threads(parts) if are_sparse and len(parts) > 1 else stack(*parts)
 
     def derived(self, task: Callable[..., Any], *arguments: Any, overwrites: bool = False) -> Self:
         return self.then(task, *arguments, overwrites=overwrites).kept(self.stored_entries)
@@ -126,6 +129,13 @@ class ParallelChunks(Chunks):
             parts = self.workers.keep(self._pending())
             return self._surveyed(replace(self, parts=parts, steps=(), size=size))
         return self._joined()
+
+    def copied_if_slow(self) -> Self:
+        """The same matrix, for hundreds of passes. A slow store's chunks are filed as they come."""
+        if not (self.steps and self.workers.are_local):
+            return self
+        parts = self.workers.copied_if_slow(self._pending())
+        return self._surveyed(replace(self, parts=parts, steps=()))
 
     def settled(self) -> Self:
         """The same matrix, worked out for good: as one chunk in memory, or as the workers can."""
@@ -246,6 +256,23 @@ def _view_of_rows(matrix: Stored, run: slice) -> Stored:
     )
     shape = len(pointers) - 1, matrix.shape[1]
     return sp.csr_array((values, indices, pointers - pointers[0]), shape=shape)
+
+
+def _stack_on_threads(parts: list[Any]) -> sp.csr_array:
+    """As `stack`. Most of its time goes to touching new memory, which threads can share."""
+    starts = np.cumsum([0, *(part.indptr[-1] for part in parts)])
+    kind = sp.get_index_dtype(maxval=max(starts[-1], parts[0].shape[1]))
+    values, indices = np.empty(starts[-1], parts[0].dtype), np.empty(starts[-1], kind)
+
+    def copy(first: int, last: int) -> None:
+        for place in range(first, last):
+            used = slice(starts[place], starts[place + 1])
+            values[used], indices[used] = parts[place].data, parts[place].indices
+
+    over_rows(starts, int(starts[-1]), copy)
+    ends = (part.indptr[1:] + start for part, start in zip(parts, starts, strict=False))
+    pointers = np.concatenate([[0], *ends]).astype(kind)
+    return sp.csr_array((values, indices, pointers), shape=(pointers.size - 1, parts[0].shape[1]))
 
 
 def _transposed(chunk: Stored) -> Stored:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from ..check.chunks import DEFAULT_MEMORY, ByRow
+from ..check.chunks import DEFAULT_MEMORY, ByRow, unchanged
 from ..check.errors import InputError
 from .passes import finish_chunk
 from .spill import Packed, Place, Spill
@@ -18,6 +18,8 @@ _TASKS_AT_ONCE = min(8, THREADS + 1)
 # A solver holds up to this many matrices of one size, at 12 bytes for each stored entry.
 _MATRICES_HELD = 8
 _FILED_BYTES_PER_SECOND = 2e9
+# A copy of all the data must gain far more, since it may not fit in the system's cache.
+_SLOW_STORE_BYTES_PER_SECOND = 4e8
 
 
 @dataclass(frozen=True)
@@ -125,22 +127,34 @@ class Workers:
             for item in pending
         ]
 
+    def copied_if_slow(self, pending: list[Any]) -> list[Any]:
+        """As `remembered`, for the chunks of a store, which may be compressed or far away."""
+        spill = Spill()
+        return [
+            self.later(_Remembered(self.later(unchanged, item), spill, True)) for item in pending
+        ]
+
 
 @dataclass
 class _Remembered:
-    """Only the task's own time counts, so a slow store is not copied. A full disk costs time."""
+    """Only the task's own work counts, unless it `is_read` from a store. A full disk costs time."""
 
     source: _Pending | Place
     spill: Spill
+    is_read: bool = False
 
     def __call__(self) -> Any:
         if isinstance(source := self.source, Place):
             return self.spill.read(source)
+        asked = time.perf_counter()
         arguments = [_value(argument) for argument in source.arguments]
         start = time.thread_time()
         value = source.task(*arguments)
         seconds, packed = time.thread_time() - start, Packed.of(value)
-        if seconds > packed.size / _FILED_BYTES_PER_SECOND:
+        rate = _FILED_BYTES_PER_SECOND
+        if self.is_read:
+            seconds, rate = time.perf_counter() - asked, _SLOW_STORE_BYTES_PER_SECOND
+        if seconds > packed.size / rate:
             with suppress(OSError):
                 if self.spill.is_small_beside_the_disk():
                     # This lets go of the arguments, which may be files themselves.

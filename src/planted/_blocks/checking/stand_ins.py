@@ -35,6 +35,11 @@ def _submatrix(chunk: sp.csr_array, wanted: Array, cols: Array) -> Stored:
         return plain.submatrix(chunk, wanted, cols)
     places = np.full(chunk.shape[1], -1, np.int32)
     places[cols] = np.arange(cols.size)
+    if wanted.all():
+        # Where only empty columns are left out, the values need no copy.
+        indices = np.empty(chunk.data.size, chunk.indptr.dtype)
+        if _renumber(_lines(chunk)[1], places, indices):
+            return sp.csr_array((chunk.data, indices, chunk.indptr), (wanted.size, cols.size))
     return _selected(chunk, np.flatnonzero(wanted), places, cols.size)
 
 
@@ -133,6 +138,16 @@ def _select(
             out_indices[count], out_values[count] = place, values[entry]
             count += np.uint64(place >= 0)
         out_pointers[position + 1] = count
+
+
+@strict_kernel
+def _renumber(indices: Array, places: Array, out: Array) -> bool:
+    """Whether every index has a place."""
+    for entry in range(indices.size):
+        out[entry] = places[indices[entry]]
+        if out[entry] < 0:
+            return False
+    return True
 
 
 @strict_kernel

@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from ..._data.device import namespace
 from ...check import Chunks
 from ...check.exports import ByRow, Stored, entries, with_entries
+from ..matrix.chunk_tasks import columns_of
 from ..matrix.device import DeviceMatrix
 from .weighting import FittedWeighting
 
@@ -68,7 +69,7 @@ def _totals(
     scaled = members.T * weighting.depth_scales(chunk @ np.ones(chunk.shape[1]))
     totals = np.zeros((2, members.shape[1], chunk.shape[1]))
     wanted = slice(None) if cols is None else cols
-    chunk = chunk if cols is None else chunk[:, cols]
+    chunk = chunk if cols is None else columns_of(chunk, cols)
     nonzero = with_entries(chunk, (entries(chunk) != 0) * 1.0)
     sums = sp.csr_array(scaled) @ chunk, members.T.tocsr() @ nonzero
     totals[..., wanted] = [part.toarray() if sp.issparse(part) else part for part in sums]

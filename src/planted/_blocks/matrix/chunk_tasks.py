@@ -41,10 +41,15 @@ def times_and_core(
 ) -> tuple[np.ndarray, np.ndarray, Stored]:
     product, picked = times(chunk, x), np.zeros(chunk.shape[0], bool)
     picked[np.argsort(-np.abs(product[:, 0]))[: int(share * picked.size)]] = True
-    rows = np.flatnonzero(picked)
+    return product, picked, columns_of(chunk, cols, np.flatnonzero(picked))
+
+
+def columns_of(chunk: Stored, cols: np.ndarray, rows: np.ndarray | None = None) -> Stored:
+    """The submatrix at these increasing indices; of all rows, unless some are given."""
     if isinstance(chunk, np.ndarray):
-        return product, picked, chunk[np.ix_(rows, cols)]
-    return product, picked, SparseMatrix.of(chunk).restrict(rows, cols).stored
+        return chunk[:, cols] if rows is None else chunk[np.ix_(rows, cols)]
+    rows = np.arange(chunk.shape[0]) if rows is None else rows
+    return SparseMatrix.of(chunk).restrict(rows, cols).stored
 
 
 def transposed_times(chunk: Stored, x: np.ndarray) -> np.ndarray:

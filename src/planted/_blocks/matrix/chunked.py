@@ -27,6 +27,7 @@ GATHERED_ENTRIES = 2**22
 
 _LEAST_SAMPLE_ROWS = 256
 _SETTLED_SHARE = 0.8
+_TILE_ENTRIES = 2**16
 _ROWS, _COLS = 0, 1
 
 
@@ -71,7 +72,7 @@ class ChunkedMatrix:
         elif x.shape[1] == 1 and 0 < (cols := np.flatnonzero(x)).size <= len(x) // 4:
             product = self._times_and_core(x, cols)
         else:
-            product = self.chunks.stacked(tasks.times, x)
+            product = _product(self.chunks, tasks.times, x)
         self._note(_ROWS, product)
         return product
 
@@ -96,9 +97,12 @@ class ChunkedMatrix:
 
     def _note(self, axis: int, product: np.ndarray) -> None:
         """The lines with large products are the likeliest to be asked for next."""
-        sizes = np.abs(product)
-        shares = sizes / (sizes.max(axis=0) + np.finfo(sizes.dtype).tiny)
-        self._products = self._products | {axis: shares.max(axis=1, initial=0)}
+        # In tiles, since a product may be the largest array in this process.
+        tiles = np.array_split(product, 1 + product.size // _TILE_ENTRIES)
+        peaks = np.max([_sizes(tile).max(axis=1, initial=0) for tile in tiles], axis=0)
+        peaks = peaks[:, None] + np.finfo(peaks.dtype).tiny
+        shares = [(_sizes(tile) / peaks).max(axis=0, initial=0) for tile in tiles]
+        self._products = self._products | {axis: np.concatenate(shares)}
 
     def _strip(self, axis: int, x: np.ndarray) -> _Strip | None:
         """A strip with the lines that `x` uses, if one is held or is worth a pass to get."""
@@ -296,10 +300,23 @@ class _Operators:
     chunks: ParallelChunks
 
     def times(self, x: np.ndarray) -> np.ndarray:
-        return self.chunks.stacked(tasks.operator_times, x)
+        return _product(self.chunks, tasks.operator_times, x)
 
     def transposed_times(self, x: np.ndarray) -> np.ndarray:
         return self.chunks.total(tasks.operator_transposed_times, ByRow(x))
+
+
+def _product(chunks: ParallelChunks, task: Callable[..., np.ndarray], x: np.ndarray) -> np.ndarray:
+    """As `stacked`, without holding the parts and the whole at once."""
+    result = np.empty((chunks.shape[0], x.shape[1]), x.dtype)
+    for run, part in zip(chunks.runs, chunks.each(task, x), strict=True):
+        result[run] = part
+    return result
+
+
+def _sizes(tile: np.ndarray) -> np.ndarray:
+    """Transposed, because NumPy reduces long rows far faster."""
+    return np.abs(tile.T, order="C")
 
 
 def _by_axis(axis: int, along: np.ndarray, across: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
