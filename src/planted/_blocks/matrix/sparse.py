@@ -13,6 +13,7 @@ from ..._linalg.operators import LowRank, Operator
 from ...check.blocks import max_clipped_zeros
 from . import kernels
 from .box import Box
+from .dense import DenseMatrix
 from .interface import TooDense
 from .kernels import BAND, LANES, PANEL, Lines
 from .shuffle import Shuffle
@@ -52,6 +53,11 @@ class SparseMatrix:
     @cached_property
     def single(self) -> Lines:
         return *self.lines[:2], self.lines[2].astype(np.float32)
+
+    @cached_property
+    def strips(self) -> tuple[np.ndarray, np.ndarray]:
+        """As those of a dense matrix."""
+        return DenseMatrix(self.stored.astype(np.float32).toarray()).strips
 
     def times(self, x: np.ndarray) -> np.ndarray:
         rows, cols = self.shape

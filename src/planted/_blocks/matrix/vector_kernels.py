@@ -127,17 +127,22 @@ def count_entries(pointers: Array, spans: Array, places: Array) -> tuple[int, in
 
 
 @kernel
-def in_lanes(spans: Array, places: Array, weights: Array, out: Array) -> None:
+def in_lanes(pointers: Array, spans: Array, places: Array, weights: Array, out: Array) -> int:
+    """Write each vector in a lane. Returns the entries in the rows that any of them uses."""
+    used, entries = np.zeros(len(out), np.bool_), 0
     for vector in range(len(spans)):
         for at in _entries(spans, vector):
-            out[places[at], vector] = weights[at]
+            out[places[at], vector], used[places[at]] = weights[at], True
+    for row in range(len(out)):
+        entries += used[row] * (pointers[row + 1] - pointers[row])
+    return entries
 
 
 @kernel
-def add_unpacked(sums: Array, out: Array) -> None:
-    for first in range(0, sums.shape[1], _BAND):
+def unpack(sums: Array, out: Array) -> None:
+    """Write each lane as a row."""
+    for first in range(0, len(sums), _BAND):
         for vector in range(len(out)):
-            lanes, line = sums[vector // LANES, first : first + _BAND], out[vector, first:]
-            lane = np.uint64(vector % LANES)
+            lanes, line = sums[first : first + _BAND], out[vector, first:]
             for col in range(len(lanes)):
-                line[col] += lanes[col, lane]
+                line[col] = lanes[col, vector]

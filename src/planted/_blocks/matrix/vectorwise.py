@@ -3,6 +3,7 @@
 A climb's vectors are zero outside its block, so it should pay only for the lines that it uses.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -15,7 +16,7 @@ from ..._linalg.operators import LowRank, Operator
 from . import step_kernels, vector_kernels
 from .dense import DenseMatrix
 from .interface import Matrix
-from .kernels import LANES, Lines, scatter
+from .kernels import LANES, Lines, gather, scatter
 from .sparse import SparseMatrix
 from .step_kernels import Side
 from .vector_kernels import STRIP
@@ -26,6 +27,10 @@ from .vectors import Vectors
 _LANE_COST, _UNPACKING_COST = 1.0, 12
 # The first rises by one for each so many lines of sums, as they outgrow the caches.
 _CACHED_LINES = 4000
+# A pass over all the entries for a group of lanes takes as long as adding up this share of them.
+_GATHER_COST = 0.66
+# With this share of nonzeros a dense copy is quicker to read, and is made if it is not too large.
+_FULL_SHARE, _MOST_CELLS = 0.2, 2**25
 _NO_LINES = np.zeros(1, np.int64), np.zeros(0, np.uint32), np.zeros(0, np.float32)
 
 
@@ -119,11 +124,11 @@ class Vectorwise:
     ) -> "Vectorwise":  # fmt: skip
         """The terms that are `nonnegative` on both sides cost a high block less."""
         lines: list[Lines] = [_NO_LINES, _NO_LINES]
-        if isinstance(base, SparseMatrix):
-            lines = [base.T.single, base.single]
-            batched = [partial(_in_lanes, side) for side in lines]
-        elif isinstance(base, DenseMatrix):
+        if isinstance(base, DenseMatrix) or (isinstance(base, SparseMatrix) and _is_full(base)):
             batched = [partial(_dense, strips) for strips in base.strips[::-1]]
+        elif isinstance(base, SparseMatrix):
+            lines = [base.T.single, base.single]
+            batched = [partial(_in_lanes, *lines), partial(_in_lanes, *lines[::-1])]
         else:
             batched = [partial(_any, base.times), partial(_any, base.transposed_times)]
         scales, flags = np.zeros(len(left.rows), np.float32), np.zeros(len(left.rows), bool)
@@ -173,6 +178,10 @@ class Vectorwise:
         return Vectors.joined(*lefts), Vectors.joined(*rights), values
 
 
+def _is_full(matrix: SparseMatrix) -> bool:
+    return math.prod(matrix.shape) <= min(matrix.stored_entries / _FULL_SHARE, _MOST_CELLS)
+
+
 def _any(product: Callable[[np.ndarray], np.ndarray], x: Vectors, width: int) -> np.ndarray:
     out, columns = np.zeros((len(x), width), np.float32), product(x.dense())
     out[:, : len(columns)] = columns.T
@@ -189,17 +198,21 @@ def _dense(strips: np.ndarray, x: Vectors, width: int) -> np.ndarray:
     return out
 
 
-def _in_lanes(lines: Lines, x: Vectors, width: int) -> np.ndarray:
-    """Vectors that use much the same lines read them together."""
-    groups, out = -(-len(x) // LANES), np.zeros((len(x), width), np.float32)
-    weights = aligned_zeros((x.length, groups * LANES), np.float32)
-    vector_kernels.in_lanes(*x.arrays, weights)
+def _in_lanes(lines: Lines, across: Lines, x: Vectors, width: int) -> np.ndarray:
+    """Vectors that use much the same `lines` read them together. `across` is their transpose."""
+    out, entries = np.empty((len(x), width), np.float32), lines[2].size
 
-    def part(start: int, stop: int) -> np.ndarray:
-        sums = aligned_zeros((groups, width, LANES), np.float32)
-        scatter(*lines, start, stop, weights, sums)
-        return sums
+    def multiply(start: int, stop: int) -> None:
+        for first in range(start * LANES, stop * LANES, LANES):
+            group = x[first : first + LANES]
+            weights = aligned_zeros((x.length, LANES), np.float32)
+            sums = aligned_zeros((1, width, LANES), np.float32)
+            read = vector_kernels.in_lanes(lines[0], *group.arrays, weights)
+            if read > _GATHER_COST * entries:
+                gather(*across, weights, sums[0], 0)
+            else:
+                scatter(*lines, 0, x.length, weights, sums)
+            vector_kernels.unpack(sums[0], out[first : first + LANES])
 
-    for sums in over_rows(lines[0], groups * lines[2].size, part):
-        vector_kernels.add_unpacked(sums, out)
+    over_rows(-(-len(x) // LANES), entries * len(x) // LANES, multiply)
     return out
