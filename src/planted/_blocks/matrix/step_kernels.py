@@ -19,7 +19,7 @@ Array = np.ndarray
 
 _NEWTON_STEPS = 40
 # The step is exact for any cut. One this near the best loses nothing to speak of.
-_NEAR = 0.02
+_NEAR, _ROUGH = 0.02, 0.2
 
 
 class Side(NamedTuple):
@@ -126,6 +126,28 @@ def _excess(weight: float, sign: int, cut: float) -> float:
 
 
 @kernel
+def _best_cut(
+    products: Array, sign: int, cost: float, least: float, near: float
+) -> tuple[float, float, float]:
+    """Newton's method from `least`: a cut, the norm of what passes it, and the value of that."""
+    trial = cut = np.float32(least)
+    norm = value = 0.0
+    for _ in range(_NEWTON_STEPS):
+        first = second = np.float32(0)
+        for at in range(products.size):
+            excess = _excess(products[at], sign, trial)
+            first, second = first + excess, second + excess * excess
+        if second <= 0:
+            break
+        cut, norm = trial, np.sqrt(np.float64(second))
+        value = (second + np.float64(cut) * first) / (norm + cost * first)
+        trial = np.float32(cost * value)
+        if trial <= cut or (cut > least and trial - cut <= near * cost * norm):
+            break
+    return cut, norm, value
+
+
+@kernel
 def _half_step(
     side: Side, places: Array, weights: Array, given: Array, theta: float, sign: int, value: float,
     line: Array, owed: Array, out_places: Array, out_weights: Array,
@@ -134,24 +156,14 @@ def _half_step(
     is_owed, cost = _fill(side, places, weights, given, sign, line, owed), 0.0
     for at in range(weights.size):
         cost += theta * abs(weights[at])
+    if not value:  # Half of the line would be listed.
+        value = _best_cut(line, sign, cost, 0.0, _ROUGH)[2] * (1 - _ROUGH)
     while True:
-        least = cut = np.float32(cost * value * (1 - _NEAR))
-        count, norm = _list_passing(line, least, sign, out_places, out_weights), 0.0
+        least = np.float32(cost * value * (1 - _NEAR))
+        count = _list_passing(line, least, sign, out_places, out_weights)
         if is_owed:
             _pay(side.outer, owed, out_places, out_weights, count)
-        trial, value = least, 0.0
-        for _ in range(_NEWTON_STEPS):
-            first = second = np.float32(0)
-            for at in range(count):
-                excess = _excess(out_weights[at], sign, trial)
-                first, second = first + excess, second + excess * excess
-            if second <= 0:
-                break
-            cut, norm = trial, np.sqrt(np.float64(second))
-            value = (second + np.float64(cut) * first) / (norm + cost * first)
-            trial = np.float32(cost * value)
-            if trial <= cut or (cut > least and trial - cut <= _NEAR * cost * norm):
-                break
+        cut, norm, value = _best_cut(out_weights[:count], sign, cost, np.float64(least), _NEAR)
         if cost * value >= least:
             break
     kept, scale = np.uint64(0), np.float32(1 / norm if norm else 0)

@@ -15,45 +15,48 @@ _LEAST_PROJECTION = 0.5
 
 
 class Fits:
-    """The terms are `centre`'s, the shared ones, and then one for each factor."""
+    """The terms are the centre's, the shared ones, and then one for each factor.
+
+    A centre that has any terms ends with the background's own, which take in the shared ones.
+    """
 
     def __init__(self, centre: LowRank, background: Background) -> None:
-        self._bases = background.row_basis, background.col_basis
-        self._sides = Terms(len(centre.left)), Terms(len(centre.right))
-        self._shared = centre.rank
-        self._first = centre.rank + sum(basis.shape[1] for basis in self._bases)
+        self._bases = of_rows, of_cols = background.row_basis, background.col_basis
+        if not centre.rank:
+            left = np.hstack([of_rows, np.zeros((len(of_rows), of_cols.shape[1]))])
+            centre = LowRank(left, np.hstack([np.zeros((len(of_cols), of_rows.shape[1])), of_cols]))
+        self._centre, self._sides = centre, (Terms(len(of_rows)), Terms(len(of_cols)))
+        self._sides[0].put(0, centre.left)
+        self._sides[1].put(0, centre.right)
         self._split: list[bool] = []
         self._overlaps = [np.zeros((0, basis.shape[1])) for basis in self._bases]
-        self._sides[0].put(0, np.hstack([centre.left, self._bases[0]]))
-        self._sides[1].put(0, centre.right)
-        self._sides[1].put(self._first - self._bases[1].shape[1], self._bases[1])
-        self._sides[0].put(self._first, np.zeros((len(centre.left), 0)))
 
     def less(self, base: Operator, background: Background) -> Vectorwise:
         """`base` less these. The background may only have gained factors since the last call."""
+        first = self._centre.rank
         for factor in background.factors[len(self._split) :]:
             pairs = (factor.w, factor.left), (factor.h, factor.right)
             with np.errstate(invalid="ignore", divide="ignore"):
                 whole = [fit / (fit @ projected) for fit, projected in pairs]
-            split = all(x.min() >= 0 and x @ x < _LEAST_PROJECTION**-2 for x in whole)
-            for side, vector in enumerate(whole if split else (factor.left, factor.right)):
-                self._sides[side].put(self._first + len(self._split), vector[:, None])
-                overlap = split * (vector @ self._bases[side])
+            is_split = all(x.min() >= 0 and x @ x < _LEAST_PROJECTION**-2 for x in whole)
+            for side, vector in enumerate(whole if is_split else (factor.left, factor.right)):
+                self._sides[side].put(first + len(self._split), vector[:, None])
+                overlap = is_split * (vector @ self._bases[side])
                 self._overlaps[side] = np.vstack([self._overlaps[side], overlap])
-            self._split.append(split)
+            self._split.append(is_split)
         amplitudes = _amplitudes(background)
         # With w = P w + B β and h = Q h + C γ, P w (Q h)ᵀ = w hᵀ - B β (Q h)ᵀ - w (C γ)ᵀ.
         of_rows, of_cols = (
-            side.combined(self._first, amplitudes[:, None] * overlaps)
+            side.combined(first, amplitudes[:, None] * overlaps)
             for side, overlaps in zip(self._sides, self._overlaps[::-1], strict=True)
         )
-        basis = self._bases[1]
-        self._sides[1].put(self._shared, basis @ (basis.T @ of_cols) - of_cols)
-        self._sides[0].put(self._shared + of_cols.shape[1], -of_rows)
-        return Vectorwise.of_terms(
-            base, *self._sides, np.append(np.ones(self._first), amplitudes),
-            np.append(np.zeros(self._first, bool), self._split),
-        )  # fmt: skip
+        basis, middle = self._bases[1], first - of_rows.shape[1]
+        shared = slice(middle - of_cols.shape[1], middle)
+        of_cols = of_cols - basis @ (basis.T @ of_cols)
+        self._sides[0].put(middle, self._centre.left[:, middle:] - of_rows)
+        self._sides[1].put(shared.start, self._centre.right[:, shared] - of_cols)
+        split = np.append(np.zeros(first, bool), self._split)
+        return Vectorwise.of_terms(base, *self._sides, np.append(np.ones(first), amplitudes), split)
 
 
 class ExactFits:
