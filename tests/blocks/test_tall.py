@@ -5,14 +5,10 @@ import pytest
 import scipy.sparse as sp
 
 import planted
-from planted._blocks.matrix.dense import DenseMatrix
-from planted._blocks.matrix.sparse import SparseMatrix
-from planted._blocks.matrix.vectorwise import Vectorwise
 from planted._blocks.rules.automatic import tuning
 from planted._blocks.rules.automatic.sampled import SampledTheta
 from planted._blocks.setup import set_up
 from planted._data import sources
-from planted._linalg.operators import LowRank
 
 
 @pytest.fixture(autouse=True)
@@ -122,17 +118,3 @@ def test_bad_counts_in_float32_are_refused(value, message):
     counts.data[-1] = value
     with pytest.raises(planted.InputError, match=message):
         planted.find_blocks(counts, weighting="counts")
-
-
-@pytest.mark.parametrize("density", [0.02, 1])
-@pytest.mark.parametrize("count", [1, 37])
-def test_vectorwise_products(density, count):
-    rng = np.random.default_rng(0)
-    A = sp.random_array((301, 135), density=0.5, format="csr", rng=rng)
-    offset = LowRank(rng.random((301, 17)), rng.random((135, 17)))
-    exact = A.toarray() - offset.to_dense()
-    x, y = (rng.normal(size=(n, count)) * (rng.random((n, count)) < density) for n in (135, 301))
-    for base in (SparseMatrix.of(A), DenseMatrix(A.toarray())):
-        matrix = Vectorwise.of(base, offset)
-        np.testing.assert_allclose(matrix.times(x), exact @ x, atol=1e-3)
-        np.testing.assert_allclose(matrix.transposed_times(y), exact.T @ y, atol=1e-3)

@@ -1,6 +1,7 @@
 """Anderson acceleration of a fixed-point iteration x = g(x)."""
 
 import numpy as np
+from scipy.linalg.lapack import dgesv
 
 
 class Anderson:
@@ -34,5 +35,5 @@ class Anderson:
         gram = self._gram[:used, :used]
         # The ridge keeps the weights modest when the residual has stopped changing.
         ridge = 1e-10 * gram.diagonal() + 1e-8 * float(np.vdot(residual, residual)) + 1e-300
-        weights = np.linalg.solve(gram + np.diag(ridge), steps @ residual.ravel())
+        weights = dgesv(gram + np.diag(ridge), steps @ residual.ravel())[2]
         return image - (weights @ self._image_steps[:used]).reshape(image.shape)

@@ -20,6 +20,7 @@ from .checkpoint import Checkpoint
 from .choose import Choice
 from .convex.working_set import solve_convex
 from .greedy import Step, greedy, next_block
+from .labels.fit import early_subjects
 from .polish import FINE, polished
 from .proof.certify import certify
 from .proof.prover import Proof
@@ -167,6 +168,7 @@ def find_blocks(
         if state.steps:
             run.report_finished(state.steps, most)
         try:
+            subjects = early_subjects(run.data)
             reason = greedy(
                 state,
                 run.residual,
@@ -179,7 +181,8 @@ def find_blocks(
             )
             if run.data.excess and batch is not None:
                 warn_if_confounded(batch, run.data.excess, [step.choice for step in state.steps])
-            return with_labels(run.data, as_blocks(run.data, state.steps, run.prover, reason))
+            blocks = as_blocks(run.data, state.steps, run.prover, reason)
+            return with_labels(run.data, blocks, subjects)
         except KeyboardInterrupt as interrupt:
             finished = as_blocks(run.data, state.steps, run.prover, StopReason.INTERRUPTED)
             raise Interrupted(finished) from interrupt

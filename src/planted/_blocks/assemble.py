@@ -10,6 +10,7 @@ from .._core.result import Status, weakest
 from ..check import Certificate
 from .choose import Choice
 from .greedy import Step
+from .labels.embedding import Subjects
 from .labels.fit import fit_model
 from .polish import Pair
 from .prepare import Prepared
@@ -80,6 +81,6 @@ def as_blocks(data: Prepared, steps: list[Step], prover: Prover, stop_reason: St
     )
 
 
-def with_labels(data: Prepared, blocks: Blocks) -> Blocks:
+def with_labels(data: Prepared, blocks: Blocks, subjects: Subjects | None = None) -> Blocks:
     """The blocks with what their labels and scores need, which takes a few passes."""
-    return replace(blocks, _model=fit_model(data, blocks))
+    return replace(blocks, _model=fit_model(data, blocks, subjects))

@@ -22,6 +22,8 @@ LARGE_ENTRIES = 2**22
 _MAX_STEPS = 500
 _LEAST_CORE_ENTRIES, _STEPS_BEFORE_CORE = 2**17, 10
 _NEAR_CUT = 0.8
+# A core with one over this share of the entries takes only so many steps until it stops growing.
+_COSTLY_CORE, _GROWING_STEPS = 32, 40
 _CORE_SHARE = 1 / 3
 # A dense product reads this many entries in the time that a sparse one takes for one.
 _DENSE_SPEED = 6
@@ -95,19 +97,23 @@ def polish_block(
     products, level = matrix.times(v[:, None]), np.zeros(1)
     shrink(products.copy(), theta * np.abs(v).sum(keepdims=True), level, sign)
     in_rows, in_cols = _shares(products, v, theta * level[0], sign) > _NEAR_CUT, v != 0
+    may_grow = True
     while 0 < in_rows.mean() * in_cols.mean() <= _CORE_SHARE:
         rows, cols = np.flatnonzero(in_rows), np.flatnonzero(in_cols)
         # Steps on a large matrix's core cost nothing beside the passes that a second visit would.
         core_tolerance = tolerance * (matrix.stored_entries <= LARGE_ENTRIES)
-        last = v
-        core = polish(_core(matrix, rows, cols), theta, v[cols], core_tolerance, max_steps, sign)
+        last, part = v, _core(matrix, rows, cols)
+        is_costly = may_grow and rows.size * cols.size * _COSTLY_CORE > matrix.stored_entries
+        steps = min(max_steps, _GROWING_STEPS) if is_costly else max_steps
+        core = polish(part, theta, v[cols], core_tolerance, steps, sign)
         u, v = padded(core.u, rows, matrix.shape[0]), padded(core.v, cols, matrix.shape[1])
         # So small a move brings no row from outside the margin up to the cut.
         if min(np.linalg.norm(v - last), np.linalg.norm(v + last)) > ROUGH:
             products = matrix.times(v[:, None])
         of_rows = _shares(products, v, theta * core.value, sign)
         of_cols = _shares(matrix.transposed_times(u[:, None]), u, theta * core.value, abs(sign))
-        if not ((of_rows[~in_rows] > 1).any() or (of_cols[~in_cols] > 1).any()):
+        may_grow = bool((of_rows[~in_rows] > 1).any() or (of_cols[~in_cols] > 1).any())
+        if not may_grow and (steps == max_steps or core.change <= core_tolerance):
             return Pair(u, v, core.value, core.change, sign)
         in_rows, in_cols = in_rows | (of_rows > _NEAR_CUT), in_cols | (of_cols > _NEAR_CUT)
     return polish(matrix, theta, v, tolerance, max_steps, sign)

@@ -5,6 +5,7 @@ projected on the span of the profiles. Few blocks give too coarse a picture, so 
 filled up with the leading principal directions of what it leaves.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -66,27 +67,37 @@ class Embedding(NamedTuple):
     explained: bool
 
 
+Subjects = Callable[[Centred, np.ndarray], tuple[np.ndarray, np.ndarray]]
+
+
 def embed(
-    centred: Centred, profiles: np.ndarray, unseen: np.ndarray, keys: np.ndarray, is_text: bool
+    centred: Centred,
+    profiles: np.ndarray,
+    unseen: np.ndarray,
+    keys: np.ndarray,
+    subjects: Subjects | None,
 ) -> Embedding:
-    """`unseen` is an orthonormal basis for directions to ignore. The `keys` choose a sample."""
-    rows, sample = _sampled(centred, keys, tuning.TEXT_SAMPLE if is_text else tuning.SAMPLE)
+    """`unseen` is an orthonormal basis for directions to ignore. The `keys` choose a sample.
+
+    Texts have `subjects`, which fill up the span in place of principal directions.
+    """
+    rows, sample = _sampled(centred, keys, tuning.TEXT_SAMPLE if subjects else tuning.SAMPLE)
     basis = orthonormal(profiles, unseen)
-    wanted = 0 if is_text else max(tuning.DIMENSIONS - basis.shape[1], 0)
+    wanted = 0 if subjects else max(tuning.DIMENSIONS - basis.shape[1], 0)
     others = _leading(sample, wanted, np.hstack([basis, unseen]))
     own, rest = np.hsplit(sample.times(np.hstack([basis, others])), [basis.shape[1]])
     axes, rest_spreads = _principal_axes(rest)
     explained, leading = _is_negligible(rest_spreads, own, others), axes[:, :wanted]
 
-    added, along = _subjects(sample, unseen) if is_text else (others @ leading, rest @ leading)
+    added, along = subjects(sample, unseen) if subjects else (others @ leading, rest @ leading)
     axes, spreads = _principal_axes(np.hstack([own, along]))
     # With the roots of the spreads, the largest effect hides no other.
-    directions = np.hstack([basis, added]) @ (axes if is_text else axes / np.sqrt(spreads))
+    directions = np.hstack([basis, added]) @ (axes if subjects else axes / np.sqrt(spreads))
     usual = sample.usual
     return Embedding(directions, rows[usual], own[usual], rest_spreads.max(initial=0), explained)
 
 
-def _subjects(sample: Centred, unseen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def subjects_of(sample: Centred, unseen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Directions for the broad subjects of texts, and the sample's coordinates along them.
 
     Topics may be many and still hold few texts, so the subjects of all the texts stand beside them.

@@ -3,12 +3,13 @@
 import numpy as np
 import scipy.sparse as sp
 
+from ..._data import threads
 from ..._linalg.operators import padded
 from ..prepare import Prepared
-from ..results import Blocks
+from ..results import Blocks, Outliers
 from . import tuning
 from .contrasts import Contrasts, pairs_of
-from .embedding import Centred, embed, orthonormal, unit_rows
+from .embedding import Centred, Subjects, embed, orthonormal, subjects_of, unit_rows
 from .gaps import RowFill
 from .graph import indicator
 from .model import Model
@@ -17,23 +18,39 @@ from .scores import Scoring
 from .sides import cuts, sides_of
 
 
-def fit_model(data: Prepared, blocks: Blocks) -> Model:
+def early_subjects(data: Prepared) -> Subjects | None:
+    """Begin on the texts' subjects beside the search, where no block can have a say in them."""
+    values, excess = data.table.values, data.excess
+    if data.weighting.name != "tfidf" or not excess or excess.checked.batches is not None:
+        return None
+    if not getattr(values, "in_memory", False) or values.shape[0] > tuning.TEXT_SAMPLE:
+        return None
+    nothing = np.empty((values.shape[1], 0))
+    result = threads.start(
+        values.stored_entries * tuning.TEXT_DIMENSIONS,
+        lambda: subjects_of(_centred(data, excess.outliers), nothing),
+    )
+    return lambda *_: result()
+
+
+def fit_model(data: Prepared, blocks: Blocks, subjects: Subjects | None = None) -> Model:
     matrix, is_text = data.matrix, data.weighting.name == "tfidf"
     findings = np.array([not block.background for block in blocks], bool)
-    sides, usual = sides_of(blocks.W[:, findings]), np.ones(matrix.shape[0], bool)
-    usual[blocks.outliers.rows] = False
-    means = matrix.transposed_times(usual[:, None] / usual.sum())[:, 0]
-    centred = Centred(matrix, means, usual)
+    sides, centred = sides_of(blocks.W[:, findings]), _centred(data, blocks.outliers)
+    means, usual = centred.means, centred.usual
     scoring, nuisances = _background(data, blocks, centred)
 
-    # A row's level and its size are among the features, so that a discriminant can discount them.
-    sizes = means * (not data.weighting.centres.any())  # Centred columns' means are rounding.
-    patterns = np.vstack([blocks.H * scoring.caps, scoring.caps > 0, sizes, nuisances.T])
-    patterns = unit_rows(patterns).T
-    features = centred.times(patterns)
     profiles = centred.transposed_times(blocks.W[:, findings] / data.unit)
-    keys = np.abs(features[:, : len(blocks) + 2]).sum(axis=1)
-    embedding = embed(centred, profiles, nuisances, keys, is_text)
+    if subjects:  # They are of all the rows, so no sample has to be chosen.
+        embedding = embed(centred, profiles, nuisances, np.zeros(usual.size), subjects)
+    else:
+        # A row's level and size are among the features, so that a discriminant can discount them.
+        sizes = means * (not data.weighting.centres.any())  # Centred columns' means are rounding.
+        patterns = np.vstack([blocks.H * scoring.caps, scoring.caps > 0, sizes, nuisances.T])
+        patterns = unit_rows(patterns).T
+        features = centred.times(patterns)
+        keys = np.abs(features[:, : len(blocks) + 2]).sum(axis=1)
+        embedding = embed(centred, profiles, nuisances, keys, subjects_of if is_text else None)
     vectors, levels, explained = embedding.directions, np.empty(0), embedding.explained
     if explained and not is_text:
         weights, levels = cuts(features, sides, usual, embedding)
@@ -52,6 +69,13 @@ def fit_model(data: Prepared, blocks: Blocks) -> Model:
     return Model(
         projection, scoring, vectors, levels, explained, findings, sides, fitted, figures, fill
     )
+
+
+def _centred(data: Prepared, outliers: Outliers) -> Centred:
+    usual = np.ones(data.matrix.shape[0], bool)
+    usual[outliers.rows] = False
+    means = data.matrix.transposed_times(usual[:, None] / usual.sum())[:, 0]
+    return Centred(data.matrix, means, usual)
 
 
 def _background(data: Prepared, blocks: Blocks, centred: Centred) -> tuple[Scoring, np.ndarray]:

@@ -85,7 +85,7 @@ def record(
             out_places[end], out_weights[end] = from_places[entry], from_weights[entry]
             end += np.uint64(1)
         out_spans[own, 1] = end
-    return out_spans, out_places, out_weights
+    return out_spans, out_places[:end], out_weights[:end]
 
 
 @kernel

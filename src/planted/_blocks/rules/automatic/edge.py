@@ -4,6 +4,8 @@ A row is a member when its weighted mean over the block's columns passes the lev
 is a column.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import ndtr
 
@@ -76,7 +78,8 @@ def best_edge(
             best = here if _same_support(found, here, best) else best
             return float(thetas[best]), found.v[best : best + 1]
 
-    deviations = np.sqrt(variances @ np.square(found.v.dense())) + 1e-300
+    scaled = found.v.weights * np.sqrt(variances[found.v.places], dtype=np.float32)
+    deviations = np.sqrt(replace(found.v, weights=scaled).power_sums()[1]) + 1e-300
     by_chance = matrix.shape[0] * ndtr(-levels * v_totals / deviations)
     clean = by_chance <= tuning.NOISE_ROWS * sizes[:, 0]
     best = here + int((clean & allowed)[here:].argmax())

@@ -12,7 +12,7 @@ from ...polish import Pair
 from ...search import Candidates
 from ...shrink import shrink
 from . import tuning
-from .climb import Met, Starts, climb_together, from_lines, thinness
+from .climb import Met, Starts, climb_together, from_lines
 from .leads import Leads
 
 # A point's candidates that it keeps, that it hands on, and that come from a neighbour; and rows
@@ -135,7 +135,7 @@ class Grid:
         begun = Met.joined(*chain(*known), Met.untried(fresh))
         found = climb_together(matrix, begun, thetas[groups], signs[groups], groups)
 
-        pairs = []
+        pairs, thinness = [], found.thinness()
         for index, point in enumerate(points):
             own = np.flatnonzero(groups == index)
             met = found.met[own]
@@ -149,7 +149,7 @@ class Grid:
                 # Less what two climbs to one block can differ by.
                 point.promise = float(point.promises.max(initial=0)) * (1 - 1e-3)
             u, v = found.u.column(best), found.v.column(best)
-            point.thin = bool(thinness(u, v) > tuning.THIN)
+            point.thin = bool(thinness[best] > tuning.THIN)
             pairs.append(Pair(u, v, point.best, np.inf, point.sign))
         return pairs
 

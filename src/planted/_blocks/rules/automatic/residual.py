@@ -11,6 +11,7 @@ from ...._linalg.operators import LowRank, Operator
 from ....check.blocks import Background
 from ...deflate import Deflation, Residual
 from ...matrix.chunked import gathered
+from ...matrix.dense import DenseMatrix
 from ...matrix.interface import Matrix
 from ...matrix.offset import OffsetMatrix
 from ...matrix.vectorwise import Vectorwise
@@ -72,7 +73,8 @@ class ExcessResidual(Residual):
         """uᵀ (W H) v, for the earlier blocks."""
         rows, cols = np.flatnonzero(u), np.flatnonzero(v)
         u, v = u[rows], v[cols]
-        return float(sum((u @ done.w[rows]) * (v @ done.h[cols]) for done in self.deflations))
+        overlaps = ((v @ done.h[cols], done) for done in self.deflations)
+        return float(sum(part * (u @ done.w[rows]) for part, done in overlaps if part))
 
     def column_energies(self) -> np.ndarray:
         return column_energies(self.base, self.base.energies(0.0)[1], self._offset())
@@ -80,6 +82,8 @@ class ExcessResidual(Residual):
     @cached_property
     def to_shuffle(self) -> Matrix:
         """The residual; or for sparse data, whose residual is dense, the data less the blocks."""
+        if self.sparse is None and isinstance(self.base, DenseMatrix):
+            return DenseMatrix(OffsetMatrix.of(self.base, self._offset()).to_dense())
         if self.sparse is None:
             matrix, fits = copy(self.base), self._offset()
             for w, h in zip(fits.left.T.copy(), fits.right.T.copy(), strict=True):
