@@ -227,6 +227,15 @@ def test_a_long_sum_whose_every_step_rounds_down(monkeypatch, storage, transpose
     assert error.item() < 16 * 300 * 2.0**-53
 
 
+@storages
+@pytest.mark.parametrize("transposed", [False, True])
+def test_signed_data_that_cancels_counts_at_its_full_size(storage, transposed):
+    row = np.array([[1, 2.0**-60, -1]])
+    residual = Residual.of(canonical(storage(row.T if transposed else row)))
+    product, error = times(residual, np.ones((3, 1)), transposed)
+    assert abs(product.item() - 2.0**-60) <= error.item() > 2.0**-52
+
+
 @pytest.mark.parametrize("transposed", [False, True])
 def test_a_long_sum_with_a_factor_whose_every_step_rounds_down(monkeypatch, transposed):
     monkeypatch.setattr(both_ways, "PARTIAL_SUMS", 16)

@@ -233,3 +233,12 @@ def test_a_line_on_its_threshold_is_kept_in_every_storage():
         for step in (2, 7, 30):
             chunks = chunks_of([A[at : at + step] for at in range(0, 30, step)])
             assert 0 in Searched.of(chunks, None).cols
+
+
+@pytest.mark.parametrize("first", [5.0, -5.0])
+def test_the_residual_above_a_background_knows_its_largest_entry(first):
+    data = 1e7 * with_blocks(first)
+    residual = Author(data, "additive").excess.residual()
+    stored = residual.stored.to_memory()
+    assert (residual.least, residual.greatest) == (stored.min(), stored.max())
+    assert np.abs(stored - residual.left @ residual.right.T).max() <= residual.largest

@@ -100,12 +100,21 @@ def test_the_blocks_own_norm_counts_only_once_it_is_confirmed(
     if randomised:
         monkeypatch.setattr(norms, "_CHOLESKY_WORK", 0)
         monkeypatch.setattr(norms, "_CHOLESKY_SPARSE_ENTRIES", 0)
-    # The level is 1. A bound on W so near it leaves Kantorovich's test no room.
+    # The level is 1/8. A bound on W so near it leaves Kantorovich's test no room.
     u, other = np.full((4, 1), 0.5), np.resize([0.5, -0.5], (4, 1))
-    data = storage(np.pad(u @ u.T + THETA + second * other @ other.T, (0, 2)))
+    data = storage(np.pad(u @ u.T + THETA + second * other @ other.T, (0, 2)) / 8)
     nothing = np.zeros((6, 0))
     certificate = unchecked(
-        data, FOUR, FOUR, u, u, nothing, nothing, tau=THETA, pinned=True, norm_bound=1 - 1e-8
+        data,
+        FOUR,
+        FOUR,
+        u,
+        u,
+        nothing,
+        nothing,
+        tau=THETA / 8,
+        pinned=True,
+        norm_bound=(1 - 1e-8) / 8,
     )
     verdict = verify(data, altered(with_checked_bounds(data, certificate), status="proved"))
     assert verdict.ok == proved
