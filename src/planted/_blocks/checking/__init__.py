@@ -11,7 +11,7 @@ from .step import CompiledStep
 COMPILED = Kernels(CompiledStep, CompiledClip)
 
 # The plain loops check a matrix of this size in a few milliseconds, with nothing to compile.
-_SMALL_ENTRIES = 2**18
+_SMALL_ENTRIES = 2**20
 
 
 def kernels_for(residual: Residual) -> Kernels:

@@ -1,7 +1,7 @@
 """Builds the witness as a matrix with a known error, without making sparse data dense."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -43,8 +43,9 @@ def witness_operator(
 ) -> MatrixBall:
     """Y - (tau / theta) u vᵀ for a pinned witness, and otherwise Y."""
     # With R = A - w hᵀ, clipping L to R ± tau is clipping L + w hᵀ to A ± tau, less w hᵀ.
-    left = np.hstack([witness.left, residual.left])
-    right = np.hstack([witness.right, residual.right])
+    clipped = [(witness.left, witness.right), (residual.left, residual.right)]
+    lefts, right = [witness.left, residual.left], np.hstack([witness.right, residual.right])
+    rank = right.shape[1]
     data, size, tau = residual.stored.split(), residual.stored_entries, witness.tau
     # The least and the greatest that Y - R may be.
     box = -math.inf if solution.sign < 0 else -tau, math.inf if solution.sign > 0 else tau
@@ -53,19 +54,19 @@ def witness_operator(
     col_signs = np.sign(solution.v[:, :1]) * witness.pinned
     terms = [(-(tau / solution.theta) * solution.u, solution.v)] if witness.pinned else []
     error = 4 * UNIT * product_size(*terms[0]) if terms else 0.0
-    error += gamma(left.shape[1]) * product_size(left, right)
+    error += gamma(rank) * sum(product_size(*term) for term in clipped)
 
     if not data.sparse:
         added_left, added_right = _joined([*terms, (-residual.left, residual.right)])
         # This term is exactly zero off the block, and on it outweighs everything else.
-        left, right = _joined([(left, right), (-(HUGE**3) * row_signs, col_signs)])
+        left, right = _joined([*clipped, (-(HUGE**3) * row_signs, col_signs)])
         stored = data.derived(_clip_dense, ByRow(left), right, box, ByRow(added_left), added_right)
-        terms = [(left[:, :0], right[:, :0])]
+        left, right = left[:, :0], right[:, :0]
         # Adding the terms rounds. Before it, the clipped values were larger by at most their size.
         error += gamma(added_left.shape[1] + 6) * product_size(added_left, added_right)
     else:
         in_rows, in_cols = row_signs != 0, col_signs != 0
-        widths, orders = staircase(left, right, tau, in_rows.ravel(), in_cols.ravel())
+        widths, orders = staircase(lefts, right, tau, in_rows.ravel(), in_cols.ravel())
         require(
             widths.sum() <= _max_searched_entries(size),
             "the witness may clip too many zeros to search for them",
@@ -73,16 +74,19 @@ def witness_operator(
         # Cancelling left rightᵀ on the block by more terms doubles the rank, so a small block's
         # entries are stored instead.
         area = int(in_rows.sum()) * int(in_cols.sum())
-        stores_block = _SPARSE_COST * area <= left.size + right.size
+        stores_block = _SPARSE_COST * area <= sum(data.shape) * rank
         clip = kernels.clip(right, box, in_cols.ravel(), orders, Allowance(room), stores_block)
         room += area * stores_block
-        by_row = left, in_rows.ravel(), widths, range(data.shape[0])
-        stored = data.derived(clip, *map(ByRow, by_row))
+        by_row = *lefts, in_rows.ravel(), widths, range(data.shape[0])
+        stored = data.derived(_clip_sparse, clip, *map(ByRow, by_row))
         terms.append((witness.left, witness.right))
         if witness.pinned:
             terms.append((-tau * row_signs, col_signs))
+        left, right = _joined(terms if stores_block else terms + clipped)
         if not stores_block:
-            terms.append((-left * in_rows, right * in_cols))
+            cancelling = slice(left.shape[1] - rank, None)
+            left[:, cancelling] *= -1.0 * in_rows
+            right[:, cancelling] *= in_cols
 
     norms, counts = zip(*stored.each(norm_and_count), strict=True)
     require(sum(counts) <= room, TOO_MANY_ZEROS)
@@ -92,12 +96,18 @@ def witness_operator(
     # Another pass may round otherwise. Its chunks and these are each within their error of exact.
     norm = above(norm_above(np.array(norms)) + 2 * error)
     error += 4 * UNIT * norm
-    return MatrixBall(stored, *_joined(terms), above(error), norm, kernels.step)
+    return MatrixBall(stored, left, right, above(error), norm, kernels.step)
 
 
 def _joined(terms: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
     lefts, rights = zip(*terms, strict=True)
     return np.concatenate(lefts, axis=1), np.concatenate(rights, axis=1)
+
+
+def _clip_sparse(
+    data: Any, clip: SparseClip, of_witness: np.ndarray, of_residual: np.ndarray, *by_row: Any
+) -> Any:
+    return clip(data, np.hstack([of_witness, of_residual]), *by_row)
 
 
 def _clip_dense(

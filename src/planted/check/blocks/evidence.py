@@ -7,6 +7,7 @@ import numpy as np
 from ..data import padded
 from ..errors import require
 from ..fields import Fields
+from ..products import tall_times
 from ..rounding import HUGE
 
 MIN_THETA = 1e-9
@@ -100,4 +101,4 @@ def _factor(arrays: Fields, name: str, length: int, rank: int | None) -> np.ndar
     digits = arrays.array(name, "i", (length, None), sizes=(1,))
     mix = arrays.floats(f"{name}_mix", digits.shape[1], rank)
     require(mix.shape[1] <= mix.shape[0], f"{name}_mix has more columns than rows")
-    return Fields({name: digits @ mix}, "the witness").floats(name, length, rank)
+    return Fields({name: tall_times(digits, mix)}, "the witness").floats(name, length, rank)

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from ..data import with_entries
 from ..errors import require
 from ..products import TILE_PRODUCTS
-from ..rounding import HUGE, below, norms_above
+from ..rounding import HUGE, TINY, below, gamma
 
 Box = tuple[float, float]
 
@@ -106,27 +106,43 @@ def _sampled_product(left: np.ndarray, right: np.ndarray, pattern: sp.csr_array)
 
 
 def staircase(
-    left: np.ndarray, right: np.ndarray, tau: float, in_rows: np.ndarray, in_cols: np.ndarray
+    lefts: list[np.ndarray], right: np.ndarray, tau: float, in_rows: np.ndarray, in_cols: np.ndarray
 ) -> tuple[np.ndarray, list[np.ndarray]]:
     """Where left rightᵀ can be above tau in size, off the block: in a row's first `width` columns.
 
-    The rows off the block have one order of the columns, and those on it another. An entry is at
-    most its row's norm in `left` times its column's in `right`, so the orders are by those norms.
+    `left` is the `lefts` side by side. The rows off the block have one order of the columns, and
+    those on it another. An entry is at most its row's norm in `left` times its column's in `right`,
+    so the orders are by those norms.
     """
-    widths, orders = np.zeros(len(left), np.int64), []
-    for band in ((~in_rows, np.ones_like(in_cols)), (in_rows, ~in_cols)):
-        rows, cols = (np.flatnonzero(side).astype(np.int32) for side in band)
-        band_left, band_right = left.take(rows, axis=0), right.take(cols, axis=0)
-        # Any positive scales are sound; these make the staircase small.
-        scales = np.sqrt(norms_above(band_right, 0) / norms_above(band_left, 0))
-        scales = scales.clip(1 / HUGE, HUGE)
-        band_left *= scales
-        band_right /= scales
-        row_norms, col_norms = norms_above(band_left, 1), norms_above(band_right, 1)
-        by_col = np.argsort(-col_norms)
-        widths[rows] = np.searchsorted(-col_norms[by_col], -below(tau) / row_norms)
-        orders.append(cols[by_col[: widths[rows].max(initial=0)]])
+    row_bands, col_bands = np.array([~in_rows, in_rows]), np.array([in_cols | True, ~in_cols])
+    of_left, of_right = (
+        sum(bands[:, run].astype(float) @ tile for run, tile in _squares(parts)) + TINY
+        for bands, parts in ((row_bands, lefts), (col_bands, [right]))
+    )
+    # Any positive weights of the factors' columns are sound; these make the staircase small.
+    weights = np.sqrt(of_right / of_left).clip(HUGE**-2, HUGE**2).T
+    by_band = _weighted_norms(lefts, weights), _weighted_norms([right], 1 / weights)
+    widths, orders = np.zeros(in_rows.size, np.int64), []
+    for rows, cols, row_norms, col_norms in zip(row_bands, col_bands, *by_band, strict=True):
+        order = np.flatnonzero(cols).astype(np.int32)[np.argsort(-col_norms[cols])]
+        widths[rows] = np.searchsorted(-col_norms[order], -below(tau) / row_norms[rows])
+        orders.append(order[: widths[rows].max(initial=0)])
     return widths, orders
+
+
+def _squares(parts: list[np.ndarray]) -> Iterator[tuple[slice, np.ndarray]]:
+    """The squared entries of these matrices side by side, in tiles: a copy could fill memory."""
+    step = max(1, _TILE_ENTRIES // 4 // max(1, sum(part.shape[1] for part in parts)))
+    for start in range(0, len(parts[0]), step):
+        run = slice(start, start + step)
+        tile = np.concatenate([part[run] for part in parts], axis=1)
+        yield run, np.square(tile, out=tile)
+
+
+def _weighted_norms(parts: list[np.ndarray], weights: np.ndarray) -> np.ndarray:
+    """Upper bounds on the rows' norms, for each column of weights on the squares."""
+    squares = np.concatenate([tile @ weights for _, tile in _squares(parts)])
+    return np.sqrt(squares.T + TINY) * (1 + gamma(len(weights) + 8))
 
 
 def _large_entries(
