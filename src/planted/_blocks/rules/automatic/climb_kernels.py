@@ -14,7 +14,7 @@ Array = np.ndarray
 
 # Gains shrink geometrically, so a climb that this many half steps would not save is lost.
 _LOOKAHEAD = 12
-_SETTLED = 6e-4
+_SETTLED = 1e-4
 _MERGED = 0.95
 # Taking out other blocks can raise one a little, and may have lowered it a lot.
 _RISE, _FALL = 1.02, 0.7
