@@ -228,6 +228,18 @@ def test_a_long_sum_whose_every_step_rounds_down(monkeypatch, storage, transpose
 
 
 @storages
+def test_a_sum_over_many_rows_errs_as_one_over_their_root(storage):
+    # In each run of a hundred rows, and among the runs, every step rounds down.
+    column = np.full((100, 100), 2.0**-106)
+    column[:, 0], column[0] = 2.0**-53, 2.0**-53
+    column[0, 0] = 1
+    residual = Residual.of(canonical(storage(column.reshape(-1, 1))))
+    product, error = times(residual, np.ones((column.size, 1)), True)
+    assert abs(Fraction(product.item()) - exact.rational(column).sum()) <= error.item()
+    assert error.item() < 210 * 2.0**-53
+
+
+@storages
 @pytest.mark.parametrize("transposed", [False, True])
 def test_signed_data_that_cancels_counts_at_its_full_size(storage, transposed):
     row = np.array([[1, 2.0**-60, -1]])

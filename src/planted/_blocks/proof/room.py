@@ -22,7 +22,7 @@ def least_room(residual: theorem.Residual, solution: theorem.Solution, value: fl
     """The least 1 - ‖W‖ / value that would do, or infinity if no witness can prove the block."""
     nothing = [np.empty((side, 0)) for side in residual.shape]
     witness = theorem.Witness(solution.theta * value, True, value, nothing[0], nothing[1])
-    terms = 256 + max(solution.rows.size, solution.cols.size) // 16
+    terms = 256 + max(2 * math.isqrt(solution.rows.size), solution.cols.size // 16)
     error = gamma(terms) * min(_USUAL_SIZE, *residual.shape) * value
     ideal = MatrixBall(sp.csr_array(residual.shape), nothing[0], nothing[1], error)
 
