@@ -253,7 +253,7 @@ def test_a_narrow_matrix_out_of_core_takes_one_pass_and_no_chance(monkeypatch, s
 def test_forgeries_are_rejected_on_chunks(monkeypatch, storage, randomised):
     if randomised:
         monkeypatch.setattr(norms, "_CHOLESKY_WORK", 0)
-        for name in ("_CHOLESKY_SPARSE_ENTRIES", "_NARROW_SPARSE", "_NARROW_DENSE"):
+        for name in ("_CHOLESKY_SPARSE_ENTRIES", "_NARROW", "_NARROW_DENSE"):
             monkeypatch.setattr(norms, name, 0)
     block = two_blocks()[:4, :4]
     for lead in (1e-2, 0, -1e-9):

@@ -104,6 +104,13 @@ def test_one_large_singular_value_is_found_among_many_just_below_the_limit():
         norms.require_norm_below(plain(sp.diags_array(values).tocsr()), 1.0, 1e-12)
 
 
+def test_a_very_wide_matrix_leaves_room_for_its_error():
+    wide = sp.csr_array(([1.0, 0.5], ([0, 1], [0, 1])), shape=(2, 40_000))
+    assert norms.require_norm_below(plain(wide, error=1e-6), 1.0002, 1e-12) == 1e-12
+    with pytest.raises(Rejected, match="norm"):
+        norms.require_norm_below(plain(wide, error=1e-6), 1 + 5e-7, 1e-12)
+
+
 def test_a_small_matrix_is_checked_without_chance():
     assert norms.require_norm_below(plain(np.eye(4)), 1.01, 1e-12) == 0
 

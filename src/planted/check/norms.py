@@ -21,8 +21,8 @@ FAILURE_BUDGET = 1e-12
 
 _CHOLESKY_WORK = 2**28
 _CHOLESKY_SPARSE_ENTRIES = 2**16
-_NARROW_SPARSE, _NARROW_DENSE = 256, 1024
-_GRAM_TILE_ENTRIES = 2**21
+_NARROW, _NARROW_DENSE = 256, 1024
+_GRAM_TILE_ENTRIES = 2**20
 _LANCZOS_STEPS = 3000
 
 
@@ -124,15 +124,20 @@ def _chance_of_error(
     if affordable:
         require(cholesky_norm_test(operator, limit), _TOO_LARGE)
         return 0.0
-    # Out of core, a narrow matrix's Gram matrix takes one pass instead of dozens.
-    is_narrow = cols <= min(rows, _NARROW_SPARSE if operator.chunks.sparse else _NARROW_DENSE)
-    if is_narrow and not operator.chunks.in_memory and cholesky_norm_test(operator, limit):
+    if _is_narrow_out_of_core(operator.chunks) and cholesky_norm_test(operator, limit):
         return 0.0
     # More probes leave more room for rounding, which a very tight limit needs.
     for probes in (8, 32):
         if lanczos_norm_test(recurrences(probes), limit, allowed / 2):
             return allowed
     raise Rejected("the witness's norm is too close to its stated bound to be confirmed")
+
+
+def _is_narrow_out_of_core(chunks: Chunks) -> bool:
+    """Whether one pass for the Gram matrix beats dozens, and takes no more room than a chunk."""
+    rows, cols = chunks.shape
+    dense_limit = 0 if chunks.sparse else min(_NARROW_DENSE, rows // len(chunks.runs))
+    return not chunks.in_memory and cols <= min(rows, max(_NARROW, dense_limit))
 
 
 _TOO_LARGE = "the witness's norm is not below its stated bound"
