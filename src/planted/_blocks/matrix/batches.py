@@ -27,6 +27,8 @@ _CACHED_LINES = 4000
 _GATHER_SHARE = 0.66
 # With this share of nonzeros a dense copy is quicker to read, and is made if it is not too large.
 _FULL_SHARE, _MOST_CELLS = 0.2, 2**25
+_CACHED_BYTES = 2**23
+_ALL = 2**40
 
 
 class Batches(Protocol):
@@ -58,7 +60,7 @@ class _Whole:
     """Any operator's own product, which may be a pass over chunks."""
 
     times: Callable[[np.ndarray], np.ndarray]
-    size = 2**62
+    size = _ALL
 
     def cost(self, x: Vectors) -> tuple[int, bool]:
         return 0, False
@@ -72,7 +74,11 @@ class _Whole:
 @dataclass(frozen=True)
 class _InStrips:
     strips: np.ndarray
-    size = 4
+
+    @property
+    def size(self) -> int:
+        """Threads share out the strips instead, if each would have to fetch them all from afar."""
+        return 4 if self.strips.nbytes <= _CACHED_BYTES else _ALL
 
     def cost(self, x: Vectors) -> tuple[int, bool]:
         return int(x.counts.sum()) * len(self.strips) * 4, False

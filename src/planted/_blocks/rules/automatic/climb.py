@@ -155,7 +155,7 @@ def from_lines(matrix: Vectorwise, rows: Vectors, cols: Vectors, signs: np.ndarr
     peaks = matrix.of_cols.step(cols[odd], costs, signs[odd], np.zeros(odd.size))
     turns = (signs + (signs == 0)).astype(np.float32)
     high = replace(rows, weights=rows.weights * np.repeat(turns, rows.counts))
-    u = Vectors.joined(high, replace(peaks, weights=peaks.weights**3))
+    u = Vectors.joined(high, replace(peaks, weights=peaks.weights * np.square(peaks.weights)))
     costs = _FAINT / matrix.shape[1] ** 0.5 / (u.power_sums()[0] + 1e-30)
     v = matrix.of_rows.step(u, costs, np.abs(np.append(signs, signs[odd])), np.zeros(len(u)))
     climb_kernels.leave_out(*v[count:].arrays, *cols[odd].arrays[:2])
