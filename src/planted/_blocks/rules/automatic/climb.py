@@ -8,7 +8,6 @@ from ...matrix.box import NEVER
 from ...matrix.interface import Matrix
 from ...matrix.vectors import Vectors
 from ...matrix.vectorwise import Vectorwise
-from ...search import SAME_DIRECTION
 from . import climb_kernels
 from .leads import Leads
 
@@ -49,7 +48,7 @@ class Met:
         hopes = np.concatenate([part.hopes for part in parts])
         return cls(Vectors.joined(*(part.v for part in parts)), values, hopes)
 
-    def distinct(self, limit: float = SAME_DIRECTION) -> "Met":
+    def distinct(self, limit: float) -> "Met":
         """Best first, those that no better one resembles."""
         order, kept = np.argsort(-self.values, kind="stable"), self.values > 0
         line, together = np.zeros(self.v.length, np.float32), np.zeros(kept.size, np.int64)

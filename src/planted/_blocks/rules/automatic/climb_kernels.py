@@ -7,7 +7,6 @@ Vectors come as the arrays of `Vectors`.
 import numpy as np
 
 from ...._linalg.jit import kernel
-from ...matrix.box import NEVER
 from ...matrix.vector_kernels import Nonzeros
 
 Array = np.ndarray
@@ -18,8 +17,6 @@ _SETTLED = 1e-4
 _MERGED = 0.95
 # Taking out other blocks can raise one a little, and may have lowered it a lot.
 _RISE, _FALL = 1.02, 0.7
-# Known blocks are climbed again best first, those within this share of each other together.
-_TOGETHER = 0.95
 _PARTS = 128
 
 
@@ -28,15 +25,15 @@ def next_round(
     spans: Array, places: Array, weights: Array, groups: Array, values: Array, hopes: Array,
     steps: Array, max_steps: int, line: Array,
 ) -> tuple[Array, Array]:  # fmt: skip
-    """The climbs that still rise and might win, and guesses at their next values."""
+    """The climbs that still rise and might win, and guesses at their next values.
+
+    Blocks that were known beforehand begin best first, so that the others may never have to.
+    """
     count = groups.size
     best, best_known = np.zeros(count), np.zeros(count)
     for own in range(count):
-        group = groups[own]
-        if steps[own]:
-            best[group] = max(best[group], values[own])
-        elif hopes[own] < NEVER:
-            best_known[group] = max(best_known[group], values[own])
+        tops = best if steps[own] else best_known
+        tops[groups[own]] = max(tops[groups[own]], values[own])
     rising, order, climbed = np.zeros(count, np.bool_), np.empty(count, np.int64), 0
     for own in range(count):
         if steps[own]:
@@ -54,7 +51,7 @@ def next_round(
     for own in range(count):
         if rising[own] and not apart[own]:
             hopes[own] = values[own]
-        least = max(best[groups[own]], _TOGETHER * best_known[groups[own]])
+        least = max(best[groups[own]], best_known[groups[own]])
         if apart[own] if steps[own] else _RISE * hopes[own] >= least:
             active[found], guesses[found] = own, values[own] * (1 if steps[own] else _FALL)
             found += 1

@@ -19,6 +19,8 @@ from .leads import Leads
 # and columns to start from afresh.
 _KEPT, _KNOWN, _BORROWED, _FRESH, _FRESH_WIDELY = 48, 12, 2, 4, 18
 _CLOSE = 0.9
+# Of two blocks with this cosine only the better is kept, which leaves room for others.
+_ALIKE = 0.9
 _LEADS_AT_ONCE = 24
 _HEAD_START, _BEHIND = 1.2, 0.99
 _MOST_BATCH_ENTRIES = 2**26
@@ -111,7 +113,7 @@ class Grid:
                 shrink(products.copy("F"), point.theta * totals, values, sign)
                 # One step from another θ falls short of the top.
                 offered = Met(v, values.clip(max=point.best * _BEHIND), _HEAD_START * values)
-                point.met = Met.joined(point.met, offered).distinct()[:_KEPT]
+                point.met = Met.joined(point.met, offered).distinct(_ALIKE)[:_KEPT]
 
     def _search(
         self, matrix: Vectorwise, starts: Starts, points: list[Point], count: int
@@ -142,7 +144,7 @@ class Grid:
             best = own[(met.values * found.climbed[own]).argmax()]
             point.best, point.rank = float(found.values[best]), matrix.rank
             point.unexplored = _has_news(met, counts[index])
-            point.met = Met.joined(met.distinct()[:_KEPT])
+            point.met = Met.joined(met.distinct(_ALIKE)[:_KEPT])
             if leads:
                 last = counts[index]
                 point.promises[due[index]] = met.values[last - due[index].size : last]
