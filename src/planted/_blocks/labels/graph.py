@@ -7,6 +7,7 @@ moves, so several vote on each edge and a last one decides (Lancichinetti and Fo
 import numpy as np
 import scipy.sparse as sp
 
+from ..._data.threads import over_rows
 from .kernels import largest_in_rows, move_nodes
 
 _BATCH = 256
@@ -17,9 +18,14 @@ def nearest(points: np.ndarray, anchors: np.ndarray, count: int) -> tuple[np.nda
     """For each point, the anchors with the largest inner products, and those, largest first."""
     shape = len(points), min(count, len(anchors))
     places, products = np.zeros(shape, np.int64), np.zeros(shape, np.float32)
-    for start in range(0, len(points), _BATCH):
-        batch = slice(start, start + _BATCH)
-        largest_in_rows(points[batch] @ anchors.T, places[batch], products[batch])
+
+    def fill(start: int, stop: int) -> None:
+        for first in range(start * _BATCH, stop * _BATCH, _BATCH):
+            batch = slice(first, first + _BATCH)
+            cosines = np.ascontiguousarray(points[batch] @ anchors.T)
+            largest_in_rows(cosines, places[batch], products[batch])
+
+    over_rows(-(-len(points) // _BATCH), len(points) * len(anchors), fill)
     return places, products
 
 
@@ -80,7 +86,7 @@ def _moved(
 ) -> np.ndarray:
     degrees, size = graph.sum(axis=1), len(labels)
     move_nodes(
-        graph.indptr.astype(np.int64), graph.indices.astype(np.int64), graph.data, degrees,
+        graph.indptr.astype(np.uint64), graph.indices.astype(np.uint32), graph.data, degrees,
         resolution / degrees.sum(), rng.permutation(size), labels,
         np.bincount(labels, degrees, size),
     )  # fmt: skip

@@ -1,8 +1,10 @@
 """The compiled loops of the neighbour graph and of its communities."""
 
+# mypy: disable-error-code="call-arg, arg-type"
 import numpy as np
 
 from ..._linalg.jit import kernel
+from ..._linalg.lanes import LANES, load, outside
 
 _MOST_SWEEPS = 30
 
@@ -10,19 +12,24 @@ _MOST_SWEEPS = 30
 @kernel
 def largest_in_rows(values: np.ndarray, places: np.ndarray, largest: np.ndarray) -> None:
     """Write each row's largest values and their columns, in order. The first of equals leads."""
-    last = places.shape[1] - 1
+    last, width = places.shape[1] - 1, values.shape[1]
     for row in range(len(values)):
         best = largest[row]
         for at in range(last + 1):
             best[at] = -np.inf
-        for col in range(values.shape[1]):
-            value = values[row, col]
-            if value > best[last]:
-                at = last
-                while at > 0 and value > best[at - 1]:
-                    best[at], places[row, at] = best[at - 1], places[row, at - 1]
-                    at -= 1
-                best[at], places[row, at] = value, col
+        for first in range(0, width, LANES):
+            stop = min(first + LANES, width)
+            is_whole = stop - first == LANES
+            if is_whole and not outside(load(values, row * width + first), -np.inf, best[last]):
+                continue
+            for col in range(first, stop):
+                value = values[row, col]
+                if value > best[last]:
+                    at = last
+                    while at > 0 and value > best[at - 1]:
+                        best[at], places[row, at] = best[at - 1], places[row, at - 1]
+                        at -= 1
+                    best[at], places[row, at] = value, col
 
 
 @kernel
@@ -40,18 +47,18 @@ def move_nodes(
 
     `totals` holds each community's degree, and `price` is the resolution over the graph's.
     """
-    links, met = np.zeros(len(labels)), np.empty(len(labels), np.int64)
+    links, met = np.zeros(len(labels)), np.empty(len(labels) + 1, np.int64)
     for _ in range(_MOST_SWEEPS):
         moved = False
         for node in order:
             count, own = 0, labels[node]
             for edge in range(starts[node], starts[node + 1]):
-                if others[edge] != node:
-                    label = labels[others[edge]]
-                    if links[label] == 0:
-                        met[count] = label
-                        count += 1
-                    links[label] += weights[edge]
+                # Without branches, which would be taken at random.
+                label = np.uint64(labels[others[edge]])
+                weight = weights[edge] * (others[edge] != node)
+                met[np.uint64(count)] = label
+                count += (links[label] == 0) & (weight != 0)
+                links[label] += weight
             totals[own] -= degrees[node]
             best, most = own, links[own] - price * degrees[node] * totals[own] + 1e-12
             for at in range(count):
