@@ -17,8 +17,8 @@ from .vector_kernels import STRIP, Nonzeros
 
 Array = np.ndarray
 
-_NEWTON_STEPS = 40
-# The step is exact for any cut. One this near the best loses nothing to speak of.
+_NEWTON_STEPS, _LISTINGS = 40, 3
+# A step's value is exact for any cut. These are how near the best a cut is, and a guess at one.
 _NEAR, _ROUGH = 0.02, 0.2
 
 
@@ -158,7 +158,8 @@ def _half_step(
         cost += theta * abs(weights[at])
     if not value:  # Half of the line would be listed.
         value = _best_cut(line, sign, cost, 0.0, _ROUGH)[2] * (1 - _ROUGH)
-    while True:
+    # A guess that proves too high gives way to the value found, which cannot be.
+    for _ in range(_LISTINGS):
         least = np.float32(cost * value * (1 - _NEAR))
         count = _list_passing(line, least, sign, out_places, out_weights)
         if is_owed:

@@ -39,7 +39,7 @@ class Point:
     Attributes:
         met: The best blocks that its searches have met, best first.
         best: The best value in its latest search.
-        rank: The rank of the matrix's offset in that search, which each block raises.
+        rank: That of the matrix's offset in that search. Each block that is taken out raises it.
         promises: What each lead reached when it was last climbed, or might if it never was.
         promise: The best of those.
         thin: Whether its best block has only a line or two on one side.
