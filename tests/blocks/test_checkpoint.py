@@ -95,7 +95,7 @@ def test_a_saved_proof_is_not_believed(tmp_path):
         planted.find_blocks(COUNTS, checkpoint=tmp_path)
 
 
-@pytest.mark.parametrize("damage", ["missing", "cut", "emptied"])
+@pytest.mark.parametrize("damage", ["missing", "cut", "emptied", "places"])
 def test_a_damaged_checkpoint_is_named(tmp_path, damage):
     stopped(COUNTS, 2, tmp_path)
     path = tmp_path / "block-2.npz"
@@ -103,6 +103,10 @@ def test_a_damaged_checkpoint_is_named(tmp_path, damage):
         path.unlink()
     elif damage == "cut":
         path.write_bytes(path.read_bytes()[:-100])
+    elif damage == "places":
+        state = Certificate.load(tmp_path / "state.npz")
+        arrays = {name: x + 300 * (x.dtype == np.uint32) for name, x in state.arrays.items()}
+        replace(state, arrays=arrays).save(tmp_path / "state.npz")
     else:
         replace(Certificate.load(path), arrays={}).save(path)
     with pytest.raises(planted.InputError, match=r"checkpoint .* is damaged"):

@@ -145,4 +145,7 @@ def _decoded(value: Any, arrays: dict[str, np.ndarray]) -> Any:
         generator = np.random.default_rng()
         generator.bit_generator.state = contents
         return generator
-    return _CLASSES[tag](**_decoded(contents, arrays))
+    built = _CLASSES[tag](**_decoded(contents, arrays))
+    if isinstance(built, Met) and not built.is_sound():
+        raise ValueError("its vectors are malformed")
+    return built

@@ -97,15 +97,14 @@ def polish_block(
     products, level = matrix.times(v[:, None]), np.zeros(1)
     shrink(products.copy(), theta * np.abs(v).sum(keepdims=True), level, sign)
     in_rows, in_cols = _shares(products, v, theta * level[0], sign) > _NEAR_CUT, v != 0
-    may_grow = True
+    # Steps on a large matrix's core cost nothing beside the passes that a second visit would.
+    is_small, may_grow = matrix.stored_entries <= LARGE_ENTRIES, True
+    core_tolerance = tolerance * is_small
     while 0 < in_rows.mean() * in_cols.mean() <= _CORE_SHARE:
-        rows, cols = np.flatnonzero(in_rows), np.flatnonzero(in_cols)
-        # Steps on a large matrix's core cost nothing beside the passes that a second visit would.
-        core_tolerance = tolerance * (matrix.stored_entries <= LARGE_ENTRIES)
-        last, part = v, _core(matrix, rows, cols)
-        is_costly = may_grow and rows.size * cols.size * _COSTLY_CORE > matrix.stored_entries
-        steps = min(max_steps, _GROWING_STEPS) if is_costly else max_steps
-        core = polish(part, theta, v[cols], core_tolerance, steps, sign)
+        rows, cols, last = np.flatnonzero(in_rows), np.flatnonzero(in_cols), v
+        is_costly = is_small and rows.size * cols.size * _COSTLY_CORE > matrix.stored_entries
+        steps = min(max_steps, _GROWING_STEPS) if is_costly and may_grow else max_steps
+        core = polish(_core(matrix, rows, cols), theta, v[cols], core_tolerance, steps, sign)
         u, v = padded(core.u, rows, matrix.shape[0]), padded(core.v, cols, matrix.shape[1])
         # So small a move brings no row from outside the margin up to the cut.
         if min(np.linalg.norm(v - last), np.linalg.norm(v + last)) > ROUGH:

@@ -17,7 +17,7 @@ from .shrink import shrink
 _BATCH = 16
 _CARRIED = 8
 _HEAVIEST = 3
-LOOKAHEAD_STEPS = 6
+_LOOKAHEAD_STEPS = 6
 _CLOSE = 0.9
 _FLOAT32_TIE = 1 - 1e-4
 SAME_DIRECTION = 0.98
@@ -79,7 +79,7 @@ def climb(
         order = batch.distinct()
         to_beat = max(to_beat, values.max())
         # Gains usually shrink geometrically, so a climb that this many would not save is lost.
-        can_win = (values + LOOKAHEAD_STEPS * gains >= to_beat) & (gains > 1e-6 * values)
+        can_win = (values + _LOOKAHEAD_STEPS * gains >= to_beat) & (gains > 1e-6 * values)
         moving = order[can_win[order]]
         if step == max_steps or not (values[moving] < to_beat).any():
             finished.append(batch[order])

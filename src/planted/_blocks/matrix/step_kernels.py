@@ -13,6 +13,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from ..._linalg.jit import inlined, kernel
 from ..._linalg.lanes import LANES, load, multiply_add, outside, store, total, zeros
 from .box import NEVER
+from .kernels import Lines
 from .vector_kernels import STRIP, Nonzeros
 
 Array = np.ndarray
@@ -23,17 +24,16 @@ _NEAR, _ROUGH = 0.02, 0.2
 
 
 class Side(NamedTuple):
-    """x (B - Σ amplitude inner outerᵀ). The first three are B's compressed rows, if it has them.
+    """x (B - Σ amplitude inner outerᵀ).
 
     Attributes:
+        lines: B's compressed rows, if it has them.
         inner, outer: Panels x lines x lanes, with a term in each lane.
         outer_rows: Terms x lines: `outer` again, in whole strips.
         nonnegative: Which terms' vectors are.
     """
 
-    pointers: Array
-    indices: Array
-    values: Array
+    lines: Lines
     inner: Array
     outer: Array
     outer_rows: Array
@@ -86,7 +86,7 @@ def _fill(
         for at, sums in enumerate((first, second, third, fourth)):
             store(line, strip + at * LANES, sums)
     if not given.size:
-        pointers, indices, values = side.pointers, side.indices, side.values
+        pointers, indices, values = side.lines
         for at in range(places.size):
             row, weight = places[at], weights[at]
             for entry in range(np.uint64(pointers[row]), np.uint64(pointers[row + 1])):

@@ -36,11 +36,12 @@ class Vectors:
     def joined(cls, *parts: "Vectors") -> "Vectors":
         """The result holds nothing but these vectors' entries, in order."""
         spans = np.concatenate([part.spans for part in parts])
+        [length] = {part.length for part in parts}
         room, done = kernels.repack(spans), 0
         places, weights = np.empty(room, np.uint32), np.empty(room, np.float32)
         for part in parts:
             done = kernels.copy_entries(*part.arrays, places, weights, done)
-        return cls(spans, places, weights, parts[0].length)
+        return cls(spans, places, weights, length)
 
     @property
     def arrays(self) -> kernels.Nonzeros:
@@ -49,6 +50,16 @@ class Vectors:
     @property
     def counts(self) -> np.ndarray:
         return self.spans[:, 1] - self.spans[:, 0]
+
+    def is_sound(self) -> bool:
+        """Whether kernels, which check no bounds, can read it."""
+        kinds = [(array.dtype, array.shape[1:]) for array in self.arrays]
+        return (
+            kinds == [(np.int64, (2,)), (np.uint32, ()), (np.float32, ())]
+            and self.spans.max(initial=0) <= self.places.size == self.weights.size
+            and min(self.spans.min(initial=0), self.counts.min(initial=0)) == 0
+            and bool((self.places < self.length).all())
+        )
 
     def __len__(self) -> int:
         return len(self.spans)

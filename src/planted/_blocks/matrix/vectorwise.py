@@ -58,24 +58,11 @@ class _Direction:
 
     @classmethod
     def of(
-        cls,
-        batches: Batches,
-        inner: Terms,
-        outer: Terms,
-        amplitudes: np.ndarray,
+        cls, batches: Batches, inner: Terms, outer: Terms, amplitudes: np.ndarray,
         nonnegative: np.ndarray,
-    ) -> "_Direction":
-        pointers, indices, values = batches.lines if isinstance(batches, InLanes) else _NO_LINES
-        side = Side(
-            pointers,
-            indices,
-            values,
-            inner.panels,
-            outer.panels,
-            outer.rows,
-            amplitudes,
-            nonnegative,
-        )
+    ) -> "_Direction":  # fmt: skip
+        lines = batches.lines if isinstance(batches, InLanes) else _NO_LINES
+        side = Side(lines, inner.panels, outer.panels, outer.rows, amplitudes, nonnegative)
         return cls(side, batches)
 
     def product(self, x: Vectors | np.ndarray) -> np.ndarray:

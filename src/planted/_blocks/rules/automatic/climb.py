@@ -11,9 +11,10 @@ from ...matrix.vectorwise import Vectorwise
 from . import climb_kernels
 from .leads import Leads
 
+# A round of fewer climbs than this takes two steps, since one costs less than deciding on it.
 _MANY = 8
 _GOLDEN = (5**0.5 - 1) / 2
-# A start leaves out the entries under this share of its root mean square.
+# A start is shrunk by this many times its root mean square, or it would read most of the matrix.
 _FAINT = 1.0
 
 
@@ -47,6 +48,9 @@ class Met:
         values = np.concatenate([part.values for part in parts])
         hopes = np.concatenate([part.hopes for part in parts])
         return cls(Vectors.joined(*(part.v for part in parts)), values, hopes)
+
+    def is_sound(self) -> bool:
+        return self.v.is_sound() and self.values.shape == self.hopes.shape == (len(self.v),)
 
     def distinct(self, limit: float) -> "Met":
         """Best first, those that no better one resembles."""
@@ -100,7 +104,6 @@ def climb_together(
         )
         if not active.size:
             return Climbs(Vectors.joined(*lefts)[latest], Met(v, values, hopes), steps > 0)
-        # A round of a few climbs costs less than deciding on it.
         stride = 1 if active.size >= _MANY else 2
         u, moved, reached = matrix.round_trips(
             v[active], thetas[active], signs[active], guesses, stride

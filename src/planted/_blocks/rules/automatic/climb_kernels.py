@@ -13,8 +13,8 @@ Array = np.ndarray
 
 # Gains shrink geometrically, so a climb that this many half steps would not save is lost.
 _LOOKAHEAD = 12
-_SETTLED = 1e-4
-_MERGED = 0.95
+# What a climb may still hope to gain when it stops, and the cosine at which two have merged.
+_SETTLED, _MERGED = 1e-4, 0.95
 # Taking out other blocks can raise one a little, and may have lowered it a lot.
 _RISE, _FALL = 1.02, 0.7
 _PARTS = 128
