@@ -17,7 +17,7 @@ _LOOKAHEAD = 12
 _SETTLED, _MERGED = 1e-4, 0.95
 # Taking out other blocks can raise one a little, and may have lowered it a lot.
 _RISE, _FALL = 1.02, 0.7
-_PARTS = 128
+_PARTS, _RUN = 128, 64
 
 
 @kernel
@@ -94,7 +94,7 @@ def drop_repeats(
 
     `line` is scratch, all zero.
     """
-    # A cosine is at most that between the vectors' lengths in any parts, which tells most apart.
+    # A cosine is at most that between the vectors' lengths in parts, which tells short ones apart.
     lengths = np.zeros((order.size, _PARTS), np.float32)
     for rank in range(order.size):
         own = order[rank]
@@ -107,17 +107,21 @@ def drop_repeats(
         for at in range(np.uint64(spans[own, 0]), np.uint64(spans[own, 1])):
             line[places[at]] = weights[at]
         for earlier in range(rank):
-            other, bound, cosine = order[earlier], np.float32(0), np.float32(0)
+            other, cosine, distance = order[earlier], np.float32(0), np.float32(0)
             if groups[other] != groups[own]:
                 continue
+            first, last, bound = spans[other, 0], spans[other, 1], np.float32(0)
             for part in range(_PARTS):
                 bound += lengths[rank, part] * lengths[earlier, part]
-            if bound > limit:
-                for at in range(np.uint64(spans[other, 0]), np.uint64(spans[other, 1])):
+            # Long ones mostly show within a few runs of entries that they are too far apart.
+            while bound > limit and first < last and distance < 2 - 2 * limit:
+                for at in range(np.uint64(first), np.uint64(min(first + _RUN, last))):
                     cosine += weights[at] * line[places[at]]
-                if abs(cosine) > limit:
-                    kept[own] = False
-                    break
+                    distance += (abs(weights[at]) - abs(line[places[at]])) ** 2
+                first += _RUN
+            if abs(cosine) > limit:
+                kept[own] = False
+                break
         for at in range(np.uint64(spans[own, 0]), np.uint64(spans[own, 1])):
             line[places[at]] = 0
 

@@ -115,11 +115,19 @@ class _Copy:
         return self.rows.sources.size, self.cols.sources.size
 
     def times(self, x: np.ndarray) -> np.ndarray:
-        x = self.cols.merged(x * self.scales[:, None])
+        x = self.cols.merged(x.astype(np.float32, copy=False) * self.scales[:, None])
         return self.rows.repeated(self.shuffled.transposed_times(x))
 
     def transposed_times(self, x: np.ndarray) -> np.ndarray:
-        return self.cols.repeated(self.shuffled.times(self.rows.merged(x))) * self.scales[:, None]
+        x = self.rows.merged(x.astype(np.float32, copy=False))
+        return self.cols.repeated(self.shuffled.times(x)) * self.scales[:, None]
+
+    def written_out(self) -> Operator:
+        """As a matrix of its own if it is dense, since climbs read that more quickly."""
+        if not isinstance(self.shuffled, DenseMatrix):
+            return self
+        values = self.rows.repeated(self.cols.repeated(self.shuffled.values).T)
+        return DenseMatrix(values * self.scales)
 
 
 def _copier(
@@ -157,7 +165,7 @@ def _copier(
 
     def draw(rng: np.random.Generator) -> tuple[Vectorwise, Vectors, Vectors]:
         shuffled = shuffle(rng)
-        products = Vectorwise.plain(shuffled)
+        products = shuffled if isinstance(shuffled, DenseMatrix) else Vectorwise.plain(shuffled)
         copy = _Copy(products, rows, cols, np.ones(energies.size, np.float32))
         plain = cols.repeated(shuffled.energies(0.0)[0]) * (rows.sources.size / rows.kept.size)
         own = np.maximum(column_energies(copy, plain, fitted(copy)), 1e-4 * plain + 1e-300)
@@ -168,7 +176,7 @@ def _copier(
             for axis, side in enumerate((rows, cols))
         )
         of_rows, of_cols = (Vectors.of(side / np.linalg.norm(side, axis=0)) for side in lines)
-        return Vectorwise.of(copy, fitted(copy)), of_rows, of_cols
+        return Vectorwise.of(copy.written_out(), fitted(copy)), of_rows, of_cols
 
     return draw
 
