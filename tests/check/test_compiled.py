@@ -109,6 +109,10 @@ def test_the_compiled_witness_is_the_plain_one(monkeypatch, store, sign, pinned,
     stored = compiled.chunks.to_memory()
     assert stored.nnz == np.count_nonzero(stored.toarray()) > 100
     assert abs(stored - plain.chunks.to_memory()).max() < 1e-12
+    on_block = compiled.restricted(solution.rows, solution.cols).chunks.to_memory()
+    assert np.array_equal(
+        on_block.toarray(), stored.toarray()[np.ix_(solution.rows, solution.cols)]
+    )
     norm = np.linalg.norm(stored.toarray() + plain.left @ plain.right.T, 2)
     assert norms.lanczos_norm_test(norms.Recurrence(compiled, 8), 1.01 * norm, 1e-13)
     with pytest.raises(Rejected):

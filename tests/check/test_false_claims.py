@@ -9,6 +9,7 @@ from check.forgery import (
     STORAGES,
     THETA,
     altered,
+    evidence,
     forge,
     proved_run,
     readdressed,
@@ -18,8 +19,10 @@ from check.forgery import (
 )
 
 import planted
-from planted.check import norms, verify
-from planted.check.blocks import failure_share
+from planted.check import both_ways, norms, verify
+from planted.check.blocks import Residual, check_claim, check_witness, failure_share
+from planted.check.errors import Rejected
+from planted.check.fields import Fields
 
 storages = pytest.mark.parametrize("storage", STORAGES)
 signs = pytest.mark.parametrize("signed", [False, True])
@@ -177,6 +180,30 @@ def test_no_field_can_be_changed_to_make_a_false_claim(storage, signed, index):
     ]
     assert verify(data, certificate).ok
     assert [c for c in changes if verify(data, altered(certificate, index, **c))] == []
+
+
+def test_an_objective_may_allow_for_unsplit_sums_and_its_gap_shows_that(monkeypatch):
+    # The residual is all ones, as the difference of two far larger terms.
+    shape, centre = (1, 2**14), 1e8
+    residual = Residual.of(np.full(shape, centre + 1), np.full(shape[1], centre))
+    u, v, lines = np.ones((1, 1)), np.full((shape[1], 1), 2.0**-7), map(np.arange, shape)
+    certificate = unchecked(np.ones(shape), *lines, u, v, u[:, :0], v[:, :0], tau=1.0)
+    solution, witness = evidence(certificate, shape)
+    with monkeypatch.context() as patch:
+        patch.setattr(both_ways, "_LONG_SUM", np.inf)
+        unsplit = check_witness(residual, solution, witness, 1e-12)
+    split = check_witness(residual, solution, witness, 1e-12)
+
+    def gap(objective):
+        stated = altered(certificate, objective=objective, lower_bound=split.lower)
+        arrays = Fields(stated.arrays, "the file").group("block0")
+        scalars = Fields(stated.claim["blocks"][0], "the claim")
+        return check_claim(residual, solution, scalars, arrays, "bounded", 1e-12)[0]
+
+    assert split.rounding > 1e-5
+    assert gap(unsplit.upper * (1 + unsplit.rounding)) > gap(split.upper)
+    with pytest.raises(Rejected, match="stated objective"):
+        gap(split.upper * (1 + 65 * split.rounding))
 
 
 def test_a_factor_of_nonnegative_data_cannot_be_negative():

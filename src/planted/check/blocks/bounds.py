@@ -57,6 +57,7 @@ def check_witness(
     """Establish all that this evidence can, or reject it.
 
     A solver may give `fallbacks` to try in turn, if the witness's `norm_bound` does not hold.
+    Either norm test may then err, so the chance of error is up to twice that returned.
     """
     require(solution.rank == 1 or not witness.pinned, "only a rank-one witness can be pinned")
     row_products, col_products = residual.products(solution.u, solution.v)
