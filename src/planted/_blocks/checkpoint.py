@@ -21,6 +21,7 @@ from .greedy import State, Step
 from .matrix.vectors import Vectors
 from .null import NullModel, Significance
 from .polish import Pair
+from .proof.certify import Swamp
 from .proof.prover import Proof, Prover, WarmStart
 from .proof.referee import Ruling
 from .rules.automatic.climb import Met
@@ -39,6 +40,7 @@ _CLASSES = {
     kind.__name__: kind
     for kind in (
         *(State, Step, Choice, Pair, Significance, Deflation, Proof, Ruling, WarmStart, LowRank),
+        Swamp,
         *(GivenState, StoppingState, NullModel, Search, Candidates),
         *(AutomaticState, SampledState, Grid, Point, Met, Vectors, Null, Factor),
     )

@@ -22,9 +22,15 @@ class Triplets:
     def top(self) -> float:
         return float(self.values[0]) if self.values.size else 0.0
 
+    def __getitem__(self, which: slice | np.ndarray) -> "Triplets":
+        return Triplets(self.u[:, which], self.values[which], self.v[:, which])
+
+    def count_above(self, level: float) -> int:
+        return int(np.count_nonzero(self.values > level))
+
     def excess(self, level: float) -> LowRank:
         """The part of the spectrum above `level`: the proximal map of the nuclear norm."""
-        count = int(np.count_nonzero(self.values > level))
+        count = self.count_above(level)
         sizes = (self.values[:count] - level).astype(self.u.dtype)
         return LowRank(self.u[:, :count] * sizes, self.v[:, :count])
 
@@ -47,11 +53,32 @@ def orthonormal(block: np.ndarray) -> np.ndarray:
 
 def subspace_step(operator: Operator, v: np.ndarray) -> Triplets:
     """Ritz triplets after one product with each side, from right vectors `v`."""
-    basis = orthonormal(operator.times(v))
+    return ritz_triplets(operator, operator.times(v))
+
+
+def ritz_triplets(operator: Operator, left: np.ndarray) -> Triplets:
+    """Those whose left vectors are in the span of `left`."""
+    basis = orthonormal(left)
     image = operator.transposed_times(basis)
     values, vectors = _roots((image.T @ image).astype(np.float64), 1e-10)
-    u = basis @ vectors.astype(v.dtype)
-    return Triplets(u, values, image @ (vectors / values).astype(v.dtype))
+    u = basis @ vectors.astype(left.dtype)
+    return Triplets(u, values, image @ (vectors / values).astype(left.dtype))
+
+
+def across(block: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """`block` less its part along the orthonormal columns of `basis`."""
+    return block - basis @ (basis.T @ block)
+
+
+def chebyshev(operator: Operator, v: np.ndarray, edge: float, degree: int) -> np.ndarray:
+    """`v` with its parts along the singular values above `edge` magnified."""
+    last, scale = None, v.dtype.type(4 / edge**2)
+    for _ in range(degree):
+        image = scale * operator.transposed_times(operator.times(v)) - 2 * v
+        following = image / 2 if last is None else image - last
+        length = np.linalg.norm(following) or v.dtype.type(1)
+        last, v = v / length, following / length
+    return v
 
 
 def widened(v: np.ndarray, width: int, rng: np.random.Generator) -> np.ndarray:
@@ -60,8 +87,7 @@ def widened(v: np.ndarray, width: int, rng: np.random.Generator) -> np.ndarray:
     if missing <= 0:
         return np.ascontiguousarray(v[:, :width])
     fresh = rng.random((len(v), missing), dtype=np.float32).astype(v.dtype) - 0.5
-    fresh -= v @ (v.T @ fresh)
-    return np.concatenate([v, fresh * (12 / len(v)) ** 0.5], axis=1)
+    return np.concatenate([v, across(fresh, v) * (12 / len(v)) ** 0.5], axis=1)
 
 
 def dense_triplets(values: np.ndarray) -> Triplets:

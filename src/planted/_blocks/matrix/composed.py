@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._linalg.operators import Operator, padded
+from ..._linalg.spectral import across
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,20 @@ class Difference:
         result = self.first.transposed_times(x)
         result -= self.second.transposed_times(x)
         return result
+
+
+@dataclass(frozen=True)
+class Deflated:
+    """`whole` on the vectors orthogonal to the orthonormal `known` ones. It is given no others."""
+
+    whole: Operator
+    known: np.ndarray
+
+    def times(self, x: np.ndarray) -> np.ndarray:
+        return self.whole.times(x)
+
+    def transposed_times(self, x: np.ndarray) -> np.ndarray:
+        return across(self.whole.transposed_times(x), self.known)
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,34 @@
 Margins are fractions of the block's value, and are negative while the witness's norm is above it.
 """
 
-_NEAR_MISS, _CLOSE_RIVAL = 0.025, 0.008
+from dataclasses import dataclass
+
+_NEAR_MISS = 0.025
 _HOPELESS_HORIZON = 3  # How many times the gain of two rounds may be left to go.
+
+# How far below the block's value the aim is: at first, after each stall, and at the least.
+_FIRST_DEPTH, _EASING, _LEAST_DEPTH = 0.08, 0.6, 0.01
+_CALM, _CALM_SHARE = 0.003, 0.25
+_LONGEST_WAIT = 16  # In rounds, for the margins to calm down.
+
+
+@dataclass(frozen=True)
+class Patience:
+    """When a search counts as stalled, and when a stall ends it.
+
+    Attributes:
+        span: The rounds over which a gain is measured.
+        horizon, last_horizon: How many such gains may be left to go: to ease the aim, and to stop.
+        reach: In depths of the aim, the widest miss that easing may yet make up.
+    """
+
+    span: int
+    horizon: float
+    last_horizon: float
+    reach: float
+
+
+HURRIED, PATIENT = Patience(2, 4, 8, 0.5), Patience(3, 6, 25, 2)
 
 
 def is_hopeless(margins: list[float]) -> bool:
@@ -16,51 +42,38 @@ def is_hopeless(margins: list[float]) -> bool:
 
 
 class Aim:
-    """A low aim is fastest, but it trades overlapping runners-up for each other. So it rises."""
+    """A low aim is fastest, but it trades overlapping runners-up for each other.
 
-    # Each stage's aim; its least rounds; how many times its latest gain may be left to go; and the
-    # largest miss that later stages can make up. Beyond that, the relaxation is not tight.
-    STAGES = ((0.86, 6, 3, 0.15), (0.96, 8, 6, 0.07), (0.987, 14, 20, 0))
-    # Caps on the middle two, for a hurried search. There a near miss ends the first stage.
-    HURRIED = 4, 8
+    That leaves a miss in proportion to the aim's depth, so the aim rises when the search stalls.
+    """
 
     def __init__(self) -> None:
-        self.stage = 0
-        self.margins: list[float] = []
+        self._depth, self._last_miss = _FIRST_DEPTH, float("inf")
+        self._shortfalls: list[float] = []
+        self.spent = False
 
     @property
     def value(self) -> float:
-        return self.STAGES[self.stage][0]
+        return 1 - self._depth
 
-    @property
-    def spent(self) -> bool:
-        return self.stage == len(self.STAGES)
+    def note(self, shortfall: float, patience: Patience) -> None:
+        """Take in how far a round's margin is from enough."""
+        self._shortfalls.append(shortfall)
+        is_last = self._depth * _EASING < _LEAST_DEPTH
+        if not self._stalls(patience.span, patience.last_horizon if is_last else patience.horizon):
+            return
+        miss = min(self._shortfalls)
+        in_vain = patience.last_horizon * (self._last_miss - miss) < miss
+        self.spent = is_last or in_vain or miss > patience.reach * self._depth
+        self._depth, self._last_miss, self._shortfalls = self._depth * _EASING, miss, []
 
-    def spare_rivals(self, margin: float, room: float) -> None:
-        """Near the end, the first aim is out of reach of a runner-up with so little `room`."""
-        if not self.stage and room < _CLOSE_RIVAL and margin > -_NEAR_MISS:
-            self.stage, self.margins = 1, []
-
-    def stalled(self, margin: float, hurried: bool) -> bool:
-        """Note a round's margin, and move on to the next stage if this one is too slow."""
-        self.margins.append(margin)
-        _, least_rounds, horizon, largest_miss = self.STAGES[self.stage]
-        if hurried and not self.stage and margin > -_NEAR_MISS:
-            self.stage, self.margins = 1, []
-            return True
-        if hurried:
-            least_rounds, horizon = (
-                min(least_rounds, self.HURRIED[0]),
-                min(horizon, self.HURRIED[1]),
-            )
-        if len(self.margins) <= least_rounds:
-            return False
+    def _stalls(self, least_span: int, horizon: float) -> bool:
+        shortfalls = self._shortfalls
         # A long stage has the odd bad round, which must not end it.
-        span = max(3, len(self.margins) // 3)
-        recent, earlier = max(self.margins[-span:]), max(self.margins[:-span])
-        slipping = recent <= earlier - (1e-3 if recent > 0 else 0)
-        if recent + horizon * max(recent - earlier, 0) * 3 / span > 0 and not slipping:
+        span = max(least_span, len(shortfalls) // 3)
+        if len(shortfalls) <= span:
             return False
-        self.stage = self.stage + 1 if recent > -largest_miss else len(self.STAGES)
-        self.margins = []
-        return True
+        recent, latest = min(shortfalls[-span:]), shortfalls[-least_span - 1 :]
+        is_calm = max(latest) - min(latest) < max(_CALM, _CALM_SHARE * recent)
+        gain = (min(shortfalls[:-span]) - recent) * least_span / span
+        return horizon * gain < recent and (is_calm or len(shortfalls) > _LONGEST_WAIT)

@@ -21,7 +21,9 @@ _SPLITTING_ENTRIES = 2**15
 _SPLITTING_STEPS = 600
 _ROUNDS = 24
 _TOLERANCE, _COSTLY_TOLERANCE = 1e-3, 5e-3
-QUICK_RANK = 16
+NOISE_RANK, CROWD_RANK = 16, 48
+"""The ranks of quick witnesses: above noise, and among too many blocks of like strength."""
+_QUICK_ROOMS = (1.025, 1.06, 1.2, 2)
 _QUICK_ROUNDS, _WARM_QUICK_ROUNDS = 5, 2
 _GAP_SHARE = 0.1  # What two more rounds must take off a gap, where they are costly.
 _NORM_ALLOWANCES = (1e-3, 3e-3, 1e-2, 0.03, 0.1, 1, 100)
@@ -109,15 +111,16 @@ def box_duals(problem: Problem, level: float, miss: float = 0, kept: float = np.
     return [Dual(tau, False, first, stored, fine, tuple(rest))]
 
 
-def quick_duals(problem: Problem, level: float, start: LowRank | None = None) -> list[Dual]:
-    """Witnesses that only take off the few directions that stand above the noise.
+def quick_duals(
+    problem: Problem, level: float, rank: int, start: LowRank | None = None
+) -> list[Dual]:
+    """Witnesses that take off only so many directions, which are the strongest.
 
     `start` is the term of such a witness for much the same matrix, and `level` is then its own.
     """
-    search = DualSearch(problem.matrix.shape, problem.rng, problem.sign, QUICK_RANK)
+    search = DualSearch(problem.matrix.shape, problem.rng, problem.sign, rank)
     if start:
         search.start_from(start)
-        search.drop_momentum()
     norm, guess, tau = np.inf, search.guess, 0.0
     with suppress(TooDense):
         for _ in problem.effort.steps(_WARM_QUICK_ROUNDS if start else _QUICK_ROUNDS):
@@ -128,8 +131,9 @@ def quick_duals(problem: Problem, level: float, start: LowRank | None = None) ->
             search.advance(level)
             level = max(level, min(search.floor, norm))
     fine = LowRank.zero(problem.matrix.shape, np.float64)
-    stored = compact(guess, norm, 0.01)
-    return [Dual(tau, False, 1.06 * norm, stored, fine, (1.2 * norm, 2 * norm))] if tau else []
+    # The check takes longer the less room it is given, which only a dearer witness repays.
+    first, *rest = (norm * room for room in _QUICK_ROOMS[rank <= NOISE_RANK :])
+    return [Dual(tau, False, first, compact(guess, norm, 0.01), fine, tuple(rest))] if tau else []
 
 
 def _zero_dual(problem: Problem) -> Dual:

@@ -18,26 +18,45 @@ from dataclasses import replace
 import numpy as np
 
 from ..._linalg.operators import LowRank, Operator
-from ..._linalg.spectral import Triplets, subspace_step, widened
-from ..matrix.composed import Difference
+from ..._linalg.spectral import (
+    Triplets,
+    across,
+    chebyshev,
+    orthonormal,
+    ritz_triplets,
+    subspace_step,
+    widened,
+)
+from ..matrix.composed import Deflated, Difference
 
 MAX_RANK = 192
 COSTLY_RANK = 64
 """From this rank, rounds take most of a run's time."""
+CROWDED_RANK = 24
+"""From this rank, many singular values are near rho, and one just above it is slow to show."""
 
 # The search and the checker hold many copies of L's factors, so long ones get a lower rank.
 _MOST_FACTOR_ENTRIES, _LEAST_RANK_LIMIT = 3 * 2**23, 24
 _WIDTH_STEP = 16
 _SPARE_DIRECTIONS = 5
+_SPARE_DEGREE, _THOROUGH_DEGREE = 2, 8
+_ONE_SIDED_ROUNDS = 8
 _WARM_SIZE = 4
 _ESTIMATE_STEPS = 12
+_WIDEST_SHARE = 12  # Clipping passes a little of every term's error on to the tightest direction.
 
 Overflow = Callable[[LowRank], Operator]
 """Describes the set C, by mapping L to L - project(L)."""
 
 
 class DualSearch:
-    """Keeps L and its subspace from one set to the next, so that a similar set starts warm."""
+    """Keeps L and its subspace from one set to the next, so that a similar set starts warm.
+
+    Attributes:
+        current, guess: L, and the point ahead of it at which the next round looks.
+        basis: Orthonormal right vectors. After a round, L's own are the first of them.
+        probe: The right vectors along which W was last seen to be largest.
+    """
 
     def __init__(
         self,
@@ -52,11 +71,16 @@ class DualSearch:
         self.current = self.guess = LowRank.zero(shape)
         self.basis = self.probe = self._extra_directions = self.current.right
         self._age = self._growth = 0
+        self._leads_basis = True
 
     @property
     def is_full(self) -> bool:
         """Whether L is at its limit of rank, so that `observe` may miss the largest directions."""
         return self.current.rank > self._rank_limit - _SPARE_DIRECTIONS
+
+    @property
+    def fullness(self) -> float:
+        return self.current.rank / self._rank_limit
 
     @property
     def floor(self) -> float:
@@ -67,12 +91,36 @@ class DualSearch:
     @property
     def next_rank(self) -> int:
         """How many singular values `observe` found above rho."""
-        return int(np.count_nonzero(self._triplets.values > self._rho))
+        return self._triplets.count_above(self._rho)
 
-    def start_from(self, term: LowRank) -> None:
+    @property
+    def leads(self) -> np.ndarray:
+        """Right vectors near which a better block would be: W's largest, and L's."""
+        return np.hstack([self.probe[:, : _WIDTH_STEP // 2], self.basis[:, : _WIDTH_STEP // 2]])
+
+    def margins(self, level: float, least: float) -> np.ndarray:
+        """How far W may grow along each of the guess's terms at once, relative to `level`.
+
+        `least` is how far its norm may. Only a few directions come that close.
+        """
+        seen = np.sqrt(self._squares.clip(0)) / level
+        gaps = np.clip(seen.max(initial=0) - seen + least, least, _WIDEST_SHARE * least)
+        # A symmetric matrix is below the diagonal one of its rows' absolute sums.
+        vectors = (self.guess.right.T @ self._seen_basis) @ self._vectors
+        # What the basis lacks of a term is taken to be as tight as can be.
+        unseen = np.abs(1 - np.square(vectors).sum(axis=1))
+        inverse = (vectors / gaps) @ vectors.T + np.diag(unseen / least)
+        return np.maximum(1 / np.abs(inverse).sum(axis=1), least)
+
+    def start_from(self, term: LowRank, basis: np.ndarray | None = None) -> None:
         """Take a similar witness's term as L. One of full rank came from another search."""
         if term.rank < min(len(term.left), len(term.right)):
-            self.current, self.basis = term, term.right
+            self.current = term
+            self.basis = (
+                term.right if basis is None else np.hstack([term.right, basis[:, term.rank :]])
+            )
+            self._leads_basis = False
+            self.drop_momentum()
 
     def restart(self, level: float) -> None:
         """Drop the momentum, and cut what L has built up to a few times `level`.
@@ -85,6 +133,9 @@ class DualSearch:
             left = self.current.left * (limit / np.maximum(sizes, limit))
             self.current = LowRank(left, self.current.right)
         self.drop_momentum()
+
+    def drop_momentum(self) -> None:
+        self.guess, self._age = self.current, 0
 
     def look_along(self, directions: np.ndarray) -> None:
         """Have the next round look along these right vectors too."""
@@ -102,56 +153,108 @@ class DualSearch:
         """
         # This is as large as the data, so it is let go before the checker needs the room.
         operator = overflow(self.guess)
-        self._triplets, self._rho = self._spectrum(operator, rho), rho
-        self.basis = self._triplets.v
-        return self._estimate(Difference(self.guess, operator), ceiling, accuracy)
+        basis = self._next_basis()
+        image = operator.times(basis)
+        norm = self._norm_on(basis, image)
+        self._triplets, self._rho = self._spectrum(operator, image, rho), rho
+        self._sharpen(operator, _THOROUGH_DEGREE if norm < ceiling else _SPARE_DEGREE)
+        self.basis, self._leads_basis = self._triplets.v, False
+        if not self.guess.rank:
+            norm, self.probe = self._triplets.top, self.basis[:, :_WIDTH_STEP]
+            if not accuracy and norm < ceiling / 2:
+                return norm
+        if norm >= ceiling:
+            return norm
+        return self._closely(Difference(self.guess, operator), norm, ceiling, accuracy)
 
-    def _spectrum(self, overflow: Operator, rho: float) -> Triplets:
-        """Triplets that reach down to rho, as far as the rank limit allows."""
+    def _next_basis(self) -> np.ndarray:
         # Where the spectrum is crowded, a few spare directions would take many rounds to converge.
         rank = self.current.rank
-        spare = max(rank // 8, min(3 * self._growth, rank))
-        basis, needed = self.basis, rank + spare + _SPARE_DIRECTIONS
-        if self._extra_directions.size:
-            # At the limit of rank they take the place of the weakest, or they would be cut off.
-            extra = self._extra_directions[:, : max(1, self.max_rank // 2)]
-            basis = np.hstack([basis[:, : min(needed, self.max_rank - extra.shape[1])], extra])
-            needed, self._extra_directions = max(needed, basis.shape[1]), extra[:, :0]
+        needed = rank + max(rank // 8, min(3 * self._growth, rank)) + _SPARE_DIRECTIONS
+        # At the limit of rank these take the place of the weakest, or they would be cut off.
+        extra = self._extra_directions[:, : max(1, self.max_rank // 2)]
+        self._extra_directions = extra[:, :0]
+        kept = min(needed, self.max_rank - extra.shape[1]) if extra.size else self._width(needed)
+        basis = self.basis[:, :kept]
+        if not self._leads_basis:
+            basis = orthonormal(basis)
+        self._leads_basis &= basis.shape[1] >= self.guess.rank
+        width = self._width(max(needed, basis.shape[1] + extra.shape[1]))
+        self._is_cold = not basis.size or 2 * width > 3 * (basis.shape[1] + _SPARE_DIRECTIONS)
+        return self._extended(basis, widened(extra, width - basis.shape[1], self.rng))
+
+    def _width(self, needed: int) -> int:
+        return min(needed + -needed % _WIDTH_STEP, self.max_rank)
+
+    @staticmethod
+    def _extended(basis: np.ndarray, more: np.ndarray) -> np.ndarray:
+        if not more.size:
+            return basis
+        # What is left of a vector that the basis nearly has is mostly rounding, hence twice.
+        return np.hstack([basis, orthonormal(across(orthonormal(across(more, basis)), basis))])
+
+    def _norm_on(self, basis: np.ndarray, image: np.ndarray) -> float:
+        """W's norm on the basis, given the overflow's product with it."""
+        self._seen_basis = basis
+        if self._leads_basis:
+            product = image.copy()
+            product[:, : self.guess.rank] -= self.guess.left
+        else:
+            product = image - self.guess.times(basis)
+        self._squares, self._vectors = np.linalg.eigh((product.T @ product).astype(np.float64))
+        self.probe = basis @ self._vectors[:, : -_WIDTH_STEP - 1 : -1].astype(np.float32)
+        return float(self._squares.max(initial=0)) ** 0.5
+
+    def _spectrum(self, overflow: Operator, image: np.ndarray, rho: float) -> Triplets:
+        """Triplets that reach down to rho, as far as the rank limit allows."""
+        triplets, is_cold = ritz_triplets(overflow, image), self._is_cold
         while True:
-            width = min(needed + -needed % _WIDTH_STEP, self.max_rank)
-            triplets = subspace_step(overflow, widened(basis, width, self.rng))
-            cold = basis.shape[1] + _SPARE_DIRECTIONS < width or not basis.size
-            if cold and triplets.top > rho / 5:
+            width = image.shape[1]
+            if is_cold and triplets.top > rho / 5:
                 triplets = subspace_step(overflow, triplets.v)
-            needed = int(np.count_nonzero(triplets.values > rho)) + _SPARE_DIRECTIONS
-            if needed <= width or width == self.max_rank:
+            needed = triplets.count_above(rho) + _SPARE_DIRECTIONS
+            if needed <= width or width >= self.max_rank or triplets.values.size < width:
                 return triplets
-            basis = triplets.v
             if not self.current.rank and needed == width + _SPARE_DIRECTIONS:
                 needed = max(needed, 2 * width)
+            image = overflow.times(widened(triplets.v, self._width(needed), self.rng))
+            triplets, is_cold = ritz_triplets(overflow, image), not self.current.rank
 
-    def _estimate(self, witness: Operator, ceiling: float, accuracy: float | None) -> float:
-        triplets = self._triplets
-        if not triplets.values.size and not self.guess.rank:
+    def _sharpen(self, overflow: Operator, degree: int) -> None:
+        """A few narrow products on the spare directions find what would take several rounds."""
+        count = self.next_rank
+        known, spare = self._triplets[:count], self._triplets[count:]
+        if count < CROWDED_RANK or not spare.values.size:
+            return
+        start, edge = spare.v, max(spare.values[-1], 0.8 * spare.top)
+        if degree > _SPARE_DEGREE:
+            start = widened(start[:, : _WIDTH_STEP // 2], _WIDTH_STEP, self.rng)
+            edge = 0.98 * self._rho
+        rest, start = Deflated(overflow, known.v), across(start, known.v)
+        found = subspace_step(rest, chebyshev(rest, start, edge, degree))[: self.max_rank - count]
+        values = np.append(known.values, found.values)
+        self._triplets = Triplets(
+            np.hstack([known.u, found.u]), values, np.hstack([known.v, found.v])
+        )
+
+    def _closely(
+        self, witness: Operator, norm: float, ceiling: float, accuracy: float | None
+    ) -> float:
+        if not self._triplets.values.size and not self.guess.rank:
             return 0.0
-        # Wᵀ on the overflow's left vectors takes no product with the overflow.
-        image = self.guess.transposed_times(triplets.u)
-        image -= triplets.v * triplets.values.astype(np.float32)
-        squares, vectors = np.linalg.eigh(image.T @ image)
-        norm = float(squares.max(initial=0)) ** 0.5
         width = min(_WIDTH_STEP, self.max_rank)
-        self.probe = image @ (vectors[:, : -width - 1 : -1] / np.float32(norm or 1))
-        if not self.guess.rank and not accuracy and norm < ceiling / 2:
-            return norm
+        # The directions that this round brought out come after those that L had.
+        newest = self.basis[:, max(min(self.guess.rank, self.next_rank - 1), 0) :][:, : width // 4]
+        if self.guess.rank:
+            self.probe = np.hstack([newest, self.probe])
         for step in range(_ESTIMATE_STEPS):
-            if norm >= ceiling:
-                break
             found = subspace_step(witness, widened(self.probe, width, self.rng))
-            self.probe, gain, norm = found.v, found.top - norm, found.top
+            self.probe, gain, norm = found.v, found.top - norm, max(found.top, norm)
+            if norm >= ceiling:
+                self.look_along(self.probe[:, :2])
+                break
             if gain <= (accuracy * norm if accuracy else (ceiling - norm) / (4 + step)):
                 break
-        if self.guess.rank and norm >= ceiling > squares.max(initial=0) ** 0.5:
-            self.look_along(self.probe[:, :2])
         return norm
 
     def explore(self, overflow: Overflow, known: float) -> float:
@@ -159,33 +262,30 @@ class DualSearch:
 
         A Chebyshev polynomial brings out the singular values above the `known` one.
         """
-        witness, scale = self.witness(overflow), np.float32(4 / known**2)
+        witness = self.witness(overflow)
         probe = widened(self.basis[:, :0], min(_WIDTH_STEP, self.max_rank), self.rng)
-        last = None
-        for _ in range(_ESTIMATE_STEPS):
-            image = scale * witness.transposed_times(witness.times(probe)) - 2 * probe
-            following = image / 2 if last is None else image - last
-            length = np.linalg.norm(following) or np.float32(1)
-            last, probe = probe / length, following / length
-        found = subspace_step(witness, probe)
+        found = subspace_step(witness, chebyshev(witness, probe, known, _ESTIMATE_STEPS))
         self.look_along(found.v[:, : _WIDTH_STEP // 2])
         return found.top
 
-    def drop_momentum(self) -> None:
-        self.guess, self._age = self.current, 0
-
-    def advance(self, aim: float) -> None:
+    def advance(self, aim: float, is_steady: bool = False) -> None:
         """Take one step, holding the directions that L has had to build up to `aim`, not rho.
 
         Along a close runner-up most entries are already clipped, and it takes a low aim to gain.
+        A set that `is_steady` from round to round can take more momentum.
         """
         triplets, rho = self._triplets, self._rho
         pressure = (rho - aim) * np.clip(triplets.values / rho - 1, 0, 1)
         pressed = replace(triplets, values=triplets.values + pressure)
         previous, self.current = self.current, pressed.excess(rho)
         self.guess, self._growth = self.current, self.current.rank - previous.rank
-        self._age += 1
-        momentum = (self._age - 1) / (self._age + 0.5)
-        if momentum and self.current.rank:
-            ahead = self.current.scaled(1 + momentum) + previous.scaled(-momentum)
-            self.guess = subspace_step(ahead, self.current.right).excess(0)
+        self._age, self._leads_basis = self._age + 1, True
+        momentum = (self._age - 1) / (self._age + (-0.6 if is_steady else 0.5))
+        if momentum and self._age <= _ONE_SIDED_ROUNDS:
+            # At first, momentum across L's right vectors saves no rounds, and adds to their cost.
+            ahead = previous.left @ (-momentum * (previous.right.T @ self.current.right))
+            ahead += (1 + momentum) * self.current.left
+            self.guess = LowRank(ahead, self.current.right)
+        elif momentum and self.current.rank:
+            both = self.current.scaled(1 + momentum) + previous.scaled(-momentum)
+            self.guess, self._leads_basis = subspace_step(both, self.current.right).excess(0), False

@@ -31,7 +31,9 @@ class Packed:
     mixes: LowRank
 
     @classmethod
-    def of(cls, term: LowRank, error: float, grain: float = 0, least: float = 0) -> "Packed":
+    def of(
+        cls, term: LowRank, error: float | np.ndarray, grain: float = 0, least: float = 0
+    ) -> "Packed":
         """`term` has nearly orthogonal columns. Rounding moves each of its parts by `error`.
 
         Along its own singular vectors, it may move by `grain`. Parts under `least` are left out.
@@ -39,7 +41,7 @@ class Packed:
         lengths = np.linalg.norm(term.left, axis=0), np.linalg.norm(term.right, axis=0)
         sizes = lengths[0].astype(np.float64) * lengths[1]
         kept = sizes > np.clip(least, _FLOAT32_ERROR * sizes.max(), sizes.max() / 2)
-        errors = np.clip(error / sizes[kept], _FLOAT32_ERROR, _WEAK_ERROR)
+        errors = np.clip((error / np.maximum(sizes, 1e-300))[kept], _FLOAT32_ERROR, _WEAK_ERROR)
         left, right = term.left[:, kept] / lengths[0][kept], term.right[:, kept] / lengths[1][kept]
         left_digits, left_places, to_left = _rounded(left, errors)
         right_digits, right_places, to_right = _rounded(right, errors)
@@ -57,12 +59,16 @@ class Packed:
         return cls(LowRank(left_digits, right_digits), mixes)
 
 
-def compact(term: LowRank, level: float, loss: float) -> LowRank | Packed:
-    """The term as it is best stored, if its witness's norm may rise by about `loss` of `level`."""
+def compact(term: LowRank, level: float, loss: float | np.ndarray) -> LowRank | Packed:
+    """The term as it is best stored, if its witness may grow by about `loss` of `level`.
+
+    That is one number, or one for each of its parts.
+    """
     if term.left.size + term.right.size < _LEAST_ENTRIES or not term.left.any():
         return term
-    error = (_ERROR_ALLOWANCE * loss / 2) ** 0.5
-    return Packed.of(term, level * error, level * loss / 4, level * min(_DROPPED, error / 5))
+    errors = np.sqrt(_ERROR_ALLOWANCE * np.broadcast_to(loss, term.rank) / 2)
+    dropped = min(_DROPPED, errors.min() / 5)
+    return Packed.of(term, level * errors, level * float(np.min(loss)) / 4, level * dropped)
 
 
 def in_digits(term: LowRank | Packed, error: float) -> LowRank | Packed:

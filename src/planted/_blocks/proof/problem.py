@@ -14,6 +14,7 @@ from .witness import Dual
 
 _LARGE_ENTRIES = 2**18
 _USUAL_RANK = 16
+_DEAR_ENTRIES = 2**20
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,10 @@ class Problem:
     def is_large(self) -> bool:
         """Whether rounds take long enough to be weighed against what they gain."""
         return self.matrix.stored_entries + _USUAL_RANK * sum(self.matrix.shape) > _LARGE_ENTRIES
+
+    def is_dear(self, rank: int) -> bool:
+        """Whether factors of this rank are so large that a long shot is not worth its rounds."""
+        return rank * sum(self.matrix.shape) >= _DEAR_ENTRIES
 
     def judge(self, pair: Pair, dual: Dual) -> Ruling | None:
         return self.referee.judge(self.theta, pair.factors, pair.value, dual, pair.sign)

@@ -14,12 +14,13 @@ from ..deflate import Deflation
 from ..matrix.interface import Matrix
 from ..polish import Pair, polished
 from ..search import TIE, Candidates, Search
-from .bound import QUICK_RANK, first_ruling, quick_duals
-from .certify import certify, certify_as_is, pinned_dual
+from .bound import first_ruling, quick_duals
+from .certify import Swamp, certify, certify_as_is
 from .dual_search import COSTLY_RANK, DualSearch
 from .packing import in_floats
 from .problem import Problem
 from .referee import Referee, Ruling
+from .submit import pinned_dual
 from .witness import PinnedSet
 
 # A witness with a wider gap is nothing like one that proves a block.
@@ -32,13 +33,7 @@ class Proof:
 
     pair: Pair
     ruling: Ruling
-
-    def swamps(self, theta: float, pair: Pair) -> bool:
-        """Whether what left this block with a quick, wide bound will do so to a later one."""
-        ruling = self.ruling
-        is_quick = ruling.gap >= _USEFUL_GAP and 0 < ruling.rank <= QUICK_RANK
-        no_stronger = pair.value < self.pair.value * (1 + _USEFUL_GAP / 4)
-        return is_quick and theta == ruling.claim["theta"] and no_stronger
+    swamp: Swamp | None = None
 
 
 @dataclass(frozen=True)
@@ -107,17 +102,13 @@ class Prover:
         if self._terminated and self._terminated.pair is pair:
             return self._terminated
         problem = self.problem(matrix, theta, runners_up, None, pair.sign)
-        if like and like.ruling.gap < _USEFUL_GAP:
-            problem.dual_search.start_from(in_floats(like.ruling.coarse, np.float32))
-        if like and problem.is_large and like.swamps(theta, pair):
-            start, level = (
-                in_floats(like.ruling.coarse, np.float32),
-                like.ruling.claim["tau"] / theta,
-            )
-            ruling = first_ruling(problem, pair, quick_duals(problem, level, start))
+        if like and like.swamp and like.swamp.covers(theta, pair):
+            ruling, swamp = _bound_like(problem, pair, like.ruling, like.swamp), like.swamp
         else:
-            ruling = certify_as_is(problem, pair)
-        return Proof(pair, ruling) if ruling else None
+            if like and like.ruling.gap < _USEFUL_GAP:
+                problem.dual_search.start_from(in_floats(like.ruling.coarse, np.float32))
+            ruling, swamp = certify_as_is(problem, pair)
+        return Proof(pair, ruling, swamp) if ruling else None
 
     def detached(self, called_off: Event) -> "Prover":
         """One for the current block alone, to use on another thread."""
@@ -158,7 +149,7 @@ class Prover:
         rng = np.random.default_rng([self._seed, self._referee.place])
         dual_search = DualSearch(matrix.shape, rng, sign)
         if warm_start and warm_start.suits(sign):
-            dual_search.current, dual_search.basis = warm_start.dual, warm_start.basis
+            dual_search.start_from(warm_start.dual, warm_start.basis)
         search = Search(rng, runners_up or Candidates.none(matrix.shape[1]), sign=sign)
         return Problem(matrix, theta, search, dual_search, self._referee, self._effort, rng)
 
@@ -175,3 +166,11 @@ class Prover:
         if self._referee and proof:
             self._referee.confirm(proof.ruling, theta, proof.pair.factors, proof.pair.sign)
         self.record(proof, deflation)
+
+
+def _bound_like(problem: Problem, pair: Pair, like: Ruling, swamp: Swamp) -> Ruling | None:
+    start, level = None, pair.value
+    if 0 < like.rank <= swamp.rank and not like.claim["pinned"]:
+        start = in_floats(like.coarse, np.float32)
+        level = max(level, like.claim["tau"] / max(like.claim["theta"], problem.theta))
+    return first_ruling(problem, pair, quick_duals(problem, level, swamp.rank, start))

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._linalg.operators import LowRank, Operator, padded
+from ..._linalg.spectral import across
 from ..matrix.box import Box
 from ..matrix.composed import Difference, Patched
 from ..matrix.interface import Matrix
@@ -60,6 +61,11 @@ class PinnedSet:
         u, v = pair.u[pair.rows, None], pair.v[pair.cols, None]
         shift = LowRank(tau * np.sign(u), np.sign(v)) + LowRank(pair.value * u, v)
         return cls(matrix, Box(tau, pair.sign), pair.factors, shift)
+
+    def cleared(self, guess: LowRank) -> LowRank:
+        """`guess` less its parts along the solution, which the multipliers would only undo."""
+        directions = self.directions.astype(guess.left.dtype)
+        return LowRank(across(guess.left, directions.left), across(guess.right, directions.right))
 
     def multipliers(self, guess: LowRank) -> LowRank:
         """What to add to `guess`, in its precision, for its clip to meet the equalities."""
