@@ -115,7 +115,8 @@ class DualSearch:
     def start_from(self, term: LowRank, basis: np.ndarray | None = None) -> None:
         """Take a similar witness's term as L. One of full rank came from another search."""
         if term.rank < min(len(term.left), len(term.right)):
-            self.current = term
+            # Products round otherwise in another layout, and a checkpoint does not keep that.
+            self.current = term = LowRank(*map(np.ascontiguousarray, (term.left, term.right)))
             self.basis = (
                 term.right if basis is None else np.hstack([term.right, basis[:, term.rank :]])
             )

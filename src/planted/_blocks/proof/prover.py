@@ -102,8 +102,8 @@ class Prover:
         if self._terminated and self._terminated.pair is pair:
             return self._terminated
         problem = self.problem(matrix, theta, runners_up, None, pair.sign)
-        if like and like.swamp and like.swamp.covers(theta, pair):
-            ruling, swamp = _bound_like(problem, pair, like.ruling, like.swamp), like.swamp
+        if like and (swamp := like.swamp) and swamp.covers(theta, pair):
+            ruling = _bound_like(problem, pair, like.ruling, swamp)
         else:
             if like and like.ruling.gap < _USEFUL_GAP:
                 problem.dual_search.start_from(in_floats(like.ruling.coarse, np.float32))
