@@ -242,3 +242,17 @@ def test_the_residual_above_a_background_knows_its_largest_entry(first):
     stored = residual.stored.to_memory()
     assert (residual.least, residual.greatest) == (stored.min(), stored.max())
     assert np.abs(stored - residual.left @ residual.right.T).max() <= residual.largest
+
+
+def test_each_fit_holds_no_more_than_its_certificate_states():
+    rng = np.random.default_rng(0)
+    excess = Author(noise(), "level").excess
+    fit = excess.background
+    for _ in range(40):
+        u, v = (x / np.linalg.norm(x) for x in map(rng.standard_normal, noise().shape))
+        fit = fit.adding(fit.factor(excess._times, THETA, u, v))
+    last = fit.factors[-1]
+    assert max(map(np.size, vars(last).values())) == last.amplitudes.size
+    terms = np.column_stack([np.outer(part.left, part.right).ravel() for part in fit.factors])
+    wanted = np.linalg.solve(terms.T @ terms, [part.correlation for part in fit.factors])
+    np.testing.assert_allclose(last.amplitudes, wanted, atol=1e-7)

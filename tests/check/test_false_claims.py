@@ -94,34 +94,55 @@ def test_a_row_on_the_point_of_joining_is_never_proved_on_the_wrong_side(storage
         assert can_be_proved(data, forge(data, np.arange(right), FOUR))
 
 
+def with_spectrum(storage, *values):
+    """Data, and a pinned certificate at level 1/8 whose W has these singular values, over 8."""
+    vectors = np.array([[1, 1, 1, 1], [1, -1, 1, -1], [1, 1, -1, -1]])[: len(values) + 1].T / 2
+    data = storage(np.pad(vectors * [1, *values] @ vectors.T + THETA, (0, 2)) / 8)
+    u, nothing = vectors[:, :1], np.zeros((6, 0))
+    # A bound on W so near the level leaves Kantorovich's test no room.
+    scalars = {"tau": THETA / 8, "pinned": True, "norm_bound": (1 - 1e-8) / 8}
+    return data, unchecked(data, FOUR, FOUR, u, u, nothing, nothing, **scalars)
+
+
 @storages
 @pytest.mark.parametrize("randomised", [False, True])
-@pytest.mark.parametrize(("second", "proved"), [(0.5, True), (0.95, True), (0.9901, False)])
+@pytest.mark.parametrize(
+    ("second", "proved"), [(0.5, True), (0.95, True), (0.99 - 5e-9, False), (0.9901, False)]
+)
 def test_the_blocks_own_norm_counts_only_once_it_is_confirmed(
     monkeypatch, storage, randomised, second, proved
 ):
     if randomised:
         monkeypatch.setattr(norms, "_CHOLESKY_WORK", 0)
         monkeypatch.setattr(norms, "_CHOLESKY_SPARSE_ENTRIES", 0)
-    # The level is 1/8. A bound on W so near it leaves Kantorovich's test no room.
-    u, other = np.full((4, 1), 0.5), np.resize([0.5, -0.5], (4, 1))
-    data = storage(np.pad(u @ u.T + THETA + second * other @ other.T, (0, 2)) / 8)
-    nothing = np.zeros((6, 0))
-    certificate = unchecked(
-        data,
-        FOUR,
-        FOUR,
-        u,
-        u,
-        nothing,
-        nothing,
-        tau=THETA / 8,
-        pinned=True,
-        norm_bound=(1 - 1e-8) / 8,
-    )
+    data, certificate = with_spectrum(storage, second)
     verdict = verify(data, altered(with_checked_bounds(data, certificate), status="proved"))
     assert verdict.ok == proved
     assert verdict.failure_probability <= 5e-13 if proved else "Kantorovich" in verdict.reason
+
+
+def test_the_chance_of_error_covers_both_tests_of_the_blocks_own_norm(monkeypatch):
+    monkeypatch.setattr(norms, "_CHOLESKY_WORK", 0)
+    # The Frobenius norm is enough for the stated bound, but not for 0.9.
+    data, certificate = with_spectrum(np.asarray, 0.69, 0.69)
+    verdict = verify(data, altered(with_checked_bounds(data, certificate), status="proved"))
+    assert verdict.ok
+    assert verdict.failure_probability == failure_share(0)
+
+
+@storages
+@pytest.mark.parametrize("pinned", [False, True])
+def test_only_the_fallback_that_holds_enters_the_bounds(storage, pinned):
+    data, certificate = with_spectrum(storage, 3)
+    solution, witness = evidence(certificate, data.shape)
+    witness, residual = replace(witness, pinned=pinned, norm_bound=0.1), Residual.of(data)
+    bounds = check_witness(residual, solution, witness, 1e-12, fallbacks=[0.12, 0.38, 0.5])
+    assert bounds.norm_bound == 0.38
+    assert bounds.obstacle
+    # The second singular pair has this objective, and the stated block has 8.
+    assert bounds.lower <= 16 / 3
+    with pytest.raises(Rejected, match="norm"):
+        check_witness(residual, solution, witness, 1e-12, fallbacks=[0.12, np.nan])
 
 
 @storages

@@ -45,7 +45,7 @@ class Factor:
     Attributes:
         left, right: P w and Q h, at unit length.
         correlation: leftᵀ (A less the background) right.
-        gram: The inner products of all the factors so far, as matrices.
+        overlaps: Its inner product, as a matrix, with each factor so far, itself last.
         amplitudes: The least squares weights of all the factors so far, this one last.
         turn: How far a stated left and right are from their definitions.
         misfit: The norm of what stated amplitudes add to the least squares fit.
@@ -56,7 +56,7 @@ class Factor:
     left: np.ndarray
     right: np.ndarray
     correlation: float
-    gram: np.ndarray
+    overlaps: np.ndarray
     amplitudes: np.ndarray
     turn: float = 0.0
     misfit: float = 0.0
@@ -119,7 +119,7 @@ class Background:
             return cls(row_basis, col_basis, left, right, size, drift)
         # Both are exactly the same on every machine.
         g, f = np.ones(rows) / np.sqrt(rows), np.ones(cols) / np.sqrt(cols)
-        level = Factor(0 * g, f, g, f, 0.0, np.array([[(g @ g) * (f @ f)]]), np.zeros(1))
+        level = Factor(0 * g, f, g, f, 0.0, np.array([(g @ g) * (f @ f)]), np.zeros(1))
         return cls(row_basis[:, :0], col_basis[:, :0], left, right, size, drift, (level,))
 
     def factor(
@@ -152,11 +152,10 @@ class Background:
 
         # That matrix is unchanged by Q, so only the block's columns are read.
         correlation = float(left @ times(h[:, None])[:, 0]) / lengths[1]
-        plain = np.empty((len(self.factors) + 1,) * 2)
-        plain[:-1, :-1] = self.factors[-1].gram if self.factors else 0
         sides = [*((factor.left, factor.right) for factor in self.factors), (left, right)]
-        plain[-1] = plain[:, -1] = [(x @ left) * (y @ right) for x, y in sides]
-        gram = plain + _AMPLITUDE_RIDGE * np.eye(len(plain))
+        overlaps = np.array([(x @ left) * (y @ right) for x, y in sides])
+        gram = _symmetric([*(factor.overlaps for factor in self.factors), overlaps])
+        gram += _AMPLITUDE_RIDGE * np.eye(len(gram))
         targets = np.array([*(factor.correlation for factor in self.factors), correlation])
         amplitudes = best = np.linalg.solve(gram, targets)
         if stated is not None:
@@ -167,7 +166,7 @@ class Background:
             require(fits.all(), "the amplitudes are not the least squares fit")
         w *= amplitudes[-1] / (lengths[0] * lengths[1])
         misfit = float(np.sqrt((amplitudes - best) @ gram @ (amplitudes - best)))
-        return Factor(w, h, left, right, correlation, plain, amplitudes, turn, misfit)
+        return Factor(w, h, left, right, correlation, overlaps, amplitudes, turn, misfit)
 
     @property
     def factors_drift(self) -> float:
@@ -185,6 +184,14 @@ class Background:
         lefts = np.column_stack([self.left[:, :0], *(factor.left for factor in self.factors)])
         rights = np.column_stack([self.right[:, :0], *(factor.right for factor in self.factors)])
         return lefts * self.factors[-1].amplitudes if self.factors else lefts, rights
+
+
+def _symmetric(rows: list[np.ndarray]) -> np.ndarray:
+    """The matrix whose lower triangle has these rows."""
+    matrix = np.empty((len(rows), len(rows)))
+    for index, row in enumerate(rows):
+        matrix[index, : index + 1] = matrix[: index + 1, index] = row
+    return matrix
 
 
 def _largest_entry(left: np.ndarray, right: np.ndarray) -> float:
