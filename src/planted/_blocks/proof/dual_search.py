@@ -28,6 +28,7 @@ from ..._linalg.spectral import (
     widened,
 )
 from ..matrix.composed import Deflated, Difference
+from .seen import Seen
 
 MAX_RANK = 192
 COSTLY_RANK = 64
@@ -38,12 +39,11 @@ CROWDED_RANK = 24
 # The search and the checker hold many copies of L's factors, so long ones get a lower rank.
 _MOST_FACTOR_ENTRIES, _LEAST_RANK_LIMIT = 3 * 2**23, 24
 _WIDTH_STEP = 16
-_SPARE_DIRECTIONS = 5
+_SPARE_DIRECTIONS, _MOST_SPARE = 5, 48
 _SPARE_DEGREE, _THOROUGH_DEGREE = 2, 8
 _ONE_SIDED_ROUNDS = 8
 _WARM_SIZE = 4
 _ESTIMATE_STEPS = 12
-_WIDEST_SHARE = 12  # Clipping passes a little of every term's error on to the tightest direction.
 
 Overflow = Callable[[LowRank], Operator]
 """Describes the set C, by mapping L to L - project(L)."""
@@ -68,10 +68,17 @@ class DualSearch:
         self.rng, self.sign = rng, sign
         self._rank_limit = min(MAX_RANK, max(_MOST_FACTOR_ENTRIES // sum(shape), _LEAST_RANK_LIMIT))
         self.max_rank = min(max_rank, self._rank_limit, *shape)
-        self.current = self.guess = LowRank.zero(shape)
+        self.current = self.guess = self._zero = LowRank.zero(shape)
         self.basis = self.probe = self._extra_directions = self.current.right
         self._age = self._growth = 0
-        self._leads_basis = True
+        self._leads_basis = self._is_cold = True
+        self._rho = 0.0
+        self._forget_round()
+
+    def _forget_round(self) -> None:
+        """The last round's vectors take as much room as L, so they go before the next are made."""
+        left, right = self._zero.left, self._zero.right
+        self._triplets, self._seen = Triplets(left, np.zeros(0), right), Seen.of(right, left)
 
     @property
     def is_full(self) -> bool:
@@ -99,18 +106,8 @@ class DualSearch:
         return np.hstack([self.probe[:, : _WIDTH_STEP // 2], self.basis[:, : _WIDTH_STEP // 2]])
 
     def margins(self, level: float, least: float) -> np.ndarray:
-        """How far W may grow along each of the guess's terms at once, relative to `level`.
-
-        `least` is how far its norm may. Only a few directions come that close.
-        """
-        seen = np.sqrt(self._squares.clip(0)) / level
-        gaps = np.clip(seen.max(initial=0) - seen + least, least, _WIDEST_SHARE * least)
-        # A symmetric matrix is below the diagonal one of its rows' absolute sums.
-        vectors = (self.guess.right.T @ self._seen_basis) @ self._vectors
-        # What the basis lacks of a term is taken to be as tight as can be.
-        unseen = np.abs(1 - np.square(vectors).sum(axis=1))
-        inverse = (vectors / gaps) @ vectors.T + np.diag(unseen / least)
-        return np.maximum(1 / np.abs(inverse).sum(axis=1), least)
+        """How far W may grow along each of the guess's terms at once, as in `Seen.margins`."""
+        return self._seen.margins(self.guess.right, level, least)
 
     def start_from(self, term: LowRank, basis: np.ndarray | None = None) -> None:
         """Take a similar witness's term as L. One of full rank came from another search."""
@@ -154,10 +151,10 @@ class DualSearch:
         """
         # This is as large as the data, so it is let go before the checker needs the room.
         operator = overflow(self.guess)
-        basis = self._next_basis()
-        image = operator.times(basis)
-        norm = self._norm_on(basis, image)
-        self._triplets, self._rho = self._spectrum(operator, image, rho), rho
+        self._forget_round()
+        self._triplets, self._rho = self._look(operator), rho
+        norm = self._seen.norm
+        self._widen(operator)
         self._sharpen(operator, _THOROUGH_DEGREE if norm < ceiling else _SPARE_DEGREE)
         self.basis, self._leads_basis = self._triplets.v, False
         if not self.guess.rank:
@@ -194,37 +191,37 @@ class DualSearch:
         # What is left of a vector that the basis nearly has is mostly rounding, hence twice.
         return np.hstack([basis, orthonormal(across(orthonormal(across(more, basis)), basis))])
 
-    def _norm_on(self, basis: np.ndarray, image: np.ndarray) -> float:
-        """W's norm on the basis, given the overflow's product with it."""
-        self._seen_basis = basis
+    def _look(self, overflow: Operator) -> Triplets:
+        """Note W's spectrum on the next basis, and return the overflow's first triplets from it."""
+        basis = self._next_basis()
+        image = overflow.times(basis)
+        triplets = ritz_triplets(overflow, image)
         if self._leads_basis:
-            product = image.copy()
-            product[:, : self.guess.rank] -= self.guess.left
+            image[:, : self.guess.rank] -= self.guess.left
         else:
-            product = image - self.guess.times(basis)
-        self._squares, self._vectors = np.linalg.eigh((product.T @ product).astype(np.float64))
-        self.probe = basis @ self._vectors[:, : -_WIDTH_STEP - 1 : -1].astype(np.float32)
-        return float(self._squares.max(initial=0)) ** 0.5
+            image -= self.guess.times(basis)
+        self._seen = Seen.of(basis, image)
+        self.probe = self._seen.leading(_WIDTH_STEP)
+        return triplets
 
-    def _spectrum(self, overflow: Operator, image: np.ndarray, rho: float) -> Triplets:
-        """Triplets that reach down to rho, as far as the rank limit allows."""
-        triplets, is_cold = ritz_triplets(overflow, image), self._is_cold
+    def _widen(self, overflow: Operator) -> None:
+        """Have the triplets reach down to rho, as far as the rank limit allows."""
+        width, is_cold = self._seen.basis.shape[1], self._is_cold
         while True:
-            width = image.shape[1]
-            if is_cold and triplets.top > rho / 5:
-                triplets = subspace_step(overflow, triplets.v)
-            needed = triplets.count_above(rho) + _SPARE_DIRECTIONS
-            if needed <= width or width >= self.max_rank or triplets.values.size < width:
-                return triplets
+            if is_cold and self._triplets.top > self._rho / 5:
+                self._triplets = subspace_step(overflow, self._triplets.v)
+            needed = self.next_rank + _SPARE_DIRECTIONS
+            if needed <= width or width >= self.max_rank or self._triplets.values.size < width:
+                return
             if not self.current.rank and needed == width + _SPARE_DIRECTIONS:
                 needed = max(needed, 2 * width)
-            image = overflow.times(widened(triplets.v, self._width(needed), self.rng))
-            triplets, is_cold = ritz_triplets(overflow, image), not self.current.rank
+            width, is_cold = self._width(needed), not self.current.rank
+            self._triplets = subspace_step(overflow, widened(self._triplets.v, width, self.rng))
 
     def _sharpen(self, overflow: Operator, degree: int) -> None:
         """A few narrow products on the spare directions find what would take several rounds."""
         count = self.next_rank
-        known, spare = self._triplets[:count], self._triplets[count:]
+        known, spare = self._triplets[:count], self._triplets[count : count + _MOST_SPARE]
         if count < CROWDED_RANK or not spare.values.size:
             return
         start, edge = spare.v, max(spare.values[-1], 0.8 * spare.top)
