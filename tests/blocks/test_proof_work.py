@@ -1,5 +1,7 @@
 """What spares a proof's work: forecasts, giving up, and what one block learns from the last."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -10,8 +12,11 @@ from planted._blocks.matrix.dense import DenseMatrix
 from planted._blocks.polish import polish
 from planted._blocks.prepare import prepare
 from planted._blocks.proof import prover
-from planted._blocks.proof.aim import is_hopeless
+from planted._blocks.proof.aim import HURRIED, PATIENT, Aim, is_hopeless
+from planted._blocks.proof.bound import CROWD_RANK, NOISE_RANK
+from planted._blocks.proof.certify import Swamp
 from planted._blocks.proof.dual_search import DualSearch
+from planted._blocks.proof.seen import Seen
 from planted._blocks.proof.witness import Dual, PinnedSet, box_overflow
 from planted._linalg.operators import LowRank
 
@@ -59,6 +64,69 @@ def test_no_room_is_enough_where_a_row_is_on_the_point_of_joining():
 )
 def test_only_a_wide_miss_that_closes_slowly_is_hopeless(misses, hopeless):
     assert is_hopeless([-miss / 100 for miss in misses]) == hopeless
+
+
+def aims(shortfalls, patience):
+    """Each round's aim, until the search gives up."""
+    aim, values = Aim(), []
+    for shortfall in shortfalls:
+        values.append(aim.value)
+        aim.note(shortfall, patience)
+        if aim.spent:
+            break
+    return values
+
+
+@pytest.mark.parametrize("patience", [HURRIED, PATIENT])
+def test_the_aim_is_held_while_the_miss_closes_quickly(patience):
+    assert aims(0.7 ** np.arange(20), patience) == [Aim().value] * 20
+
+
+def test_a_stalled_search_eases_its_aim_and_then_gives_up():
+    hurried, patient = (aims([0.01] * 50, patience) for patience in (HURRIED, PATIENT))
+    assert len(hurried) < len(patient) < 12
+    assert patient[0] < patient[-1] < 1
+
+
+def test_a_miss_too_wide_for_an_easier_aim_ends_the_search_at_once():
+    assert len(set(aims([0.5] * 50, PATIENT))) == 1
+
+
+@pytest.mark.parametrize(
+    ("rank", "theta", "value", "covered"),
+    [
+        (CROWD_RANK, 0.1, 9.0, True),
+        (CROWD_RANK, 0.1, 10.2, False),
+        (NOISE_RANK, 0.1, 10.2, True),
+        (CROWD_RANK, 0.2, 9.0, False),
+        (CROWD_RANK, 0.05, 11.0, False),
+    ],
+)
+def test_only_a_block_with_no_more_room_is_given_up_untried(rank, theta, value, covered):
+    assert Swamp(0.1, 10.0, rank).covers(theta, SimpleNamespace(value=value)) == covered
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_witness_has_more_room_along_its_weak_directions(seed):
+    rng, values = np.random.default_rng(seed), np.linspace(0.99, 0.5, 8)
+    basis, left, mix = (np.linalg.qr(rng.standard_normal((side, 8)))[0] for side in (30, 20, 8))
+    seen = Seen.of(basis @ mix, left * values @ mix)
+    assert seen.norm == pytest.approx(0.99)
+    assert abs(seen.leading(1)[:, 0] @ basis[:, 0]) == pytest.approx(1)
+    np.testing.assert_allclose(seen.margins(basis, 1, 0.01), np.minimum(1 - values, 0.12))
+    # For mixed vectors, margins that are raised to the least may overshoot by as much.
+    right = basis @ np.linalg.qr(rng.standard_normal((8, 8)))[0]
+    grown = basis * values @ basis.T + right * seen.margins(right, 1, 0.01) @ right.T
+    assert np.linalg.norm(grown, 2) <= 1.01
+
+
+def test_a_warm_start_loses_its_parts_along_the_block():
+    rng, matrix = np.random.default_rng(0), DenseMatrix(with_a_row_at(0.1))
+    pair = polish(matrix, 0.5, np.ones(5), sign=1)
+    guess = LowRank(rng.standard_normal((6, 3)), rng.standard_normal((5, 3)))
+    cleared = PinnedSet.of_pair(matrix, 0.5, pair).cleared(guess).to_dense()
+    left, right = (np.eye(x.size) - np.outer(x, x) for x in (pair.u, pair.v))
+    np.testing.assert_allclose(cleared, left @ guess.to_dense() @ right, atol=1e-12)
 
 
 def test_a_search_at_its_limit_of_rank_looks_where_it_is_told():

@@ -30,7 +30,7 @@ class Seen:
         return self.basis @ self.vectors[:, : -count - 1 : -1].astype(np.float32)
 
     def margins(self, right: np.ndarray, level: float, least: float) -> np.ndarray:
-        """How far W may grow along all these right vectors at once, relative to `level`.
+        """About how far W may grow along all these right vectors at once, relative to `level`.
 
         `least` is how far its norm may. Only a few directions come that close.
         """
