@@ -1,6 +1,8 @@
 """No state of the kernels' cache stops a run or changes its answer."""
 
 import errno
+import importlib
+import sys
 
 import numba
 import pytest
@@ -56,6 +58,28 @@ def test_a_full_disk_costs_only_time(cache, monkeypatch, caplog):
     monkeypatch.setattr(IndexDataCacheFile, "_save_data", no_space)
     assert [run(2.5), run(2.5)] == [False, False]
     assert caplog.text.count("NUMBA_CACHE_DIR") == 2
+
+
+def test_a_change_to_an_imported_callee_renews_its_callers(cache, monkeypatch):
+    (package := cache / "upgraded").mkdir()
+    monkeypatch.syspath_prepend(cache)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    start = "from planted._linalg.jit import inlined, kernel\n"
+    (package / "caller.py").write_text(
+        start + "from .callee import value\n@kernel\ndef call(): return value()"
+    )
+
+    def call_after_upgrade(value):
+        (package / "callee.py").write_text(start + f"@inlined\ndef value(): return {value}")
+        importlib.invalidate_caches()
+        jit._checksum.cache_clear()
+        call = importlib.import_module("upgraded.caller").call
+        result = call(), bool(call.stats.cache_hits)
+        for name in ("upgraded", "upgraded.caller", "upgraded.callee"):
+            del sys.modules[name]
+        return result
+
+    assert list(map(call_after_upgrade, (1, 1, 2))) == [(1, False), (1, True), (2, False)]
 
 
 def test_the_pause_is_explained_once(cache, caplog):

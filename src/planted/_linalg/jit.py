@@ -3,8 +3,10 @@
 The cache only saves time, so nothing that goes wrong with it may stop a run or change an answer.
 """
 
+import inspect
 import logging
 import pickle
+import sys
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -28,7 +30,7 @@ _OPTIONS: dict[str, Any] = {
 
 
 def kernel(function: _Function) -> _Function:
-    """Compile on first use. Keep a kernel's callees in its file: the cache watches only that."""
+    """Compile on first use. The cache watches the kernel's file, and those it imports code from."""
     return _compiled(function, _OPTIONS)
 
 
@@ -39,7 +41,7 @@ def strict_kernel(function: _Function) -> _Function:
 
 def _compiled(function: _Function, options: dict[str, Any]) -> _Function:
     dispatcher = numba.njit(**options)(function)
-    with suppress(RuntimeError):  # No folder for the cache is writable.
+    with suppress(RuntimeError, OSError):  # No writable folder for the cache, or no source.
         dispatcher._cache = _Cache(function)
     return cast(_Function, dispatcher)
 
@@ -52,7 +54,7 @@ def inlined(function: _Function) -> _Function:
 class _Cache(FunctionCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        stamp = self._impl.locator.get_source_stamp()
+        stamp = self._impl.locator.get_source_stamp(), _imports_stamp(function)
         self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
 
     def save_overload(self, sig: Any, data: Any) -> None:
@@ -60,6 +62,19 @@ class _Cache(FunctionCache):
             super().save_overload(sig, data)
         except OSError:
             _warn_unsaved()
+
+
+def _imports_stamp(function: Callable[..., Any]) -> list[int]:
+    """Numba alone would keep old machine code after an upgrade that changed only a callee."""
+    package = function.__module__.partition(".")[0]
+    homes = {getattr(value, "__module__", None) or "" for value in function.__globals__.values()}
+    homes.discard(function.__module__)
+    return [_checksum(home) for home in sorted(homes) if home.startswith(f"{package}.")]
+
+
+@cache
+def _checksum(module: str) -> int:
+    return zlib.crc32(Path(inspect.getfile(sys.modules[module])).read_bytes())
 
 
 class _CheckedFiles(IndexDataCacheFile):

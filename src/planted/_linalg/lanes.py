@@ -2,8 +2,6 @@
 
 The sparse kernels' inner loops are too short for the compiler to vectorise well by itself. LLVM
 lowers these operations to whatever the processor has. Nothing here checks bounds.
-
-Numba's cache does not watch this file: after a change, delete the `__pycache__` folders.
 """
 
 import math

@@ -1,7 +1,6 @@
 """A cache line of numbers as one SIMD value: 8 in float64, or 16 in float32.
 
 Offsets are flat, into C-ordered arrays, and nothing checks them. No operation may be reordered.
-Numba's cache does not watch this file: after a change, delete the `__pycache__` folders.
 """
 
 import math
