@@ -92,6 +92,22 @@ def test_balance(both, size, sign):
     np.testing.assert_allclose(witness @ v, targets, atol=1e-11)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(("sign", "slack"), [(1, 1e-2), (-1, 1e-2), (0, 1e-2), (1, 1e-8)])
+def test_balance_crosses_a_long_flat_stretch(both, dtype, sign, slack):
+    """A row that nearly joins the block has its root just past where its last entry is clipped."""
+    matrix, values = both
+    v, side = np.geomspace(1, 1e-4, values.shape[1]), sign or 1
+    v /= np.linalg.norm(v)
+    guess = low_rank(values.shape, 4, 0.8, seed=5).astype(dtype)
+    targets = values @ v - side * (1 - slack) * TAU * v.sum()
+    starts = -side * np.geomspace(1, 1e6, len(values))
+    roots = matrix.balance(guess, Box(TAU, sign), v, targets, starts)
+    witness = clipped(guess.to_dense() + np.outer(roots, v), values, sign)
+    tolerance = 2e-3 if dtype == np.float32 else 1e-11
+    np.testing.assert_allclose(witness @ v, targets, rtol=0, atol=tolerance * TAU * v.sum())
+
+
 def test_restriction(both):
     matrix, values = both
     rows, cols = (np.flatnonzero(np.arange(side) % 10 != 1) for side in values.shape)

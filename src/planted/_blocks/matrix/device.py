@@ -144,28 +144,45 @@ class DeviceMatrix:
         """`kernels.clip_root` for all the rows of a tile at once."""
         xp, dtype, roots = self.xp, guess.left.dtype, start.astype(np.float64)
         tolerance, direction = root_tolerance(dtype, box.tau, v), self._up(v.astype(dtype))
-        left, right = self._up(guess.left), self._up(guess.right)
+        left, right, flat = (
+            self._up(guess.left),
+            self._up(guess.right),
+            FLAT_SLOPES[dtype == np.float64],
+        )
         for run, data in self._tiles(self._like(guess.left)):
             base = left[run, :] @ right.T - data
             constant = self._down(data @ direction) - targets[run]
             root = roots[run]
-            low, high, least_slope = (np.full(root.size, x) for x in (-np.inf, np.inf, 0.1))
+            low, high = np.full(root.size, -np.inf), np.full(root.size, np.inf)
             for _ in range(ROOT_STEPS):
                 offsets = base + self._up(root[:, None].astype(dtype)) * direction
                 inside = clipped(offsets, *box.limits)
                 free = xp.astype(inside == offsets, direction.dtype)
                 value, slope = self._down(xp.stack([inside @ direction, free @ direction**2]))
-                error, flat = constant + value, slope <= FLAT_SLOPES[dtype == np.float64]
+                error = constant + value
                 high, low = np.where(error > 0, root, high), np.where(error > 0, low, root)
-                proposal = root - error / np.where(flat, least_slope, slope)
-                moving = (np.abs(error) > tolerance) & (least_slope >= 1e-7)
+                moving, step = np.abs(error) > tolerance, error / np.maximum(slope, flat)
+                if (moving & (slope <= flat)).any():
+                    beyond = self._past_flat((offsets - inside) * direction, direction, error, flat)
+                    step = np.where(slope <= flat, beyond, step)
+                proposal = root - step
                 moving &= proposal.astype(dtype) != root.astype(dtype)
                 if not moving.any():
                     break
-                least_slope[flat & moving] /= 4
                 bracketed = (low < proposal) & (proposal < high)
                 root[moving] = np.where(bracketed, proposal, (low + high) / 2)[moving]
         return roots
+
+    def _past_flat(
+        self, excess: DeviceArray, direction: DeviceArray, error: np.ndarray, flat: float
+    ) -> np.ndarray:
+        """The step of `kernels.clip_root` on a flat stretch, or zero if the stretch has no end."""
+        xp, squares = self.xp, direction**2
+        errors = xp.astype(self._up(error[:, None]), excess.dtype)
+        enters = (excess * xp.sign(errors) > 0) & (squares > flat)
+        distances = xp.abs(excess + errors) / xp.where(squares > flat, squares, 1.0)
+        nearest = self._down(xp.min(xp.where(enters, distances, np.inf), axis=1))
+        return np.sign(error) * np.where(nearest < np.inf, nearest, 0)
 
     def shuffler(self, keep_scales: bool) -> Callable[[np.random.Generator], "DeviceMatrix"]:
         """Sorting by random keys stands in for the host's draws from an urn."""

@@ -295,7 +295,7 @@ def clip_root(
     """
     real = guess.dtype.type
     least, most = real(limits[0]), real(limits[1])
-    low, high, least_slope = -np.inf, np.inf, 0.1
+    low, high = -np.inf, np.inf
     flat = FLAT_SLOPES[0] if guess.itemsize == 4 else FLAT_SLOPES[1]
     for _ in range(ROOT_STEPS):
         shift, value, derivative = real(root), real(0), real(0)
@@ -305,7 +305,7 @@ def clip_root(
             value += v[at] * (data[at] + clipped)
             derivative += v[at] * v[at] if clipped == offset else real(0)
         error = constant + slope * root + value
-        if abs(error) <= tolerance or least_slope < 1e-7:
+        if abs(error) <= tolerance:
             break
         if error > 0:
             high = root
@@ -314,7 +314,16 @@ def clip_root(
         if slope + derivative > flat:
             proposal = root - error / (slope + derivative)
         else:
-            proposal, least_slope = root - error / least_slope, least_slope / 4
+            # A flat stretch may be long. Go as far as the first entry that could do it alone needs.
+            distance = np.inf
+            for at in range(count):
+                offset = guess[at] + shift * v[at] - data[at]
+                excess, square = (offset - min(max(offset, least), most)) * v[at], v[at] * v[at]
+                if excess * error > 0 and square > flat:
+                    distance = min(distance, abs(excess + error) / square)
+            if distance == np.inf:
+                break
+            proposal = root - np.sign(error) * distance
         if real(proposal) == shift:
             break
         root = proposal if low < proposal < high else (low + high) / 2
