@@ -10,10 +10,13 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic, models, register_model
 
 LANES = 16
+WIDE_REGISTERS = "+avx512f" in codegen.get_host_cpu_features()
+"""Whether eight sums of lanes fit in the registers, beside their operands. Otherwise four do."""
+
 _FAST = ("reassoc", "contract")
 
 

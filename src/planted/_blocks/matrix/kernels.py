@@ -10,7 +10,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ..._linalg.jit import inlined, kernel
-from ..._linalg.lanes import LANES, load, multiply_add, outside, store, total, zeros
+from ..._linalg.lanes import LANES, WIDE_REGISTERS, load, multiply_add, outside, store, total, zeros
 
 Array = np.ndarray
 
@@ -227,7 +227,12 @@ def large_in_band(
         while active and widths[rows[active - 1]] <= panel * PANEL:
             active -= 1
         for pair in range(0, active, 2):
-            fill_panel_twice(left, rows[pair], rows[min(pair + 1, active - 1)], panels, panel, line)
+            other = rows[min(pair + 1, active - 1)]
+            if WIDE_REGISTERS:
+                fill_panel_twice(left, rows[pair], other, panels, panel, line)
+            else:
+                fill_panel(left, rows[pair], panels, panel, line, 0)
+                fill_panel(left, other, panels, panel, line, PANEL)
             for half in range(min(2, active - pair)):
                 slot, large = rows[pair + half] % BAND, 0
                 for group in range(0, PANEL, LANES):
@@ -264,16 +269,26 @@ def sparse_overflow(
         slot, skip = row % BAND, skip_rows[row]
         if count + pointers[row + 1] - pointers[row] + counts[slot] >= out_values.size:
             return row - start
+        # Zeros are dropped in a loop apart: a store whose place awaits a sum stalls later loads.
+        end = np.uint64(count)
         for entry in range(np.uint64(pointers[row]), np.uint64(pointers[row + 1])):
             col = indices[entry]
             last_row[col] = row
             offset = entry_of_product(left, right, row, col) - values[entry]
-            out_indices[count], out_values[count] = col, offset - min(max(offset, least), most)
-            count += ((offset < least) | (offset > most)) & ~(skip & skip_cols[col])
+            out_indices[end], out_values[end] = col, offset - min(max(offset, least), most)
+            end += np.uint64(1)
         for at in range(counts[slot]):
             col, value = order[places[slot, at]], large[slot, at]
-            out_indices[count], out_values[count] = col, value - min(max(value, least), most)
-            count += (last_row[col] != row) & ~(skip & skip_cols[col])
+            excess = (value - min(max(value, least), most)) * np.float32(last_row[col] != row)
+            out_indices[end], out_values[end] = col, excess
+            end += np.uint64(1)
+        if skip:
+            for entry in range(np.uint64(count), end):
+                out_values[entry] *= np.float32(not skip_cols[out_indices[entry]])
+        for entry in range(np.uint64(count), end):
+            col, value = out_indices[entry], out_values[entry]
+            out_indices[np.uint64(count)], out_values[np.uint64(count)] = col, value
+            count += value != 0
         out_pointers[row - start + 1] = count
     return stop - start
 

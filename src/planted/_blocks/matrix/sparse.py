@@ -169,7 +169,7 @@ class SparseMatrix:
                 )  # fmt: skip
                 used = slice(pointers[done])
                 runs.append((start, (pointers[: done + 1], indices[used], values[used])))
-                start, room = start + done, room if done else 2 * room
+                start, room = start + done, 2 * room
                 if sum(len(lines[2]) for _, lines in runs) > limit:
                     raise TooDense
             return runs
