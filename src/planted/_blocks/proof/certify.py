@@ -28,7 +28,7 @@ from .submit import FINE_LOSS, PACKING_LOSS, pinned_dual, submit
 _ATTEMPTS = 10
 # Fractions of the block's value.
 _FAR_MISS = 0.35
-_FALLBACKS = (0.005, 0.015, 0.04, 0.1)
+_FALLBACKS = (0.005, 0.015, 0.04, 0.07, 0.1)
 _NOISE_LEEWAY = 0.05
 
 
@@ -72,6 +72,7 @@ def certify_as_is(problem: Problem, pair: Pair) -> tuple[Ruling | None, Swamp | 
     if attempt.ruling or not (attempt.swamped or is_full):
         return _settled(problem, pair, attempt, thrifty), None
     swamp = Swamp(problem.theta, pair.value, NOISE_RANK if attempt.swamped else CROWD_RANK)
+    # At the limit of rank, the norm may be far above its estimate.
     ruling = _near_miss(problem, pair, attempt) if attempt.miss < NEAR_MISS else None
     return ruling or first_ruling(
         problem, pair, quick_duals(problem, pair.value, swamp.rank)

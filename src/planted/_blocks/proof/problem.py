@@ -40,7 +40,7 @@ class Problem:
 
     def is_dear(self, rank: int) -> bool:
         """Whether factors of this rank are so large that a long shot is not worth its rounds."""
-        return rank * sum(self.matrix.shape) >= _DEAR_ENTRIES
+        return rank > _USUAL_RANK and rank * sum(self.matrix.shape) >= _DEAR_ENTRIES
 
     def judge(self, pair: Pair, dual: Dual) -> Ruling | None:
         return self.referee.judge(self.theta, pair.factors, pair.value, dual, pair.sign)
