@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from ..._data.threads import over_rows
 from .kernels import largest_in_rows, move_nodes
 
-_BATCH = 256
+_BATCH, _SHARES = 64, 4  # Each share's thread holds a batch's products with all the anchors.
 _TIE = 1e-5  # Cosines in float32 that differ by less are equal.
 
 
@@ -18,14 +18,16 @@ def nearest(points: np.ndarray, anchors: np.ndarray, count: int) -> tuple[np.nda
     """For each point, the anchors with the largest inner products, and those, largest first."""
     shape = len(points), min(count, len(anchors))
     places, products = np.zeros(shape, np.int64), np.zeros(shape, np.float32)
+    firsts = range(0, len(points), _BATCH)
 
     def fill(start: int, stop: int) -> None:
-        for first in range(start * _BATCH, stop * _BATCH, _BATCH):
+        for first in firsts[len(firsts) * start // _SHARES : len(firsts) * stop // _SHARES]:
             batch = slice(first, first + _BATCH)
-            cosines = np.ascontiguousarray(points[batch] @ anchors.T)
-            largest_in_rows(cosines, places[batch], products[batch])
+            largest_in_rows(
+                np.ascontiguousarray(points[batch] @ anchors.T), places[batch], products[batch]
+            )
 
-    over_rows(-(-len(points) // _BATCH), len(points) * len(anchors), fill)
+    over_rows(_SHARES, len(points) * len(anchors), fill)
     return places, products
 
 
