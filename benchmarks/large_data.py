@@ -6,7 +6,7 @@ part that the workers hold. Bytes are counted on the loopback interface, so othe
 be quiet. Linux only.
 """
 
-import resource
+import re
 import tempfile
 from contextlib import contextmanager
 from functools import partial
@@ -73,7 +73,8 @@ def loopback_bytes():
 
 
 def peak_bytes():
-    return 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    """Not `ru_maxrss`, which a worker inherits from the process that starts it."""
+    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
 
 
 def size(count):
