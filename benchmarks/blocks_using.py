@@ -13,8 +13,8 @@ from sklearn.metrics import adjusted_mutual_info_score as agreement
 from sklearn.metrics import normalized_mutual_info_score, roc_auc_score
 
 import planted
-from planted._blocks import greedy
 from planted._blocks import stability as measure
+from planted._blocks.rules.automatic import rule
 
 SAME_BLOCK = 0.7
 COMMON_TYPE = 50
@@ -138,7 +138,7 @@ def _halves(A, weighting):
         spent.append(seconds)
         return value
 
-    with patch.object(greedy, "stability", timed_stability):
+    with patch.object(rule, "stability", timed_stability):
         seconds, runs = cpu_timed(lambda: [_found(A[order[at::2]], weighting) for at in (0, 1)])
     pairs = [(block, others) for run, others in (runs, runs[::-1]) for block in run]
     back = [any(abs(block.v @ other.v) > SAME_BLOCK for other in others) for block, others in pairs]
