@@ -102,7 +102,9 @@ def test_stored_counts_give_the_same_blocks_in_few_passes(memory):
     assert store.rows_read <= 15 * counts.shape[0]
 
 
-def test_passes_are_reported_during_a_proof():
+def test_passes_are_reported_during_a_proof(monkeypatch):
+    # A pass that has to compile a kernel would be long enough to repeat its report.
+    monkeypatch.setattr("planted._data.passes._QUIET_SECONDS", 1e6)
     events = []
     chunks = planted.chunks_of(cells(), memory=2**22)
     planted.find_blocks(chunks, 1, weighting="counts", progress=events.append)
